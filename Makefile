@@ -1,0 +1,24 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: demo test lint
+
+demo: .venv/demo-installed
+	$(BIN)/specvigil demo $(ARGS)
+
+test: .venv/dev-installed
+	$(BIN)/pytest -n 3 $(ARGS)
+
+# mypy and import-linter do not follow the package-dir mapping, so they see the checkout by a link.
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p .venv/linked && ln -sfn "$(CURDIR)" .venv/linked/specvigil
+	cd .venv/linked && ../bin/mypy --config-file ../../pyproject.toml \
+		$(foreach folder,spectra analysis drivers simulators config daemon cli,-p specvigil.$(folder))
+	cd .venv/linked && ../bin/lint-imports --config ../../pyproject.toml
+
+.venv/%-installed: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@

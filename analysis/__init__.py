@@ -1,0 +1,1 @@
+"""Preprocessing, selection, models and verdicts."""

@@ -1,0 +1,3 @@
+from specvigil.cli.main import main
+
+main()

@@ -1,0 +1,31 @@
+"""The `specvigil` command."""
+
+import sys
+
+import typer
+
+from specvigil.cli import calibrate, convert, demo, deploy, select, simulate, station, transfer
+from specvigil.spectra.errors import InputError
+
+app = typer.Typer(
+    help="Turn a spectrometer into an online analyser. Start with: specvigil demo",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # rich would double the time that --help takes
+    pretty_exceptions_enable=False,  # they print local variables, which may hold secrets
+)
+for commands in (demo, convert, calibrate, select, transfer, station, deploy, simulate):
+    app.add_typer(commands.app)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print(f"specvigil: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        cure = "Check the path, its permissions and the free space."
+        print(f"specvigil: {place}{error.strerror or error}. {cure}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""The station file, and the deployment files made from it."""

@@ -1,0 +1,1 @@
+"""Polling, the journal, alarms, and delivery to MQTT and InfluxDB."""

@@ -1,0 +1,79 @@
+"""What every driver is. Pacing, deadlines and reconnection belong to the daemon."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, ClassVar, Generic, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+
+from specvigil.spectra.spectrum import Spectrum
+
+ReferenceKind = Literal["dark", "reference"]
+
+
+class InstrumentError(Exception):
+    """The instrument failed, and the message says what to fix. The daemon closes and reopens it."""
+
+
+class SampleError(Exception):
+    """One measurement or file is unusable. The daemon reports it and keeps the instrument open."""
+
+
+class Settings(BaseModel):
+    """A part of the station file. Unknown keys and values of the wrong type are mistakes."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, hide_input_in_errors=True
+    )
+
+
+def _beside_station(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    return folder / path.expanduser()
+
+
+StationPath = Annotated[Path, Field(strict=False), AfterValidator(_beside_station)]
+S = TypeVar("S", bound=Settings)
+
+
+class Driver(ABC, Generic[S]):
+    """Opens, acquires and closes, always on one thread. It may be opened again after closing."""
+
+    schema: ClassVar[type[Settings]] = Settings  # the driver's own keys under [[instrument]]
+    drains: ClassVar[bool] = False  # a folder: at each poll, acquire until nothing is waiting
+    takes: ClassVar[tuple[ReferenceKind, ...]] = ()  # what `measure_reference` can measure
+
+    def __init__(self, settings: S, bookmarks: Mapping[str, str] | None = None) -> None:
+        self.settings = settings
+        # Where earlier runs got to. The daemon journals each spectrum's `bookmark` (key, value)
+        # in the same transaction as its results, so a crash neither skips nor repeats one.
+        self.bookmarks = dict(bookmarks or {})
+
+    @property
+    def deadline(self) -> float:
+        """Seconds within which any call returns or raises. Past that the daemon gives up on it."""
+        return 30.0
+
+    @abstractmethod
+    def open(self) -> str:
+        """Connect, and say in a line what was found."""
+
+    @abstractmethod
+    def acquire(self) -> Spectrum | None:
+        """The next measurement, or None when there is nothing new."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Let go of the instrument. Safe to call when it is not open."""
+
+    def measure_reference(self, kind: ReferenceKind) -> Spectrum:
+        """Measure a candidate dark or reference spectrum in counts, without putting it to use."""
+        raise SampleError(f"this instrument cannot take a {kind} spectrum")
+
+    def adopt_reference(self, kind: ReferenceKind) -> None:  # noqa: B027
+        """The candidate was accepted. An instrument that keeps its own background takes it now."""
+
+    def advice(self) -> str | None:
+        """Maintenance that the instrument asks for while its spectra are still valid."""
+        return None

@@ -1,0 +1,1 @@
+"""Sample physics, and devices that speak the instruments' wire protocols."""

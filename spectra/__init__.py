@@ -1,0 +1,1 @@
+"""Spectra, and the files and tables that hold them."""
