@@ -71,7 +71,7 @@ class Driver(ABC, Generic[S]):
         """Measure a candidate dark or reference spectrum in counts, without putting it to use."""
         raise SampleError(f"this instrument cannot take a {kind} spectrum")
 
-    def adopt_reference(self, kind: ReferenceKind) -> None:  # noqa: B027
+    def adopt_reference(self, kind: ReferenceKind) -> None:
         """The candidate was accepted. An instrument that keeps its own background takes it now."""
 
     def advice(self) -> str | None:
