@@ -16,7 +16,7 @@ lint: .venv/dev-installed
 	mkdir -p .venv/linked && ln -sfn "$(CURDIR)" .venv/linked/specvigil
 	cd .venv/linked && ../bin/mypy --config-file ../../pyproject.toml \
 		$(foreach folder,spectra analysis drivers simulators config daemon cli,-p specvigil.$(folder))
-	cd .venv/linked && ../bin/lint-imports --config ../../pyproject.toml
+	cd .venv/linked && ../bin/lint-imports ../../pyproject.toml
 
 .venv/%-installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
