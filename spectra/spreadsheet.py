@@ -1,0 +1,34 @@
+"""CSV for spreadsheets, in which text stays text."""
+
+import csv
+import io
+import re
+import sys
+from collections.abc import Iterable
+from typing import TextIO
+
+# What a spreadsheet would run, after any guards: text that looks guarded gets one more.
+FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
+SIGNED_NUMBER = re.compile(r"[+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
+
+
+def guard(text: str) -> str:
+    return f"'{text}" if FORMULA.match(text) and not SIGNED_NUMBER.fullmatch(text) else text
+
+
+def unguard(text: str) -> str:
+    return text[1:] if text.startswith("'") and guard(text[1:]) == text else text
+
+
+def write_csv(rows: Iterable[Iterable[object]], stream: TextIO | None = None) -> None:
+    """Write rows, the header first, as they come. None is an empty cell.
+
+    Standard output is the default. Open a file with `encoding="utf-8", newline=""`.
+    """
+    if stream is None:
+        stream = sys.stdout
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", newline="")
+    writer = csv.writer(stream)
+    for row in rows:
+        writer.writerow([guard(cell) if isinstance(cell, str) else cell for cell in row])
