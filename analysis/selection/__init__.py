@@ -1,0 +1,21 @@
+"""Variable selectors, as scikit-learn estimators."""
+
+from specvigil.analysis.selection.correlation import CorrelationFilter
+from specvigil.analysis.selection.forward import ForwardBands
+from specvigil.analysis.selection.genetic import GeneticSVM
+from specvigil.analysis.selection.information import BIF, MRMR
+from specvigil.analysis.selection.maximal_information import MIC, mic
+from specvigil.analysis.selection.swarms import RSBGWO, GreyWolf, ParticleSwarm
+
+__all__ = [
+    "BIF",
+    "MIC",
+    "MRMR",
+    "RSBGWO",
+    "CorrelationFilter",
+    "ForwardBands",
+    "GeneticSVM",
+    "GreyWolf",
+    "ParticleSwarm",
+    "mic",
+]

@@ -1,0 +1,105 @@
+"""Forward selection of bands."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from specvigil.analysis.selection.least_squares import responses
+from specvigil.analysis.selection.selector import (
+    Count,
+    Labels,
+    Mask,
+    Selector,
+    Several,
+    fold_numbers,
+)
+from specvigil.analysis.selection.stepwise import Candidates, Stepwise
+from specvigil.analysis.steps import Bands, Indices
+from specvigil.spectra.spectrum import Floats
+
+
+class ForwardBands(Selector):
+    """Adds the band, of any of `widths` channels, that most improves a linear regression.
+
+    `bands_` holds their [start, stop) columns, `order_` their centres, and `transform` gives their
+    means. Without a `count`, the whole selection is repeated inside
+    each fold, and the count that predicts best is kept, up to `most`. Given the channels' positions
+    as `axis`, no band spans a gap in them.
+    """
+
+    def __init__(
+        self,
+        count: Count | None = None,
+        most: Count = 31,
+        widths: Sequence[Count] = (1, 3, 5, 9, 15, 25, 45),
+        folds: Several = 10,
+        axis: Floats | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.count = count
+        self.most = most
+        self.widths = widths
+        self.folds = folds
+        self.axis = axis
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        table, target = self._checked(X, y)
+        bands, Y = Candidates(table, self._ranges(table)), responses(target)
+        fold = fold_numbers(target, groups, self.folds, np.random.default_rng(self.random_state))
+        trainings = fold[:, None] != np.arange(-1, fold.max() + 1)  # all rows, then each fold's
+        energies = bands.energies(trainings.astype(float))
+        whole, *inner = (
+            Stepwise(bands, Y, training, energy)
+            for training, energy in zip(trainings.T, energies.T, strict=True)
+        )
+
+        squares = np.zeros(self.count or self.most)
+        for number, search in enumerate(inner):
+            for step in range(len(squares)):
+                search.add()
+                squares[step] += (search.residuals[fold == number] ** 2).sum()
+        self.errors_ = np.sqrt(squares / len(Y))
+
+        if self.count:
+            whole.fill(self.count)
+        else:
+            for _ in range(self.errors_.argmin() + 1):
+                whole.add()
+        self.bands_ = bands.ranges[whole.chosen]
+        self.steps_ = [Bands(self.bands_[:, 0].copy(), self.bands_[:, 1].copy())]
+        self.order_ = (self.bands_.sum(axis=1) - 1) // 2
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return self.steps_[0](validate_data(self, X, dtype=np.float64, reset=False))
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Labels:
+        covered = super().get_feature_names_out(input_features)
+        names = dict(zip(self.get_support(indices=True), covered, strict=True))
+        labels = [names[a] if b - a == 1 else f"{names[a]}-{names[b - 1]}" for a, b in self.bands_]
+        return np.array(labels, dtype=object)
+
+    def _get_support_mask(self) -> Mask:
+        mask = super()._get_support_mask()
+        for start, stop in self.bands_:
+            mask[start:stop] = True
+        return mask
+
+    def _ranges(self, X: Floats) -> Indices:
+        varies = np.ptp(X, axis=0) > 0
+        joined = varies[1:] & varies[:-1]
+        if self.axis is not None and len(varies) > 1:
+            steps = np.abs(np.diff(self.axis))
+            joined &= steps < 1.5 * np.nanmedian(steps)
+        stretch = np.concatenate([[0], np.cumsum(~joined)])
+        ranges = []
+        for width in self.widths:
+            starts = np.arange(0, len(varies) - width + 1, max(1, width // 4))
+            starts = starts[varies[starts] & (stretch[starts] == stretch[starts + width - 1])]
+            ranges.append(np.column_stack([starts, starts + width]))
+        return np.vstack(ranges)

@@ -1,0 +1,20 @@
+"""The names by which recipes and `specvigil select` know the published methods."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from specvigil.analysis import selection
+
+STEPS: dict[str, Callable[..., Any]] = {
+    "correlation": selection.CorrelationFilter,
+    "bif": selection.BIF,
+    "mic": selection.MIC,
+    "mrmr": selection.MRMR,
+    "mrmr-quotient": partial(selection.MRMR, quotient=True),
+    "rsbgwo": selection.RSBGWO,
+    "bgwo": selection.GreyWolf,
+    "bpso": selection.ParticleSwarm,
+    "ga": selection.GeneticSVM,
+    "forward": selection.ForwardBands,
+}

@@ -1,0 +1,128 @@
+"""What all selectors share: checks of their input, and the results that a report draws."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from specvigil.analysis.steps import Indices
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.spectrum import Floats
+
+Mask = NDArray[np.bool_]
+Labels = NDArray[Any]  # classes or numbers: see has_classes
+
+# Recipes are checked against these.
+Count = Annotated[int, Field(ge=1)]
+Several = Annotated[int, Field(ge=2)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Score = Annotated[float, Field(ge=0, le=100)]
+
+
+class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """A scikit-learn selector that never picks a constant column, nor fewer than `count`.
+
+    Attributes, once fitted; the last three are None where a method has no such thing:
+        order_: the chosen columns, in order of choice.
+        scores_: for each chosen column, 0 to 100.
+        history_: the best fitness at the start and after each move or generation; lower is better.
+        errors_: the cross-validated error with the first 1, 2, ... variables.
+    """
+
+    count: int | None = None
+    order_: Indices
+
+    def _checked(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Labels]:
+        table, target = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        if target.dtype == object:
+            target = np.array(target.tolist())
+        if (target == target[0]).all():
+            raise InputError(
+                "the target has only one class or value, so no variable can explain it. "
+                "Add rows with other values"
+            )
+        if self.count is not None and self.count < 1:
+            raise InputError(f"count is {self.count}. Ask for at least one variable")
+        varying = np.count_nonzero(np.ptp(table, axis=0))
+        if not varying:
+            raise InputError("every column is constant. Give columns that vary between rows")
+        if varying < (self.count or 0):
+            raise InputError(
+                f"{self.count} variables were asked for, but only {varying} of the "
+                f"{table.shape[1]} feature(s) vary between rows. Ask for at most {varying}"
+            )
+        self.scores_: Floats | None = None
+        self.history_: Floats | None = None
+        self.errors_: Floats | None = None
+        return table, target
+
+    def _get_support_mask(self) -> Mask:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.order_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class ColumnSelector(Selector):
+    """Chooses single columns."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Choose columns. Rows of one group stay together in any cross-validation."""
+        table, target = self._checked(X, y)
+        usable = np.flatnonzero(np.ptp(table, axis=0))
+        if len(usable) < table.shape[1]:
+            table = table[:, usable]
+        self.order_ = usable[self._choose(table, target, groups)]
+        return self
+
+    @abstractmethod
+    def _choose(self, X: Floats, y: Labels, groups: ArrayLike | None) -> Indices:
+        """Columns of X, none of which is constant, in order of choice."""
+
+
+class Ranking(ColumnSelector):
+    """Scores each column alone. Keeps the best `count`, those over `threshold`, or both."""
+
+    threshold: float | None
+
+    @abstractmethod
+    def _score(self, X: Floats, y: Labels) -> Floats:
+        """Each column's score, from 0 to 100."""
+
+    def _choose(self, X: Floats, y: Labels, groups: ArrayLike | None) -> Indices:
+        scores = self._score(X, y).round(9)  # rounding error must not decide between equals
+        order = np.argsort(-scores, kind="stable")[: self.count]
+        if self.threshold is not None:
+            order = order[: max(1, np.count_nonzero(scores > self.threshold))]
+        self.scores_ = scores[order]
+        return order
+
+
+def has_classes(y: Labels) -> bool:
+    """Text is classes, and so are integers that number them from about 0. Floats never are."""
+    if y.dtype.kind in "iu":
+        return bool(np.abs(y).max() <= min(2 * len(np.unique(y)), len(y) / 2))
+    return y.dtype.kind != "f"
+
+
+def fold_numbers(
+    y: Labels, groups: ArrayLike | None, folds: int, random: np.random.Generator
+) -> Indices:
+    """Each row's fold, dealt at random. A group stays together; otherwise classes are spread."""
+    if groups is None:
+        order = random.permutation(len(y))
+        if has_classes(y):
+            order = order[np.argsort(y[order], kind="stable")]
+        return np.argsort(order) % folds
+    names, members = np.unique(np.asarray(groups), return_inverse=True)
+    if len(names) < 2:
+        raise InputError("all rows are in one group, so none can be held out. Give more groups")
+    return random.permutation(len(names))[members] % folds
