@@ -1,0 +1,104 @@
+"""Fits the region that calibration samples fill, with limits from samples that were held out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import eigh
+from scipy.ndimage import uniform_filter1d
+
+from specvigil.analysis.verdict.limits import upper_limit
+from specvigil.analysis.verdict.space import Space
+from specvigil.analysis.verdict.spectral import Mask
+from specvigil.spectra.spectrum import Floats
+
+Folds = Sequence[tuple[NDArray[np.intp], NDArray[np.intp]]]
+
+COMPONENTS = 16  # at most: each costs time on every spectrum
+ROWS_A_COMPONENT = 5
+OPAQUE = 2.0  # absorbance, above which a channel's noise may swamp its signal
+SWAMPED = 8.0  # times the noise of the quietest channels
+PRECISION = 1e-5  # of the values: no noise is taken as less, or single precision would show
+
+
+def _components(centred: Floats, count: int) -> Floats:
+    """Orthonormal rows, strongest first, without those that are only rounding."""
+    rows, columns = centred.shape
+    product = centred @ centred.T if rows < columns else centred.T @ centred
+    size = len(product)
+    powers, vectors = eigh(product, subset_by_index=(max(size - count, 0), size - 1))
+    vectors = vectors[:, powers > 1e-12 * powers[-1]][:, ::-1].T
+    loadings = vectors @ centred if rows < columns else vectors
+    normalised: Floats = loadings / np.linalg.norm(loadings, axis=1, keepdims=True)
+    return normalised
+
+
+def _count(spectra: Floats) -> int:
+    rows, channels = spectra.shape
+    return max(min(COMPONENTS, rows // ROWS_A_COMPONENT, channels // 3), 1)
+
+
+def _floor(rows: Floats) -> float:
+    return PRECISION * float(np.abs(rows).mean()) or 1e-12
+
+
+def _noise(spectra: Floats, scale: Floats) -> Floats:
+    """What the components leave in each channel, with extra weight on its worst rows."""
+    weighted = (spectra - spectra.mean(axis=0)) / scale
+    loadings = _components(weighted, _count(spectra))
+    squares = np.square(weighted - weighted @ loadings.T @ loadings)
+    noise = np.mean(squares * squares, axis=0) ** 0.25 * scale
+    # A channel that the components happen to fit closely is no quieter than its neighbours.
+    nearby = uniform_filter1d(noise, 2 * max(len(noise) // 200, 2) + 1)
+    floored: Floats = np.maximum(noise, np.minimum(nearby, 3 * noise)) + _floor(spectra)
+    return floored
+
+
+def _spread(rows: Floats) -> Floats:
+    spread: Floats = rows.std(axis=0) + _floor(rows)
+    return spread
+
+
+def usable_channels(spectra: Floats, signal: str | None) -> Mask:
+    """All but those that some sample darkens until only noise is left."""
+    dark = spectra.max(axis=0) > OPAQUE
+    if signal != "absorbance" or not dark.any():
+        return np.ones(spectra.shape[1], dtype=bool)
+    noise = _noise(spectra, _noise(spectra, _spread(spectra)))
+    usable: Mask = ~dark | (noise <= SWAMPED * np.quantile(noise, 0.1))
+    return usable
+
+
+def _space(rows: Floats, scale: Floats, count: int) -> Space:
+    centre = rows.mean(axis=0)
+    weighted = (rows - centre) / scale
+    loadings = _components(weighted, count)
+    scores = weighted @ loadings.T
+    spreads = scores.std(axis=0)
+    parts = centre, 1 / scale, loadings, spreads, scores / spreads
+    centre32, weights32, loadings32, spreads32, neighbours32 = (
+        np.ascontiguousarray(part, dtype=np.float32) for part in parts
+    )
+    return Space(centre32, weights32, loadings32, spreads32, neighbours32)
+
+
+def space_of_spectra(spectra: Floats) -> Space:
+    return _space(spectra, _noise(spectra, _spread(spectra)), _count(spectra))
+
+
+def space_of_readings(readings: Floats) -> Space:
+    spread = readings.std(axis=0)
+    varies = spread > PRECISION * np.abs(readings).max(axis=0)
+    scale = np.where(varies, spread, np.abs(readings).max(axis=0) + 1)
+    return _space(readings, scale, max(min(COMPONENTS, len(readings) // ROWS_A_COMPONENT), 1))
+
+
+def measured(space: Space, rows: Floats) -> Floats:
+    return np.array([space.measure(*space.split(row)) for row in rows])
+
+
+def validated(fit: Callable[[Floats], Space], rows: Floats, folds: Folds) -> Space:
+    held_out = np.concatenate([measured(fit(rows[train]), rows[test]) for train, test in folds])
+    # Where the components explain everything, the residual is rounding, and sets no limit.
+    return replace(fit(rows), limits=tuple(max(upper_limit(each), 1e-3) for each in held_out.T))

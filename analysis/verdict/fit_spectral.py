@@ -1,0 +1,93 @@
+"""Learns from the calibration's spectra what a sound spectrum looks like."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from specvigil.analysis.verdict.dim import LN10, DimChannels
+from specvigil.analysis.verdict.fit_space import (
+    Folds,
+    space_of_spectra,
+    usable_channels,
+    validated,
+)
+from specvigil.analysis.verdict.space import Space
+from specvigil.analysis.verdict.spectral import Mask, SpectrumCheck
+from specvigil.spectra.spectrum import Floats
+
+SHORTEST_PLATEAU = 5
+TOLERANCES = (0.02, 0.05)  # of a dim channel's transmittance: the least given, the most of use
+DIM_STRIDE = 4  # a band is wider than this, so one channel of so many will show it
+DARKEST = 2.5  # absorbance
+
+
+def fit_spectrum_check(
+    spectra: Floats,
+    axis: Floats,
+    unit: str | None,
+    signal: str | None,
+    folds: Folds,
+    reads: Mask,
+    reads_zero: Callable[[Floats], bool],
+) -> SpectrumCheck:
+    """`reads_zero` says whether the model gives zero for these spectra of an empty cell."""
+    usable = usable_channels(spectra, signal)
+    space = validated(space_of_spectra, spectra[:, usable], folds)
+    watched = (usable | reads)[1:] & (usable | reads)[:-1]
+    check = SpectrumCheck(axis, unit, usable, space, watched, plateau_length(spectra, watched))
+    if not usable.all():
+        check = replace(check, dim=_dim_channels(spectra, usable, space, folds, reads))
+
+    noise = 0.3 / np.quantile(space.weights, 0.9)
+    blanks = np.random.default_rng(0).normal(0, noise, (9, len(axis)))
+    if signal == "absorbance" and reads_zero(blanks):
+        blank, _ = check.split(np.zeros(len(axis)))
+        return replace(check, space=replace(space, blank=blank))
+    return replace(check, faintest=faintest(spectra))
+
+
+def faintest(spectra: Floats) -> float:
+    return float(np.vecdot(spectra, spectra).min()) / 16  # a quarter of the amplitude
+
+
+def plateau_length(spectra: Floats, watched: Mask) -> int:
+    """Half as long again as the runs of equal values that rounding gave in these spectra."""
+    same = (spectra[:, 1:] == spectra[:, :-1]) & watched
+    runs = [max(map(len, row.tobytes().split(b"\0"))) + 1 for row in same]
+    length = max(int(1.5 * np.quantile(runs, 0.99)) + 1, SHORTEST_PLATEAU)
+    return min(length, max(spectra.shape[1], 2))
+
+
+def _dim_channels(
+    spectra: Floats, usable: Mask, space: Space, folds: Folds, reads: Mask
+) -> DimChannels | None:
+    channels = np.flatnonzero(~usable)
+    dim = spectra[:, channels].clip(-1, 2 * DARKEST)
+    scores = np.column_stack([space.neighbours, np.ones(len(dim))])
+    blank = np.append(space.split(np.zeros(usable.sum()))[0], 1)
+    size = scores.shape[1]
+    products = (scores[:, :, None] * scores[:, None]).reshape(len(dim), -1)
+    weights = 100.0 ** -dim.clip(0, DARKEST)
+
+    def fitted(rows: np.ndarray | slice) -> Floats:
+        normal = (weights[rows].T @ products[rows]).reshape(-1, size, size) + 1e-6 * np.eye(size)
+        targets = (weights[rows] * dim[rows]).T @ scores[rows]
+        return np.linalg.solve(normal, targets[..., None])[..., 0].T
+
+    def error(absorbance: Floats | float, expected: Floats) -> Floats:
+        return np.abs(10.0**-absorbance - 10.0 ** -expected.clip(-1, None))
+
+    slopes = fitted(slice(None))
+    worst = [error(dim[test], scores[test] @ fitted(train)).max(axis=0) for train, test in folds]
+    # A channel whose line misses the origin is curved, and would misjudge a dilute sample.
+    tolerances = 2 * np.max([*worst, error(0.0, blank @ slopes)], axis=0)
+    order = np.lexsort((tolerances, channels // DIM_STRIDE))
+    kept = reads[channels]
+    kept[order[np.unique(channels[order] // DIM_STRIDE, return_index=True)[1]]] = True
+    kept &= tolerances <= TOLERANCES[1]
+    if not kept.any():
+        return None
+    logs = np.ascontiguousarray(-LN10 * slopes[:, kept], dtype=np.float32)
+    least = np.maximum(tolerances[kept], TOLERANCES[0]).astype(np.float32)
+    return DimChannels(channels[kept], logs[:-1], logs[-1], least)

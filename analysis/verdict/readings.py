@@ -1,0 +1,43 @@
+"""Judges the named readings that a model takes as inputs."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from specvigil.analysis.prediction import Prediction
+from specvigil.analysis.stored import stored
+from specvigil.analysis.verdict.space import Space
+from specvigil.analysis.verdict.spectral import refuse
+from specvigil.spectra.spectrum import Floats
+
+MARGIN = 0.1  # of a reading's calibrated span, allowed on either side
+
+
+@stored("readings-check")
+@dataclass(frozen=True, eq=False)
+class ReadingsCheck:
+    names: tuple[str, ...]
+    low: Floats
+    high: Floats
+    space: Space
+
+    def judge(self, inputs: Floats, prediction: Prediction) -> None:
+        t2, q, _, neighbour = self.space.measure(*self.space.split(inputs))
+        if not math.isfinite(t2 + q + neighbour):
+            refuse(prediction, "a reading is far too large to be a measurement")
+            return
+        prediction.diagnostics.update(readings_t2=t2, readings_q=q, readings_neighbour=neighbour)
+        margin = MARGIN * (self.high - self.low) + 1e-9 * np.abs(self.high)
+        outside = np.flatnonzero((inputs < self.low - margin) | (inputs > self.high + margin))
+        for i in outside:
+            prediction.doubt(
+                f"the reading {self.names[i]} is {inputs[i]:.6g}, outside the calibrated range "
+                f"of {self.low[i]:.6g} to {self.high[i]:.6g}"
+            )
+        worst, name = max((t2, "T²"), (q, "Q"), (neighbour, "the distance to the nearest"))
+        if worst > 1 and not len(outside):
+            prediction.doubt(
+                "no calibration row has readings in this combination "
+                f"({name} is {worst:.2f} times its limit)"
+            )

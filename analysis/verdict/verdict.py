@@ -1,0 +1,34 @@
+"""The verdict that a model file carries, and passes on every result."""
+
+from dataclasses import dataclass
+
+from specvigil.analysis.prediction import Prediction
+from specvigil.analysis.stored import stored
+from specvigil.analysis.verdict.outputs import Interval, Odds
+from specvigil.analysis.verdict.readings import ReadingsCheck
+from specvigil.analysis.verdict.spectral import SpectrumCheck
+from specvigil.spectra.spectrum import Floats
+
+
+@stored("verdict")
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    spectrum: SpectrumCheck | None
+    readings: ReadingsCheck | None
+    targets: dict[str, Interval | Odds]
+
+    def judge(
+        self,
+        spectrum: Floats,
+        inputs: Floats,
+        outputs: dict[str, Floats],
+        prediction: Prediction,
+        measured: Floats | None = None,
+    ) -> None:
+        """Fills in `prediction`. `measured` is the spectrum as it was before any transfer."""
+        if self.spectrum:
+            self.spectrum.judge(spectrum, spectrum if measured is None else measured, prediction)
+        if self.readings:
+            self.readings.judge(inputs, prediction)
+        for name, target in self.targets.items():
+            target.judge(name, outputs[name], prediction)
