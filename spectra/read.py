@@ -1,14 +1,115 @@
-"""The spectra in a file of any format."""
+"""The spectra in a file of any format. Each format's code is loaded when a file needs it."""
 
+import re
 from pathlib import Path
 
+import numpy as np
+
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.formats import source
+from specvigil.spectra.formats.layout import lay_out, runs_down
+from specvigil.spectra.formats.ocean import is_ocean, parse_ocean
+from specvigil.spectra.formats.rows import parse_table
+from specvigil.spectra.samples import Table
 from specvigil.spectra.spectrum import Spectrum
-from specvigil.spectra.table import read_table
+
+_HEAD = 2**22  # bytes enough to show a file's layout
 
 
-def holds_table(path: Path | str) -> bool:
-    return Path(path).suffix.lower() in (".csv", ".tsv", ".gz", ".xlsx")
+def _format(content: bytes, suffix: str) -> str:
+    if content.startswith(b"\n\n\xfe\xfe"):
+        return "opus"
+    if content.startswith(b"PK\x03\x04"):
+        return "workbook"
+    if suffix == ".da":
+        return "da"
+    if b"\0" in content[:256] and not content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        if suffix in (".nir", ".cal"):
+            return "isi"
+        if suffix == ".spc" or content[1:2] in b"KLM":
+            return "spc"
+    return "text"
+
+
+def _is_jcamp(lines: list[str]) -> bool:
+    return any(
+        re.match(r"\s*##\s*(TITLE|JCAMP.?DX)\s*=", line, re.IGNORECASE) for line in lines[:20]
+    )
+
+
+def _parse_binary(content: bytes, kind: str, path: Path) -> list[Spectrum]:
+    if kind == "opus":
+        from specvigil.spectra.formats.opus import parse_opus
+
+        return parse_opus(content, path)
+    from specvigil.spectra.formats import foss, spc
+
+    return {"da": foss.parse_da, "isi": foss.parse_isi, "spc": spc.parse_spc}[kind](content)
+
+
+def _parse(path: Path, prefer_table: bool) -> Table | list[Spectrum]:
+    content, suffix, delimiter = source.read_bytes(path), source.suffix_of(path), None
+    kind = _format(content, suffix)
+    if kind == "workbook":
+        from specvigil.spectra.formats.workbook import workbook_lines
+
+        lines, delimiter = workbook_lines(content), "\t"
+    elif kind == "text":
+        text = source.decode(content)
+        del content  # so that a large table is in memory twice at most
+        lines = source.split_lines(text)
+        del text
+    else:
+        return _parse_binary(content, kind, path)
+    if _is_jcamp(lines):
+        from specvigil.spectra.formats.jcamp import parse_jcamp
+
+        return parse_jcamp(lines)
+    if is_ocean(lines):
+        return parse_ocean(lines, suffix)
+    layout = lay_out(lines, delimiter)
+    if runs_down(layout, suffix) and not (prefer_table and layout.header != layout.numbers):
+        from specvigil.spectra.formats.columns import parse_columns
+
+        return parse_columns(lines, layout)
+    return parse_table(lines, layout, path)
+
+
+def read_file(path: Path, prefer_table: bool = False) -> Table | list[Spectrum]:
+    """What the file holds, as it holds it. With `prefer_table`, headed columns are a table's."""
+    with source.naming(path):
+        found = _parse(path, prefer_table)
+        if not len(found):
+            raise InputError(f"it holds no spectra. {source.AGAIN}")
+        axes = [found.x] if isinstance(found, Table) else {id(s.x): s.x for s in found}.values()
+        if not all(np.isfinite(x).all() for x in axes):
+            raise InputError(f"its axis is not all numbers. {source.AGAIN}")
+        return found
 
 
 def read_spectra(path: Path | str) -> list[Spectrum]:
-    return read_table(path).spectra()
+    """The file's spectra, in its own order and scale, with whatever it states of them.
+
+    Damage is an InputError that names the file. A file that cannot be opened is an OSError.
+    """
+    found = read_file(Path(path))
+    if not isinstance(found, Table):
+        return found
+    if not found.x.size and not any(map(found.is_numeric, found.columns)):
+        raise InputError(
+            f"{path}: it holds neither spectra nor readings. "
+            "A table's channels are the columns whose headers are numbers."
+        )
+    return found.spectra()
+
+
+def holds_table(path: Path | str) -> bool:
+    """Whether the file is a table with a row for each sample, and not an instrument's export."""
+    path = Path(path)
+    with source.naming(path):
+        content, suffix = source.read_bytes(path, _HEAD), source.suffix_of(path)
+        kind = _format(content, suffix)
+        if kind != "text":
+            return kind == "workbook"
+        lines = source.split_lines(source.decode(content))
+        return not (_is_jcamp(lines) or is_ocean(lines) or runs_down(lay_out(lines), suffix))

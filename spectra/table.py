@@ -1,87 +1,41 @@
-"""Samples in rows: their spectra on one axis, and named columns such as reference values."""
+"""The table that a model is trained or tested on."""
 
-import csv
-import gzip
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from specvigil.spectra.errors import InputError
-from specvigil.spectra.spectrum import Floats, Spectrum
+from specvigil.spectra.pairing import pair, sources, stack
+from specvigil.spectra.read import read_file
+from specvigil.spectra.samples import Table
 
-
-def _number(text: str) -> float | None:
-    try:
-        return float(text)
-    except ValueError:
-        return None
-
-
-@dataclass(eq=False)
-class Table:
-    path: Path
-    x: Floats  # ascending
-    y: Floats  # rows x channels
-    headers: list[str]  # of the channels, as written
-    ids: list[str]
-    columns: dict[str, list[str]]  # the named columns but `id`, as text
-    unit: str | None = None
-    signal: str | None = None
-    percent: bool = False
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    def name_of(self, name: str) -> str:
-        for column in self.columns:
-            if column.casefold() == name.strip().casefold():
-                return column
-        raise InputError(f"{self.path}: no column {name!r}. Use one of: {', '.join(self.columns)}.")
-
-    def is_numeric(self, name: str) -> bool:
-        return any(_number(cell) is not None for cell in self.columns[self.name_of(name)])
-
-    def labels(self, name: str) -> list[str]:
-        cells = self.columns[self.name_of(name)]
-        if "" in cells:
-            row = self.ids[cells.index("")]
-            raise InputError(f"{self.path}: row {row}, column {name!r} is empty. Fill it in.")
-        return list(cells)
-
-    def numbers(self, name: str) -> Floats:
-        return np.array(self.labels(name), dtype=float)
-
-    def take(self, rows: Sequence[int] | NDArray[np.intp] | NDArray[np.bool_]) -> "Table":
-        kept = np.arange(len(self))[rows]
-        columns = {name: [cells[i] for i in kept] for name, cells in self.columns.items()}
-        return replace(self, y=self.y[kept], ids=[self.ids[i] for i in kept], columns=columns)
-
-    def spectra(self) -> list[Spectrum]:
-        return [
-            Spectrum(
-                self.x, y, self.unit, self.signal, self.percent, id=self.ids[i],
-                point=self.columns["point"][i] if "point" in self.columns else None,
-                readings={
-                    name: cells[i] if (value := _number(cells[i])) is None else value
-                    for name, cells in self.columns.items()
-                    if cells[i]
-                },
-            )
-            for i, y in enumerate(self.y)
-        ]  # fmt: skip
+__all__ = ["Table", "read_table"]
 
 
 def read_table(path: Path | str, spectra: Path | str | None = None) -> Table:
+    """A table, or an instrument's file as one, with an ascending axis and no channel missing.
+
+    A table of reference values alone takes its spectra from the folder or file `spectra`, or from
+    the files that its `file` column names.
+    """
     path = Path(path)
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-        header, *rows = csv.reader(file)
-    channels = [i for i, name in enumerate(header) if _number(name) is not None]
-    channels.sort(key=lambda i: float(header[i]))
-    named = {n: [row[i] for row in rows] for i, n in enumerate(header) if _number(n) is None}
-    y = np.array([[float(row[i] or "nan") for i in channels] for row in rows])
-    headers = [header[i] for i in channels]
-    ids = named.pop("id", [str(i + 1) for i in range(len(rows))])
-    return Table(path, np.array(headers, dtype=float), y, headers, ids, named)
+    found = read_file(path, prefer_table=True)
+    table = found if isinstance(found, Table) else stack(path, sources(path, found))
+    if spectra is not None or (table.find("file") and not table.x.size):
+        table = pair(table, None if spectra is None else Path(spectra))
+    if not (np.diff(table.x) > 0).all():
+        order = np.argsort(table.x)
+        headers = [table.headers[i] for i in order]
+        table = replace(table, x=table.x[order], y=table.y.take(order, axis=1), headers=headers)
+    for twin in np.flatnonzero(np.diff(table.x) == 0)[:1]:
+        raise InputError(
+            f"{path}: its spectra have channel {table.headers[twin]} twice. Delete one."
+        )
+    if not (finite := np.isfinite(table.y)).all():
+        row, channel = divmod(int(finite.argmin()), table.x.size)
+        raise InputError(
+            f"{table.place(row, table.headers[channel])}: the value is missing or not finite. "
+            "Fill it in, or delete the row or the column."
+        )
+    return table

@@ -1,4 +1,6 @@
-"""Exact conversions between axis units and between kinds of signal."""
+"""Axis units and kinds of signal: the words that files use, and exact conversions."""
+
+import re
 
 import numpy as np
 
@@ -6,6 +8,45 @@ from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Floats
 
 RATIOS = ("reflectance", "transmittance")
+
+_UNITS = {
+    "nm": r"nm|nanomet(?:er|re)s?",
+    "1/cm": r"1/cm|/cm|cm\^?[-−]1|cm⁻¹|wavenumbers?",
+    "µm": r"[uµμ]m|micromet(?:er|re)s?|microns?",
+}
+_SIGNALS = {
+    "absorbance": r"a|abs|absorbance|absorbanceunits|log1/[rt]",
+    "reflectance": r"r|refl|reflectance|reflection",
+    "transmittance": r"t|transmittance|transmission",
+    "counts": r"(?:intensity)?counts",
+}
+
+
+def _named(word: str, spellings: dict[str, str]) -> str | None:
+    bare = re.sub(r"[\s()\[\]%_]|percent", "", word.lower())
+    return next((name for name, known in spellings.items() if re.fullmatch(known, bare)), None)
+
+
+def unit_named(word: str) -> str | None:
+    """Our name for a unit as a file spells it, if we know it."""
+    return _named(word, _UNITS)
+
+
+def signal_named(word: str) -> tuple[str | None, bool]:
+    """Our name for a signal as a file spells it, if we know it, and whether it is in percent."""
+    signal = _named(word, _SIGNALS)
+    percent = "%" in word or "percent" in word.lower()
+    return (signal, percent) if signal in RATIOS or not percent else (None, False)
+
+
+def signal_word(signal: str | None, percent: bool) -> str | None:
+    """The spelling that `signal_named` reads back."""
+    return f"{signal} (%)" if percent else signal
+
+
+def beyond_fractions(y: Floats) -> bool:
+    """Whether a ratio is too high to be a fraction. Noisy ends and glints may pass 1."""
+    return 4 * int(np.count_nonzero(y > 2)) > y.size
 
 
 def convert_axis(x: Floats, unit: str | None, to: str | None) -> Floats:

@@ -1,0 +1,76 @@
+"""The values of a JCAMP-DX `(X++(Y..Y))` table: plain, packed, squeezed, differenced, repeated."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.formats.source import AGAIN
+
+Lines = list[tuple[int, str]]  # each with its number in the file
+
+_PLAIN = re.compile(r"[+-]?[\d.]+(?:[Ee][+-]?\d+)?|[^\s,;]")
+_PACKED = re.compile(r"[^\s,;\d.][\d.]*|[\d.]+")
+# E is an exponent among plain numbers, and a squeezed 5 anywhere else.
+_COMPRESSED = re.compile(r"[@%A-DF-Za-df-s]|\s[Ee]|[Ee]\d*[Ee]|^\d+[Ee]\d*$", re.MULTILINE)
+
+
+def _digits(positive: str, negative: str) -> dict[str, str]:
+    return {letter: str(digit) for digit, letter in enumerate(positive)} | {
+        letter: str(-digit) for digit, letter in enumerate(negative, 1)
+    }
+
+
+_SQUEEZED = _digits("@ABCDEFGHI", "abcdefghi")
+_DIFFERENCE = _digits("%JKLMNOPQR", "jklmnopqr")
+_REPEAT = {letter: str(digit) for digit, letter in enumerate("STUVWXYZs", 1)}
+
+
+@dataclass
+class Ordinates:
+    values: list[float]
+    starts: list[tuple[int, float, int]]  # of each line: its number, its x, its first value's index
+
+
+def _expand(tokens: list[str], room: int) -> tuple[list[float], bool]:
+    """One line's values, and whether it ends in a difference."""
+    values: list[float] = []
+    step = None
+    for token in tokens:
+        lead = token[0]
+        if lead in _DIFFERENCE:
+            step = float(_DIFFERENCE[lead] + token[1:])
+            values.append(values[-1] + step)
+        elif lead in _REPEAT:
+            # One more than there is room for is enough to have the count refused.
+            for _ in range(min(int(_REPEAT[lead] + token[1:]) - 1, room + 1 - len(values))):
+                values.append(values[-1] + (step or 0))
+        else:
+            step = None
+            digits = _SQUEEZED[lead] + token[1:] if lead in _SQUEEZED else token
+            values.append(math.nan if token == "?" else float(digits))
+    return values, step is not None
+
+
+def ordinates(lines: Lines, count: int) -> Ordinates:
+    """Decode a table that should hold `count` values."""
+    pattern = _PACKED if _COMPRESSED.search("\n".join(line for _, line in lines)) else _PLAIN
+    table, checking = Ordinates([], []), False
+    values = table.values
+    for number, line in lines:
+        try:
+            x, *tokens = pattern.findall(line)
+            table.starts.append((number, float(x), len(values) - checking))
+            new, differenced = _expand(tokens, count + 1 - len(values))
+        except (ValueError, IndexError):
+            raise InputError(f"line {number} is not JCAMP-DX data. {AGAIN}") from None
+        # After a difference, the next line starts by repeating the value that was reached.
+        if checking and new:
+            closing = new == [0] and len(values) == count  # some programs end on a zero instead
+            if not math.isclose(new.pop(0), values[-1], abs_tol=1e-9) and not closing:
+                raise InputError(f"line {number} fails its check value. {AGAIN}")
+        values += new
+        checking = differenced
+        if len(values) > count:
+            raise InputError(f"it states {count} points, and line {number} goes past them. {AGAIN}")
+    return table

@@ -1,0 +1,207 @@
+"""JCAMP-DX files: single blocks, LINK files and NTUPLES, each checked against its own header."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta, timezone
+
+import numpy as np
+
+from specvigil.spectra import limits
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.formats.asdf import Lines, ordinates
+from specvigil.spectra.formats.source import AGAIN, cut_short, moment
+from specvigil.spectra.spectrum import Floats, Spectrum
+from specvigil.spectra.units import RATIOS, beyond_fractions, signal_named, unit_named
+
+TABLES = ("XYDATA", "XYPOINTS", "PEAKTABLE", "DATATABLE")
+
+
+@dataclass
+class _Trace:
+    """A table of data, with the labels that its block had given by then."""
+
+    kind: str
+    form: str
+    labels: dict[str, str]
+    lines: Lines = field(default_factory=list)
+
+    def number(self, label: str, default: float | None = None) -> float:
+        text = self.labels.get(label, "")
+        if not text and default is not None:
+            return default
+        found = re.match(r"[+-]?\d*[.,]?\d+\.?(?:[Ee][+-]?\d+)?", text)
+        if not found or not math.isfinite(value := float(found[0].replace(",", "."))):
+            raise InputError(f"##{label} is missing or is not a number. {AGAIN}")
+        return value
+
+
+def _traces(lines: list[str]) -> Iterator[_Trace]:
+    blocks: list[dict[str, str]] = []
+    trace, label = None, ""
+    for number, line in enumerate(lines, 1):
+        line = line.partition("$$")[0].strip()
+        if not line.startswith("##"):
+            if line and trace:
+                trace.lines.append((number, line))
+            elif line and blocks and label in _PER_VARIABLE:
+                blocks[-1][label] += line
+            continue
+        if trace:
+            yield trace
+        name, _, value = line[2:].partition("=")
+        trace, label, value = None, re.sub(r"[\s/_-]", "", name).upper(), value.strip()
+        if label == "END":
+            del blocks[-1:]
+            continue
+        if label == "TITLE" and blocks and "TITLE" in blocks[-1] or not blocks:
+            blocks.append({})
+        if label in TABLES:
+            trace = _Trace(label, value.replace(" ", "").upper(), blocks[-1].copy())
+        elif label in _WANTED:
+            blocks[-1][label] = value
+    if blocks:
+        raise cut_short("its last ##END is missing")
+
+
+# NTUPLES lists each of these for all its variables. They stand for these labels of x and of y.
+_PER_VARIABLE = {
+    "SYMBOL": ("XSYMBOL", "YSYMBOL"),
+    "UNITS": ("XUNITS", "YUNITS"),
+    "FACTOR": ("XFACTOR", "YFACTOR"),
+    "FIRST": ("FIRSTX", ""),  # the first y is of one page only
+    "LAST": ("LASTX", ""),
+    "VARDIM": ("XDIM", "YDIM"),
+}
+_WANTED = {
+    *_PER_VARIABLE, "TITLE", "DATATYPE", "SAMPLEDESCRIPTION", "ORIGIN", "LONGDATE", "DATE", "TIME",
+    "XUNITS", "YUNITS", "XFACTOR", "YFACTOR", "FIRSTX", "LASTX", "FIRSTY", "NPOINTS",
+}  # fmt: skip
+
+
+def _label_page(trace: _Trace) -> None:
+    """Give a page of NTUPLES the labels of an ordinary block."""
+    labels = trace.labels
+    found = re.match(r"\((\w+)\+\+\((\w+)\.\.|\((\w)(\w)", trace.form)
+    symbols = [symbol.strip().upper() for symbol in labels.get("SYMBOL", "").split(",")]
+    used = [symbol for symbol in found.groups() if symbol] if found else []
+    if not used or not set(used) <= set(symbols):
+        raise InputError(f"its table {trace.form} does not match ##SYMBOL. {AGAIN}")
+    for listing, names in _PER_VARIABLE.items():
+        entries = dict(zip(symbols, labels.get(listing, "").split(","), strict=False))
+        for name, symbol in zip(names, used, strict=True):
+            if entry := entries.get(symbol, "").strip():
+                labels[name] = entry
+    if "++" in trace.form:
+        labels.setdefault("NPOINTS", labels.get("XDIM") or labels.get("YDIM", ""))
+
+
+def _even(trace: _Trace, count: int) -> tuple[Floats, Floats]:
+    table = ordinates(trace.lines, count)
+    x = np.linspace(trace.number("FIRSTX"), trace.number("LASTX"), count)
+    if len(table.values) == count > 1:
+        # Programs round a line's x, and some are a point or two out, but none by a whole line.
+        factor = trace.number("XFACTOR", 1)
+        slack = abs(factor) + abs(x[1] - x[0]) * max(3, count / len(table.starts))
+        for number, start, index in table.starts:
+            if abs(start * factor - x[min(index, count - 1)]) > slack:
+                raise InputError(f"the x on line {number} is not on its stated axis. {AGAIN}")
+    return x, np.array(table.values)
+
+
+def _pairs(trace: _Trace) -> tuple[Floats, Floats]:
+    text = " ".join(line for _, line in trace.lines)
+    if any(
+        re.search(r"\d,\d", trace.labels.get(name, "")) for name in ("FIRSTX", "LASTX", "FIRSTY")
+    ):
+        text = re.sub(r"(?<=\d),(?=\d)", ".", text)
+    width = 3 if trace.form.startswith("(XYW") else 2
+    cells = re.findall(r"[^\s,;()]+", text.replace("?", "nan"))
+    if len(cells) % width:
+        raise InputError(f"the table from line {trace.lines[0][0]} has an x without a y. {AGAIN}")
+    values = np.array(cells, dtype=float).reshape(-1, width)
+    return values[:, 0] * trace.number("XFACTOR", 1), values[:, 1]
+
+
+def _check_first(trace: _Trace, y: Floats, factor: float) -> None:
+    stated = trace.number("FIRSTY", y[0])
+    decimals = re.search(r"[.,](\d+)$", trace.labels.get("FIRSTY", ""))
+    low, high = np.fmin.reduce(y), np.fmax.reduce(y)
+    slack = 0.01 * (high - low + abs(stated)) + abs(factor)
+    slack += 10.0 ** -len(decimals[1]) if decimals else 0
+    # Real programs also put the last value, the largest or the unscaled first there.
+    if all(abs(stated - value) > slack for value in (y[0], y[-1], high, y[0] / factor)):
+        raise InputError(f"it states a first y of {stated:g} and holds {y[0]:g}. {AGAIN}")
+
+
+def _time(labels: dict[str, str]) -> datetime | None:
+    """Only the standard's order, year first, is read: 01/02/2024 may be either of two days."""
+    text = labels.get("LONGDATE") or labels.get("DATE", "")
+    found = re.match(
+        r"(\d{4}|\d\d)[/-] ?(\d\d?)[/-] ?(\d\d?)[ T]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?"
+        r"(?: ?([+-])([01]\d):?([0-5]\d)?)?",
+        f"{text} {labels.get('TIME', '')}",
+    )
+    if not found:
+        return None
+    year, month, day, hour, minute = map(int, found.groups()[:5])
+    if year < 100:
+        year += 1900 if year > 70 else 2000
+    if year > date.today().year:
+        return None
+    offset = timedelta(hours=int(found[8] or 0), minutes=int(found[9] or 0))
+    zone = timezone(-offset if found[7] == "-" else offset) if found[7] else None
+    return moment(year, month, day, hour, minute, float(found[6] or 0), zone)
+
+
+def _spectrum(trace: _Trace, room: int) -> Spectrum:
+    labels, even = trace.labels, "++" in trace.form
+    count = int(trace.number("NPOINTS", None if even else 0))
+    limits.check_shape(1, count)
+    if count > room:
+        raise InputError(f"it states far more points than a file of its size holds. {AGAIN}")
+    x, y = _even(trace, max(count, 0)) if even else _pairs(trace)
+    if not y.size or (y.size != count and (even or count)):
+        raise InputError(f"it states {count} points and holds {y.size}. {AGAIN}")
+    if not (factor := trace.number("YFACTOR", 1)):
+        raise InputError(f"##YFACTOR is zero. {AGAIN}")
+    y = y * factor
+    _check_first(trace, y, factor)
+    unit = unit_named(labels.get("XUNITS", "")) or labels.get("XUNITS") or None
+    if unit == "1/cm" and "RAMAN" in labels.get("DATATYPE", "").upper():
+        unit = "Raman shift 1/cm"
+    signal, percent = signal_named(labels.get("YUNITS", ""))
+    # The standard says fractions, and many programs write percent under the same word.
+    percent = percent or (signal in RATIOS and beyond_fractions(y))
+    signal = signal or labels.get("YUNITS") or None
+    return Spectrum(x, y, unit, signal, percent, _time(labels), labels.get("TITLE") or None)
+
+
+def _is_accessory(trace: _Trace) -> bool:
+    """Whether it only goes with another trace: an imaginary part, a dark, a reference."""
+    labels = trace.labels
+    return labels.get("YSYMBOL", "").upper() == "I" or (
+        labels.get("ORIGIN", "").upper().startswith("OCEAN")
+        and labels.get("SAMPLEDESCRIPTION", "").upper() in ("DARK SPECTRUM", "REFERENCE SPECTRUM")
+    )
+
+
+def parse_jcamp(lines: list[str]) -> list[Spectrum]:
+    traces = list(_traces(lines))
+    limits.check_shape(len(traces), 0)
+    for trace in traces:
+        if trace.kind == "DATATABLE":
+            _label_page(trace)
+    traces = [trace for trace in traces if trace.kind != "PEAKTABLE"] or traces
+    traces = [trace for trace in traces if not _is_accessory(trace)] or traces
+    # Repeat counts let a few bytes stand for any number of points.
+    room = limits.CHANNELS + 10 * sum(map(len, lines))
+    spectra: list[Spectrum] = []
+    for trace in traces:
+        spectrum = _spectrum(trace, room)
+        room -= spectrum.y.size
+        if spectra and np.array_equal(spectrum.x, spectra[-1].x):
+            spectrum.x = spectra[-1].x
+        spectra.append(spectrum)
+    return spectra

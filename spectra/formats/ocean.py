@@ -1,0 +1,104 @@
+"""Text exports of Ocean Optics' programs: OOIBase32, SpectraSuite, OceanView and the Jaz."""
+
+import re
+import time
+from datetime import datetime, timedelta, timezone
+
+import numpy as np
+
+from specvigil.spectra import limits
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.formats.columns import read_numbers
+from specvigil.spectra.formats.source import AGAIN, cut_short, moment
+from specvigil.spectra.numerals import looks_cut, to_number
+from specvigil.spectra.samples import iso_time
+from specvigil.spectra.spectrum import Spectrum
+
+MARKER = ">>>>>"  # the words after it are translated
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+# Hours from UTC. Names that mean several zones, such as CST and IST, are left out.
+ZONES = {
+    "GMT": 0, "UTC": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9,
+    "KST": 9, "AEST": 10, "AEDT": 11, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6,
+    "PST": -8, "PDT": -7,
+}  # fmt: skip
+AXES = {"wavelengths": "nm", "wavenumbers": "1/cm", "raman shifts": "Raman shift 1/cm"}
+# Only OOIBase32 says what it saved, and it does so in the file's suffix.
+SUFFIXES = {".absorbance": "absorbance", ".transmission": "transmittance", ".scope": "counts"}
+
+
+def is_ocean(lines: list[str]) -> bool:
+    head = lines[:60]
+    return any(line.startswith(MARKER) for line in head) or any(
+        line.startswith(("SpectraSuite ", "OOIBase32 ", "Jaz Data")) for line in head[:1]
+    )
+
+
+def _time(header: str) -> datetime | None:
+    if found := re.search(r"(\d\d)-(\d\d)-(\d{4}), (\d\d):(\d\d):(\d\d)", header):
+        month, day, year, hour, minute, second = map(int, found.groups())
+        return moment(year, month, day, hour, minute, second)
+    found = re.search(r"(\w{3}) +(\d\d?) (\d\d):(\d\d):(\d\d) (?:(\S+) )?(\d{4})", header)
+    if not found or found[1] not in MONTHS:
+        return None
+    day, hour, minute, second = map(int, found.groups()[1:5])
+    zone, name = None, found[6]
+    if name in ZONES:
+        zone = timezone(timedelta(hours=ZONES[name]))
+    elif name and name not in time.tzname:
+        if not re.fullmatch(r"GMT[+-][01]\d:[0-5]\d", name):
+            return None
+        return iso_time(
+            f"{found[7]}-{MONTHS.index(found[1]) + 1:02}-{day:02} {hour:02}:{minute:02}:{second:02}{name[3:]}"
+        )
+    return moment(int(found[7]), MONTHS.index(found[1]) + 1, day, hour, minute, second, zone)
+
+
+def _series(lines: list[str], start: int) -> list[Spectrum]:
+    """OceanView's time series: a row of wavelengths, then rows that start with a time."""
+    axis = lines[start].split()
+    limits.check_shape(len(lines) - start, len(axis))
+    x = np.array([cell.replace(",", ".") for cell in axis], dtype=float)
+    skip = lines[start].rstrip().count("\t") + 1 - x.size
+    spectra = []
+    for number, line in enumerate(lines[start + 1 :], start + 2):
+        if not line.strip() or line.startswith(MARKER):
+            continue
+        cells = line.rstrip().replace(",", ".").split("\t")
+        if not 0 < len(cells) - x.size <= max(skip, 1) or len(cells) - x.size < skip:
+            raise InputError(f"line {number} does not have {x.size} values. {AGAIN}")
+        if number == len(lines) and looks_cut(cells[-x.size :]):
+            raise cut_short("its last number is incomplete")
+        spectra.append(
+            Spectrum(x, np.array(cells[-x.size :], dtype=float), time=iso_time(cells[0]))
+        )
+    return spectra
+
+
+def parse_ocean(lines: list[str], suffix: str) -> list[Spectrum]:
+    markers = [i for i, line in enumerate(lines) if line.startswith(MARKER)]
+    begin = markers[0] if markers else len(lines)
+    header = "\n".join(lines[:begin])
+    start = next((i for i in range(begin + 1, len(lines)) if re.search(r"\d", lines[i])), None)
+    # The programs that rule off their title also mark the end of the data.
+    if start is None or ("++++++++" in header and len(markers) < 2):
+        raise cut_short("the end of its data is missing")
+    if len(lines[start].split()) > 8 or lines[start].startswith("\t"):
+        spectra = _series(lines, start)
+    else:
+        delimiter = " " if to_number(lines[start].split()[0]) is not None else ","
+        # Raw dark, reference and sample columns may come before the processed one.
+        x, *columns = read_numbers(lines, start, delimiter)
+        if not columns:
+            raise InputError("it has no wavelengths. Export it again with them.")
+        spectra = [Spectrum(x, columns[-1], time=_time(header))]
+    # A spliced spectrum has more points than the one spectrometer that the header describes.
+    stated = re.search(r"p[ií]xel[^:\n]*: *(\d+)\s*$", header, re.IGNORECASE | re.MULTILINE)
+    if stated and spectra and spectra[0].x.size < int(stated[1]):
+        raise cut_short(f"it states {stated[1]} pixels and holds {spectra[0].x.size}")
+    mode = re.search(r"XAxis mode: *(.*\S)", header)
+    for spectrum in spectra:
+        spectrum.unit = AXES.get(mode[1].lower(), mode[1]) if mode else "nm"
+        spectrum.signal = SUFFIXES.get(suffix)
+        spectrum.percent = spectrum.signal == "transmittance"
+    return spectra

@@ -1,0 +1,48 @@
+"""Numbers as people write them: decimal points or commas, and thousands set apart."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from specvigil.spectra.errors import InputError
+
+MISSING = frozenset(("", "na", "n/a", "#n/a", "n.a.", "nan", "-nan", "null", "?", "-", "--"))
+
+_EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 is a fraction to some and a thousand to others
+_AMBIGUOUS = re.compile(_EITHER)
+_DECIMAL = re.compile(rf"^(?!{_EITHER}$)[+-]?\d*([.,])\d+(?:[eE][+-]?\d+)?$", re.MULTILINE)
+_GROUPED = re.compile(
+    r"(?P<whole>[+-]?[1-9]\d{0,2}(?P<gap>[.,'’ \u00a0\u202f])\d{3}(?:(?P=gap)\d{3})*)"
+    r"(?:(?!(?P=gap))[.,](?P<fraction>\d+))?"
+)
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark in the first cell that can be read in only one way."""
+    found = _DECIMAL.search("\n".join(cells))
+    return found[1] if found else None
+
+
+def to_number(cell: str, mark: str | None = None) -> float | None:
+    """The cell's value, or None if it is text. Given the file's `mark`, a guess is refused."""
+    text = cell.strip().replace("−", "-")
+    if mark and mark not in text and _AMBIGUOUS.fullmatch(text):
+        raise InputError(
+            f"{cell!r} could be {text.replace(',', '.')} or {re.sub('[.,]', '', text)}. "
+            "Write numbers with one decimal mark and no thousands separator."
+        )
+    if "_" in text:  # float() would take 1_2 for 12
+        return None
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        if parts := _GROUPED.fullmatch(text):
+            return float(f"{parts['whole'].replace(parts['gap'], '')}.{parts['fraction'] or 0}")
+        return None
+
+
+def looks_cut(cells: Sequence[str]) -> bool:
+    """Whether the last of many numbers lacks decimals that all the others have."""
+    if len(cells) < 100:
+        return False
+    *others, last = (len(cell.strip().replace(",", ".").partition(".")[2]) for cell in cells)
+    return last < min(others) == max(others)

@@ -1,0 +1,173 @@
+"""Reference values in a spreadsheet, paired with spectra in instruments' files."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from specvigil.spectra import limits
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.read import read_spectra
+from specvigil.spectra.samples import Table, fold
+from specvigil.spectra.spectrum import Floats, Spectrum
+from specvigil.spectra.units import RATIOS
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class Source:
+    file: Path
+    spectrum: Spectrum
+    number: int = 0  # counted from 1, in a file that holds several
+
+    def __str__(self) -> str:
+        return self.file.name + (f" ({self.spectrum.id or self.number})" if self.number else "")
+
+
+def sources(file: Path, spectra: list[Spectrum]) -> list[Source]:
+    return [Source(file, s, n * (len(spectra) > 1)) for n, s in enumerate(spectra, 1)]
+
+
+def _some(things: Iterable[object]) -> str:
+    names = [str(thing) for thing in things]
+    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+
+
+def _on_one_axis(found: list[Source]) -> tuple[Floats, Floats]:
+    """An FTIR's axis moves a little whenever its laser is calibrated, and is interpolated back."""
+    x = found[0].spectrum.x
+    limits.check_shape(len(found), x.size)
+    moved = [source for source in found if not np.array_equal(source.spectrum.x, x)]
+    if not moved:
+        return x, np.array([source.spectrum.y for source in found])
+    shared = np.ones(x.size, dtype=bool)
+    for source in moved:
+        own = source.spectrum.x
+        inside = (x >= own.min()) & (x <= own.max()) if own.size else ~shared
+        if inside.sum() <= max(0.95 * x.size, 0) or abs(own.size - x.size) > 0.05 * x.size:
+            raise InputError(
+                f"{source.file}: {source} and {found[0]} cover different channels. "
+                "Use spectra of one range and resolution."
+            )
+        shared &= inside
+    log.warning("Interpolated onto the axis of %s: %s", found[0], _some(moved))
+    x = x[shared]
+    orders = [(source.spectrum, np.argsort(source.spectrum.x)) for source in found]
+    return x, np.array([np.interp(x, s.x[order], s.y[order]) for s, order in orders])
+
+
+def stack(path: Path, found: list[Source]) -> Table:
+    """Spectra as the rows of a table, with their readings as its named columns."""
+    first = found[0].spectrum
+    for source in found:
+        own = source.spectrum
+        if (own.unit, own.signal) != (first.unit, first.signal):
+            raise InputError(
+                f"{source.file}: {source} is {own.signal or 'an unstated signal'} in "
+                f"{own.unit or 'no stated unit'}, unlike {found[0]}. Export them all alike."
+            )
+    x, y = _on_one_axis(found)
+    percent = np.array([source.spectrum.percent for source in found])
+    if first.signal in RATIOS and not percent.all():
+        y[percent] /= 100
+    readings = [source.spectrum.readings for source in found]
+    names = dict.fromkeys(name for own in readings for name in own)
+    columns = {name: [str(own.get(name, "")) for own in readings] for name in names}
+    ids = [source.spectrum.id or str(source.number or source.file.name) for source in found]
+    headers = [np.format_float_positional(position, trim="-") for position in x]
+    return Table(path, x, y, headers, ids, columns, first.unit, first.signal, bool(percent.all()))
+
+
+def _files(place: Path, table: Table) -> list[Path]:
+    if not place.is_dir():
+        return [place]
+    files = (file for file in place.iterdir() if file.is_file() and file.name[0] not in ".~")
+    return sorted(file for file in files if not file.samefile(table.path))
+
+
+def _by_id(table: Table, place: Path) -> tuple[list[list[Source]], list[object]]:
+    """For each row, the spectra whose file name, stem or own id is its id; and all that is there."""
+    wanted = set(map(fold, table.ids))
+    everything: list[object] = []
+    indexes = names, stems, ids = [defaultdict[str, list[Source]](list) for _ in range(3)]
+    for file in _files(place, table):
+        try:
+            found = sources(file, read_spectra(file))
+        except InputError:
+            if file == place or wanted & {fold(file.name), fold(file.stem)}:
+                raise
+            everything.append(f"{file.name} (unreadable)")
+            continue
+        everything += found
+        for source in found:
+            ids[fold(source.spectrum.id or str(source.number or ""))].append(source)
+            if not source.number:
+                names[fold(file.name)].append(source)
+                stems[fold(file.stem)].append(source)
+    keys = map(fold, table.ids)
+    return [next((index[key] for index in indexes if key in index), []) for key in keys], everything
+
+
+def _by_file(table: Table, place: Path | None) -> tuple[list[list[Source]], list[object]]:
+    """For each row, the spectra in the file that it names; and all that is there."""
+    folder = table.path.parent if place is None else place if place.is_dir() else place.parent
+    beside = _files(folder, table)
+    alike = defaultdict[str, set[Path]](set)
+    for file in beside:
+        for name in (file.name, file.stem):
+            alike[fold(name)].add(file)
+    read: dict[Path, list[Source]] = {}
+    matches = []
+    for row, name in enumerate(table.columns[table.name_of("file")]):
+        exact = folder / name.replace("\\", "/")
+        files = [exact] if "\0" not in name and exact.is_file() else sorted(alike[fold(name)])
+        for file in files:
+            if file not in read:
+                read[file] = sources(file, read_spectra(file))
+        found, key = [source for file in files for source in read[file]], fold(table.ids[row])
+        matches.append(
+            [s for s in found if not s.number or fold(s.spectrum.id or str(s.number)) == key]
+        )
+    unread = [file.name for file in beside if file not in read] if place == folder else []
+    return matches, [*(source for found in read.values() for source in found), *unread]
+
+
+def pair(table: Table, place: Path | None) -> Table:
+    """The table with each row's spectrum, from the folder or file at `place`."""
+    if table.x.size:
+        raise InputError(
+            f"{table.path}: it has channels of its own, such as {table.headers[0]!r}. "
+            "Give it alone, or give a table of reference values only."
+        )
+    if table.find("file"):
+        matches, everything = _by_file(table, place)
+        keys = table.columns[table.name_of("file")]
+    elif place is not None and table.has_ids:
+        (matches, everything), keys = _by_id(table, place), table.ids
+    else:
+        raise InputError(f"{table.path}: no column names the spectra. Head one `id` or `file`.")
+    if lost := [row for row, found in enumerate(matches) if not found]:
+        raise InputError(
+            f"{table.place(lost[0])}: no spectrum in {place or table.path.parent} matches "
+            f"{_some(repr(keys[row]) for row in lost)}. Correct the names, or delete those rows."
+        )
+    rows: dict[object, int] = {}
+    for row, found in enumerate(matches):
+        if len(found) > 1:
+            raise InputError(
+                f"{table.place(row)}: it matches {_some(found)}. Give each spectrum a row, with "
+                "its name in a `file` column, and keep a sample's repeats together with --group."
+            )
+        if rows.setdefault(found[0], row) != row:
+            raise InputError(f"{table.place(row)}: an earlier row has {found[0]} too. Delete one.")
+    if unused := [thing for thing in everything if thing not in rows]:
+        log.warning("%s has no row for these, which are left out: %s", table.path, _some(unused))
+    spectra = stack(table.path, [found[0] for found in matches])
+    ids = table.ids if table.has_ids else keys
+    return replace(
+        spectra, ids=ids, columns=table.columns, lines=table.lines, decimal=table.decimal
+    )

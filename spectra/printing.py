@@ -1,0 +1,73 @@
+"""Spectra as JSON lines, or as a table that `read_table` reads back to the same values."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from datetime import UTC
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import orjson
+
+from specvigil.spectra.spectrum import Floats, Spectrum
+from specvigil.spectra.spreadsheet import write_csv
+from specvigil.spectra.units import signal_word
+
+Found = Iterable[tuple[Path, Spectrum]]
+
+
+def _array(values: Floats) -> bytes:
+    """Each number in the fewest digits that give it back. One that is not finite is null."""
+    return orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _time(spectrum: Spectrum) -> str | None:
+    return spectrum.time and spectrum.time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def _name(file: Path) -> str:
+    return os.fsencode(file).decode(errors="replace")
+
+
+def json_lines(found: Found) -> Iterator[bytes]:
+    axis, x = None, b""
+    for file, s in found:
+        if s.x is not axis:
+            axis, x = s.x, _array(s.x)
+        record = {
+            "file": _name(file), "id": s.id, "time": _time(s), "point": s.point, "unit": s.unit,
+            "signal": s.signal, "percent": s.percent, "readings": dict(s.readings),
+            "x": orjson.Fragment(x), "y": orjson.Fragment(_array(s.y)),
+        }  # fmt: skip
+        yield orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def _named_cells(file: Path, s: Spectrum) -> dict[str, object]:
+    stated = {
+        "time": _time(s), "point": s.point, "unit": s.unit,
+        "signal": signal_word(s.signal, s.percent),
+    }  # fmt: skip
+    cells = {"id": s.id or _name(Path(file.name)), "file": _name(file), **s.readings}
+    return cells | {name: value for name, value in stated.items() if value}
+
+
+def _line(cells: Iterable[object], numbers: bytes) -> bytes:
+    text = io.StringIO()
+    write_csv([cells], text)
+    return text.getvalue().encode()[:-2] + (b"," + numbers if numbers else b"") + b"\r\n"
+
+
+def csv_lines(found: Found) -> Iterator[bytes]:
+    """A table for each run of spectra on one axis, with an empty line between tables."""
+    runs = groupby(found, key=lambda pair: pair[1].x.tobytes())
+    for number, (_, run) in enumerate(runs):
+        spectra = [(_named_cells(file, spectrum), spectrum) for file, spectrum in run]
+        names = list(dict.fromkeys(name for cells, _ in spectra for name in cells))
+        channels = (_array(spectra[0][1].x)[1:-1] + b",").replace(b".0,", b",")[:-1]
+        yield b"\r\n" * (number > 0) + _line(names, channels)
+        for cells, spectrum in spectra:
+            numbers = _array(spectrum.y)[1:-1]
+            if not np.isfinite(spectrum.y).all():
+                numbers = numbers.replace(b"null", b"NaN")
+            yield _line(map(cells.get, names), numbers)

@@ -1,0 +1,206 @@
+"""Samples in rows: their spectra on one axis, and named columns such as reference values."""
+
+import difflib
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.numerals import MISSING, decimal_mark, to_number
+from specvigil.spectra.spectrum import Floats, Spectrum
+from specvigil.spectra.units import RATIOS, beyond_fractions, signal_word
+
+# What laboratories type in a column of numbers: "<0.1", "12 %", and words for "no result".
+_AMOUNT = re.compile(r"[<>≤≥~=]*\s*[+\-−]?(\d+)\s*(%|pp[mb]|[mkµu]?g(/\w+)?|°\w*)?")
+_FRACTION = re.compile(r"[<>≤≥~=]*\s*[+\-−]?\d*[.,]\d+\s*[^\d.,]{0,8}")
+_NO_RESULT = MISSING | {"nd", "n.d.", "bdl", "lod", "<lod", "loq", "<loq", "trace", "missing"}
+_NO_CLASS = ("", "n/a", "N/A", "#N/A", "NA", "nan", "NaN", "null", "NULL")
+
+
+def fold(name: str) -> str:
+    """A name as it is compared: without case or stray spaces."""
+    return " ".join(name.casefold().split())
+
+
+@dataclass(eq=False)
+class Table:
+    path: Path
+    x: Floats  # ascending, in a table from read_table
+    y: Floats  # rows x channels
+    headers: list[str]  # of the channels, as written
+    ids: list[str]
+    columns: dict[str, list[str]]  # the named columns but `id`, as text
+    unit: str | None = None
+    signal: str | None = None
+    percent: bool = False
+    lines: list[int] = field(default_factory=list)  # each row's number in the file, for messages
+    decimal: str = "."  # the file's decimal mark, for a column that does not show its own
+    has_ids: bool = True  # false where the rows are only counted
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def place(self, row: int, column: str | None = None) -> str:
+        """The start of a message about a row or a cell."""
+        name = f"id {self.ids[row]!r}"
+        where = f"row {self.lines[row]} ({name})" if self.lines else f"the row with {name}"
+        return f"{self.path}: {where}" + ("" if column is None else f", column {column!r}")
+
+    def find(self, name: str) -> str | None:
+        """The column's name as the file has it, if there is such a column."""
+        if name in self.columns:
+            return name
+        return next((column for column in self.columns if fold(column) == fold(name)), None)
+
+    def name_of(self, name: str) -> str:
+        if (column := self.find(name)) is not None:
+            return column
+        if fold(name) == "id":
+            return "id"
+        names = list(self.columns)
+        if len(names) > 20:
+            names = difflib.get_close_matches(name, names, 20, 0)
+        cure = f"Use one of {', '.join(map(repr, names))}, or add it" if names else "Add it"
+        if not self.x.size:
+            cure += ". A table has a header row, then one row for each sample"
+        raise InputError(f"{self.path}: there is no column {name!r}. {cure}.")
+
+    def _cells(self, name: str) -> list[str]:
+        return self.columns.get(self.name_of(name), self.ids)
+
+    def filled(self, name: str) -> NDArray[np.bool_]:
+        """Which rows have a value in the column."""
+        return np.array([cell not in _NO_CLASS for cell in self._cells(name)], dtype=bool)
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether the column is meant as numbers, even if some of its cells are not."""
+        cells = [cell for cell in self._cells(name) if cell.casefold() not in _NO_RESULT]
+        if any(_FRACTION.fullmatch(cell) for cell in cells):
+            return True
+        amounts = sum(
+            to_number(cell) is not None or bool(_AMOUNT.fullmatch(cell)) for cell in cells
+        )
+        return 2 * amounts >= len(cells) > 0
+
+    def _values(self, name: str) -> list[float | str]:
+        """Each cell's number, or the reason that it has none."""
+        cells = self._cells(name)
+        mark = decimal_mark(cells) or self.decimal
+
+        def value(cell: str) -> float | str:
+            try:
+                number = to_number(cell, mark)
+            except InputError as error:
+                return str(error)
+            if number is not None and math.isfinite(number):
+                return number
+            if not cell:
+                return "the cell is empty. Fill it in, or delete the row."
+            return (
+                f"{cell!r} is not a number. Put a plain number there, or delete the row. "
+                "If the column holds classes, start each with a letter."
+            )
+
+        return [value(cell) for cell in cells]
+
+    def numbers(self, name: str) -> Floats:
+        values = self._values(name)
+        for row, value in enumerate(values):
+            if isinstance(value, str):
+                raise InputError(f"{self.place(row, self.name_of(name))}: {value}")
+        return np.array(values, dtype=float)
+
+    def labels(self, name: str) -> list[str]:
+        cells, spellings = self._cells(name), dict[str, str]()
+        for row, cell in enumerate(cells):
+            if cell in _NO_CLASS:
+                fault = f"{cell!r} marks a missing value" if cell else "the cell is empty"
+                fault += ". Fill it in, or delete the row."
+            elif (first := spellings.setdefault(fold(cell), cell)) != cell:
+                fault = f"{cell!r} is nearly {first!r}. Spell them alike, or more differently."
+            else:
+                continue
+            raise InputError(f"{self.place(row, self.name_of(name))}: {fault}")
+        return list(cells)
+
+    def take(self, rows: Sequence[int] | NDArray[np.integer] | NDArray[np.bool_]) -> "Table":
+        kept = np.arange(len(self))[np.asarray(rows)].tolist() if len(rows) else []
+        return replace(
+            self,
+            y=self.y[kept],
+            ids=[self.ids[i] for i in kept],
+            columns={name: [cells[i] for i in kept] for name, cells in self.columns.items()},
+            lines=[self.lines[i] for i in kept] if self.lines else [],
+        )
+
+    def describe(
+        self, unit: str | None = None, signal: str | None = None, percent: bool | None = None
+    ) -> "Table":
+        """The table with what the user says of it, which must not contradict the file."""
+        said_scale = (
+            signal_word(self.signal, percent) if self.percent and percent is False else None
+        )
+        for stated, said in (
+            (self.unit, unit),
+            (self.signal, signal),
+            (signal_word(self.signal, self.percent), said_scale),
+        ):
+            if stated and said and stated != said:
+                raise InputError(
+                    f"{self.path}: the file says {stated}, not {said}. "
+                    "Leave that option out, or correct the file."
+                )
+        table = replace(self, unit=unit or self.unit, signal=signal or self.signal)
+        if table.signal not in RATIOS:
+            if percent:
+                raise InputError(
+                    f"{self.path}: only reflectance and transmittance come in percent. "
+                    "Say which it is with --signal, or leave out --percent."
+                )
+        elif percent is not None:
+            table.percent = percent
+        elif not self.percent:
+            for row, y in enumerate(self.y):
+                if beyond_fractions(y):
+                    raise InputError(
+                        f"{self.place(row)}: {table.signal} reaches {np.nanmax(y):g}, which looks "
+                        "like percent. Add --percent if the table runs to 100, or --fraction if "
+                        "it runs to 1."
+                    )
+        return table
+
+    def spectra(self) -> list[Spectrum]:
+        """The rows, sharing one axis, with their filled named cells as readings."""
+        spectra = [
+            Spectrum(self.x, y, self.unit, self.signal, self.percent, id=name)
+            for name, y in zip(self.ids, self.y, strict=True)
+        ]
+        readings: list[dict[str, float | str]] = [{} for _ in spectra]
+        for name, cells in self.columns.items():
+            values = self._values(name) if self.is_numeric(name) else cells
+            role = fold(name)
+            for spectrum, own, cell, value in zip(spectra, readings, cells, values, strict=True):
+                spectrum.readings = own
+                if role == "point":
+                    spectrum.point = cell or None
+                elif role == "time" and (time := iso_time(cell)):
+                    spectrum.time = time
+                elif cell:
+                    own[name] = cell if isinstance(value, str) else value
+        return spectra
+
+
+def iso_time(cell: str) -> datetime | None:
+    """An ISO 8601 date and time, which is local unless it has a zone."""
+    if ":" in cell:
+        with suppress(ValueError, OverflowError, OSError):
+            time = datetime.fromisoformat(cell)
+            return time if time.tzinfo else time.astimezone()
+    return None
