@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from specvigil.analysis.calibration import Calibration, Fitted
-from specvigil.analysis.steps import run
+from specvigil.analysis.steps import Indices, run
 from specvigil.analysis.verdict.fit_space import Folds, space_of_readings, validated
 from specvigil.analysis.verdict.fit_spectral import fit_spectrum_check
 from specvigil.analysis.verdict.limits import half_width
@@ -15,13 +15,15 @@ from specvigil.analysis.verdict.verdict import Verdict
 from specvigil.spectra.spectrum import Floats
 
 MOST_ROWS = 1000  # enough for a 99 % limit; more would slow the search for the nearest sample
+MOST_FOLDS = 5
 LEAST_PROBABILITY = 0.8
 
 
 def fit_verdict(calibration: Calibration) -> Verdict:
     samples, fits = calibration.samples, calibration.targets
     targets = {name: _odds(fit) if fit.classes else _interval(fit) for name, fit in fits.items()}
-    rows, folds = _thinned(len(samples.ids), calibration.folds)
+    kept = np.flatnonzero(np.any([fit.kept for fit in fits.values()], axis=0))
+    rows, folds = _thinned(kept, calibration.folds)
 
     @np.errstate(all="ignore")
     def reads_zero(blanks: Floats) -> bool:
@@ -40,28 +42,32 @@ def fit_verdict(calibration: Calibration) -> Verdict:
             reads_zero,
         )  # fmt: skip
     if samples.input_names:
-        inputs = samples.inputs
-        space = validated(space_of_readings, inputs[rows], folds)
+        inputs = samples.inputs[kept]
+        space = validated(space_of_readings, samples.inputs[rows], folds)
         readings = ReadingsCheck(tuple(samples.input_names), inputs.min(0), inputs.max(0), space)
     return Verdict(spectrum, readings, targets)
 
 
-def _thinned(count: int, folds: Folds) -> tuple[np.ndarray, Folds]:
-    """Rows spread evenly through the table, and the folds renumbered for them."""
-    rows = np.linspace(0, count - 1, min(count, MOST_ROWS)).round().astype(np.intp)
-    places = [[np.flatnonzero(np.isin(rows, part)) for part in fold] for fold in folds]
+def _thinned(kept: Indices, folds: Folds) -> tuple[Indices, Folds]:
+    """Rows spread evenly through the table, and the folds merged and renumbered for them."""
+    rows = kept[np.linspace(0, len(kept) - 1, min(len(kept), MOST_ROWS)).round().astype(np.intp)]
+    member = np.array([[np.isin(rows, part) for part in fold] for fold in folds])
+    places = [
+        (np.flatnonzero(some[:, 0].all(axis=0)), np.flatnonzero(some[:, 1].any(axis=0)))
+        for some in np.array_split(member, min(len(folds), MOST_FOLDS))
+    ]
     return rows, [(train, test) for train, test in places if len(train) and len(test)]
 
 
 def _interval(fit: Fitted) -> Interval:
-    errors = fit.cv[:, 0] - fit.reference
-    low, high = float(fit.reference.min()), float(fit.reference.max())
+    errors, references = (fit.cv[:, 0] - fit.reference)[fit.kept], fit.reference[fit.kept]
+    low, high = float(references.min()), float(references.max())
     return Interval(half_width(errors[np.isfinite(errors)]), low, high)
 
 
 def _odds(fit: Fitted) -> Odds:
     """Platt's scaling of the held-out leads, with each class's offset drawn towards the rest."""
-    held_out = ~np.isnan(fit.cv).any(axis=1)
+    held_out = fit.kept & ~np.isnan(fit.cv).any(axis=1)
     scores, classes = fit.cv[held_out], len(fit.classes)
     named = scores.argmax(axis=1)
     right = named == fit.reference[held_out]

@@ -79,7 +79,9 @@ class SpectrumCheck:
 
     def _plateau(self, measured: Floats, same: Mask, start: int, prediction: Prediction) -> None:
         if measured.min() == measured.max():
-            refuse(prediction, "the spectrum is constant, with no noise: the detector gives nothing")
+            refuse(
+                prediction, "the spectrum is constant, with no noise: the detector gives nothing"
+            )
             return
         stop = start + np.append(same[start:], False).argmin()
         prediction.doubt(

@@ -1,0 +1,86 @@
+"""One HTML file of sections, with its charts and their library inside it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import orjson
+from plotly.offline import get_plotlyjs
+
+BLUE, ORANGE, GREEN, RED, GREY = "#2563b8", "#d9730d", "#18875b", "#c53030", "#8793a3"
+Trace = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    note: str
+    traces: Sequence[Trace]
+    layout: dict[str, Any]
+    wide: bool = False
+
+    @property
+    def json(self) -> str:
+        figure = {"data": self.traces, "layout": self.layout}
+        return orjson.dumps(figure, default=np.ndarray.tolist).decode()
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table. Its first row and its first column are headings."""
+
+    title: str
+    rows: Sequence[Sequence[object]]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    figures: dict[str, object] = field(default_factory=dict)
+    lead: str = ""
+    charts: Sequence[Chart] = ()
+    grids: Sequence[Grid] = ()
+    text: str = ""  # shown as it is, such as a recipe
+
+
+def plain(text: str) -> str:
+    """Plotly reads tags in its labels, so a user's text is escaped for it."""
+    return escape(text, quote=False)
+
+
+def axes(x: str, y: str, **more: Any) -> dict[str, Any]:
+    return {"xaxis": {"title": {"text": plain(x)}}, "yaxis": {"title": {"text": plain(y)}}, **more}
+
+
+def line(x: Any, y: Any, name: str, colour: str, dash: str = "solid", **more: Any) -> Trace:
+    style = {"color": colour, "dash": dash, "width": 1.5}
+    return {"x": x, "y": y, "name": name, "mode": "lines", "line": style, **more}
+
+
+def points(x: Any, y: Any, name: str, colour: str, labels: Sequence[str], **more: Any) -> Trace:
+    marker = {"color": colour, "size": 7, "opacity": 0.75, **more}
+    text = [plain(label) for label in labels]
+    return {"x": x, "y": y, "name": name, "mode": "markers", "marker": marker, "text": text}
+
+
+def shown(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
+    return "–" if value is None else str(value)
+
+
+def write_page(path: Path | str, title: str, subtitle: str, sections: Sequence[Section]) -> None:
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["shown"] = shown
+    template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
+    page = template.render(title=title, subtitle=subtitle, sections=sections, plotly=get_plotlyjs())
+    path = Path(path)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_text(page, encoding="utf-8")
+    partial.replace(path)

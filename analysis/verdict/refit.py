@@ -1,0 +1,33 @@
+"""Adapts the check of spectra to a second instrument."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from specvigil.analysis.verdict.fit_space import measured
+from specvigil.analysis.verdict.fit_spectral import plateau_length
+from specvigil.analysis.verdict.limits import upper_limit
+from specvigil.analysis.verdict.spectral import SpectrumCheck
+from specvigil.spectra.spectrum import Floats
+
+
+def for_second_instrument(
+    check: SpectrumCheck, first: Floats, second: Floats, transferred: Floats
+) -> SpectrumCheck:
+    """Each of `transferred` was left out of its fit, and so shows what a transfer leaves undone."""
+    ratios = measured(check.space, transferred[:, check.usable])
+    limits = tuple(
+        limit * max(upper_limit(ratio), 1.0)
+        for limit, ratio in zip(check.space.limits, ratios.T, strict=True)
+    )
+    dim = check.dim
+    if dim:
+        worst = np.max([dim.errors(row, check.split(row)[0]) for row in transferred], axis=0)
+        dim = replace(dim, tolerances=dim.tolerances * np.maximum(3 * worst, 1))
+    return replace(
+        check,
+        space=replace(check.space, limits=limits),
+        plateau=max(check.plateau, plateau_length(second, check.watched)),
+        faintest=check.faintest * float(np.sum(second**2) / np.sum(first**2)),
+        dim=dim,
+    )
