@@ -1,3 +1,276 @@
+"""`specvigil train`, `compare`, `predict` and `recipes`."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
+from typer import Argument, Option
+
+from specvigil.cli.convert import Format
+from specvigil.spectra.errors import InputError
+
+if TYPE_CHECKING:
+    from specvigil.analysis.calibration import Calibration
+    from specvigil.analysis.plan import Plan
+    from specvigil.analysis.recipe import Recipe
+    from specvigil.spectra.table import Table
 
 app = typer.Typer()
+
+
+class Unit(StrEnum):
+    nm = "nm"
+    wavenumber = "1/cm"
+
+
+class Signal(StrEnum):
+    absorbance = "absorbance"
+    reflectance = "reflectance"
+    transmittance = "transmittance"
+    counts = "counts"
+
+
+class Style(StrEnum):
+    text = "text"
+    json = "json"
+
+
+def _columns(flag: str, text: str) -> object:
+    return Option(flag, metavar="COLUMN", help=text, show_default=False)
+
+
+TableFile = Annotated[Path, Argument(metavar="TABLE", help="One row for each sample.")]
+Targets = Annotated[list[str], _columns("--target", "What to predict. Repeat it for more.")]
+Inputs = Annotated[list[str] | None, _columns("--input", "A reading for the model to use.")]
+Classes = Annotated[list[str] | None, _columns("--as-classes", "A target of numbered classes.")]
+Group = Annotated[str | None, _columns("--group", "Rows that share its value stay in one fold.")]
+UnitOption = Annotated[Unit | None, Option(help="Of the axis, if the file does not say.")]
+SignalOption = Annotated[Signal | None, Option(help="Of the values, if the file does not say.")]
+Percent = Annotated[
+    bool | None,
+    Option("--percent/--fraction", help="Whether a ratio runs to 100 or to 1.", show_default=False),
+]
+Spectra = Annotated[
+    Path | None, Option(metavar="FOLDER", help="Instrument files that the rows' ids name.")
+]
+Test = Annotated[Path | None, Option(metavar="TABLE", help="Other samples, to give the RMSEP.")]
+Skip = Annotated[bool, Option("--skip-missing", help="Leave out rows with no reference value.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")]
+Jobs = Annotated[int | None, Option(min=1, help="Processes to use; by default, all cores.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Train on this Dask cluster.")]
+StyleOption = Annotated[Style, Option("--format", help="For people, or for programs.")]
+
+
+@app.command()
+def train(
+    table: TableFile,
+    targets: Targets,
+    output: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    recipe: Annotated[str, Option(metavar="NAME_OR_FILE", help="See `recipes`.")] = "auto",
+    unit: UnitOption = None,
+    signal: SignalOption = None,
+    percent: Percent = None,
+    inputs: Inputs = None,
+    group: Group = None,
+    as_classes: Classes = None,
+    spectra: Spectra = None,
+    test: Test = None,
+    skip_missing: Skip = False,
+    report: Annotated[Path | None, Option(metavar="FILE", help="An HTML report to write.")] = None,
+    simulated: Annotated[bool, Option("--simulated", help="Mark it as from simulation.")] = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    style: StyleOption = Style.text,
+) -> None:
+    """Train a model, estimate its error by nested cross-validation, and save it.
+
+    \b
+    Example:
+      specvigil train gas.csv --target methane --target ethane --recipe gas \\
+          --unit 1/cm --signal absorbance --output gas.model --report gas.html
+    """
+    from specvigil.analysis.files import check_output
+    from specvigil.analysis.model import check_replaceable
+
+    sources = [table, test, spectra, Path(recipe) if Path(recipe).is_file() else None]
+    check_output(output, [*sources, report])
+    check_replaceable(output)
+    if report:
+        check_output(report, sources)
+        if report.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{report}: the report is a web page. End its name with .html.")
+
+    from specvigil.analysis.plan import Job, plan
+    from specvigil.analysis.recipe import load_recipe
+    from specvigil.analysis.summary import summary
+    from specvigil.analysis.training import build_model
+
+    method = load_recipe(recipe)
+    rows, held = _tables(table, test, spectra, method, unit, signal, percent)
+    job = Job(targets, inputs or (), group, as_classes or (), skip_missing, seed)
+    [calibration] = _calibrate([plan(rows, method, job, held)], jobs, scheduler)
+    model = build_model(calibration, simulated)
+    if report:
+        from specvigil.analysis.report import write_report
+
+        model.name = output.stem
+        write_report(report, calibration, model)
+    model.save(output)
+    if style is Style.json:
+        about = {"model": model.name, "model_version": model.version, "recipe": method.name}
+        _print_json([{**about, "targets": calibration.metrics}])
+    else:
+        typer.echo(f"{summary(calibration.metrics)}\nSaved {output}, version {model.version}.")
+
+
+@app.command()
+def compare(
+    table: TableFile,
+    targets: Targets,
+    recipes: Annotated[
+        list[str], Option("--recipe", metavar="NAME_OR_FILE", help="Repeat it for each recipe.")
+    ],
+    unit: UnitOption = None,
+    signal: SignalOption = None,
+    percent: Percent = None,
+    inputs: Inputs = None,
+    group: Group = None,
+    as_classes: Classes = None,
+    spectra: Spectra = None,
+    test: Test = None,
+    skip_missing: Skip = False,
+    repeats: Annotated[
+        int, Option(min=1, max=1000, help="Runs of each recipe, with the seeds that follow --seed.")
+    ] = 1,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    style: StyleOption = Style.text,
+) -> None:
+    """Put recipes side by side, on the same folds: those of the first.
+
+    \b
+    Example:
+      specvigil compare corn.csv --target protein --recipe pls --recipe auto \\
+          --unit nm --signal absorbance
+    """
+    from specvigil.analysis.plan import Job, plans_to_compare
+    from specvigil.analysis.recipe import load_recipe
+    from specvigil.analysis.summary import comparison
+
+    methods = [load_recipe(recipe) for recipe in recipes]
+    rows, held = _tables(table, test, spectra, methods[0], unit, signal, percent)
+    job = Job(targets, inputs or (), group, as_classes or (), skip_missing, seed)
+    done = _calibrate(plans_to_compare(rows, methods, job, held, repeats), jobs, scheduler)
+    if style is Style.json:
+        _print_json({"recipe": c.recipe.name, "seed": c.seed, "targets": c.metrics} for c in done)
+    else:
+        label = "{0.recipe.name}, seed {0.seed}" if repeats > 1 else "{0.recipe.name}"
+        typer.echo(comparison([(label.format(each), each.metrics) for each in done]))
+
+
+@app.command()
+def predict(
+    model_file: Annotated[Path, Argument(metavar="MODEL", help="A file that `train` wrote.")],
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Tables or instrument files.")],
+    unit: UnitOption = None,
+    signal: SignalOption = None,
+    percent: Percent = None,
+    dry: Annotated[
+        Path | None, Option(metavar="FILE", help="The dry spectrum, if the model needs one.")
+    ] = None,
+    form: Annotated[Format, Option("--format", help="A table, or a line each.")] = Format.csv,
+) -> None:
+    """Print a model's result and verdict for each spectrum. A table has the model's unit and signal.
+
+    \b
+    Example:
+      specvigil predict gas.model scans/*.0 > results.csv
+    """
+    from specvigil.analysis.batch import as_rows, read_for, results
+    from specvigil.analysis.model import load_model
+    from specvigil.spectra.spreadsheet import write_csv
+
+    model = load_model(model_file)
+    options = unit and unit.value, signal and signal.value, percent
+    spectra = [spectrum for file in files for spectrum in read_for(model, file, *options)]
+    dried = read_for(model, dry, *options) if dry else []
+    if len(dried) > 1:
+        raise InputError(f"{dry}: it holds {len(dried)} spectra. Give --dry a file with one.")
+    if dried and not model.needs_dry:
+        raise InputError(f"{model_file}: this model uses no dry spectrum. Leave out --dry.")
+    if model.simulated:
+        typer.echo(f"{model_file} was trained on simulated spectra.", err=True)
+    found = results(model, spectra, *dried)
+    if form is Format.json:
+        _print_json(found)
+    else:
+        write_csv(as_rows(model, found))
+
+
+@app.command()
+def recipes(name: Annotated[str | None, Argument(help="The recipe to print.")] = None) -> None:
+    """List the recipes, or print one to copy and edit.
+
+    \b
+    Example:
+      specvigil recipes pls > mine.toml
+    """
+    import tomllib
+
+    from specvigil.analysis.recipes import recipe_text, shipped
+
+    if name:
+        typer.echo(recipe_text(name).encode(), nl=False)
+        return
+    for each in shipped():
+        typer.echo(f"{each:12} {tomllib.loads(recipe_text(each))['about']}")
+
+
+def _tables(
+    table: Path,
+    test: Path | None,
+    spectra: Path | None,
+    recipe: "Recipe",
+    unit: Unit | None,
+    signal: Signal | None,
+    percent: bool | None,
+) -> tuple["Table", "Table | None"]:
+    from specvigil.spectra.table import read_table
+
+    def read(path: Path, unit_else: str | None, signal_else: str | None) -> "Table":
+        found = read_table(path, spectra)
+        return found.describe(
+            unit.value if unit else found.unit or unit_else,
+            signal.value if signal else found.signal or signal_else,
+            percent,
+        )
+
+    rows = read(table, recipe.unit, recipe.signal)
+    return rows, read(test, rows.unit, rows.signal) if test else None
+
+
+def _calibrate(
+    plans: Sequence["Plan"], jobs: int | None, scheduler: str | None
+) -> list["Calibration"]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from specvigil.analysis.parallel import workers
+    from specvigil.analysis.training import calibrate
+
+    console = Console(stderr=True)
+    bar = Progress(console=console, transient=True, disable=not console.is_terminal)
+    with workers(jobs, scheduler), bar:
+        task = bar.add_task("Fitting", total=None)
+        return calibrate(plans, lambda done, total: bar.update(task, completed=done, total=total))
+
+
+def _print_json(documents: Iterable[object]) -> None:
+    import orjson
+
+    sys.stdout.buffer.writelines(orjson.dumps(each) + b"\n" for each in documents)

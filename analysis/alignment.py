@@ -1,0 +1,77 @@
+"""Brings any spectrum onto a model's axis and signal, or says why it cannot be done."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from specvigil.analysis.steps import Interpolate, Take
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.spectrum import Floats, Spectrum
+from specvigil.spectra.units import convert_axis, convert_signal
+
+SAME_CHANNEL = 0.02  # of the spacing: files round their axes
+COARSEST = 2.5  # times the model's spacing; interpolating across more would invent detail
+AXES_KEPT = 256
+
+Move = Callable[[Floats], Floats] | None
+
+
+@dataclass(eq=False)
+class Alignment:
+    axis: Floats
+    unit: str | None
+    signal: str | None
+    # By the identity of an axis, which the entry keeps alive, and by its content.
+    _moves: dict[tuple[int | bytes, str | None], tuple[Floats, Move]] = field(default_factory=dict)
+
+    def __call__(self, spectrum: Spectrum) -> Floats:
+        """A spectrum that states no unit or signal is refused, unless the model states none."""
+        x, y = spectrum.x, spectrum.y
+        if len(x) != len(y):
+            raise InputError(f"the spectrum has {len(y)} values for {len(x)} channels")
+        _, move = self._moves.get((id(x), spectrum.unit)) or self._learn(x, spectrum.unit)
+        if y.dtype != np.float64:
+            y = y.astype(np.float64)
+        if move:
+            y = move(y[None])[0]
+        if spectrum.percent or spectrum.signal != self.signal:
+            y = convert_signal(y, spectrum.signal, self.signal, spectrum.percent)
+        return y
+
+    def _learn(self, x: Floats, unit: str | None) -> tuple[Floats, Move]:
+        if len(self._moves) > AXES_KEPT:
+            self._moves.clear()
+        known = self._moves.get(content := (x.tobytes(), unit)) or (x, self._move(x, unit))
+        self._moves[content] = known
+        self._moves[id(x), unit] = x, known[1]
+        return known
+
+    def _move(self, x: Floats, unit: str | None) -> Move:
+        if not len(x):
+            raise InputError("the model needs a spectrum, and this sample has none")
+        x = convert_axis(np.asarray(x, dtype=np.float64), unit, self.unit)
+        if np.array_equal(x, self.axis):
+            return None
+        if np.isnan(x).any():
+            raise InputError("the spectrum's axis has positions that are not numbers")
+        spacing = np.abs(np.gradient(self.axis)) if len(self.axis) > 1 else np.ones(1)
+        slack = SAME_CHANNEL * spacing
+        if x.min() > self.axis[0] + slack[0] or x.max() < self.axis[-1] - slack[-1]:
+            raise InputError(
+                f"the spectrum covers {x.min():g} to {x.max():g} {self.unit}, "
+                f"and the model needs {self.axis[0]:g} to {self.axis[-1]:g}"
+            )
+        step = Interpolate.between(x, self.axis)
+        nearest = np.where(step.share < 0.5, step.left, step.right)
+        between = np.abs(x[nearest] - self.axis) > slack
+        if not between.any():
+            return Take(nearest)
+        gaps = x[step.right] - x[step.left]
+        if (coarse := between & (gaps > COARSEST * spacing)).any():
+            at = coarse.argmax()
+            raise InputError(
+                f"the spectrum's channels are {gaps[at]:g} {self.unit} apart near "
+                f"{self.axis[at]:g}, too coarse for the model's {spacing[at]:g}"
+            )
+        return step

@@ -1,0 +1,102 @@
+"""scikit-learn only fits: each estimator turns what it learnt into `steps_`, and runs those."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from specvigil.analysis.steps import Indices, Step, run
+from specvigil.spectra.spectrum import Floats
+
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0)]
+Groups = NDArray[Any] | None
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    steps_: Sequence[Step]
+
+    def _rows(self, X: ArrayLike, reset: bool) -> Floats:
+        finite = not self.__sklearn_tags__().input_tags.allow_nan
+        rows: Floats = validate_data(
+            self, X, reset=reset, dtype=np.float64, ensure_all_finite=finite
+        )
+        return rows
+
+    def _run(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return run(self.steps_, self._rows(X, reset=False))
+
+
+class Pretreatment(TransformerMixin, Estimator):  # type: ignore[misc]
+    spectral = True  # named readings pass it by
+
+    @abstractmethod
+    def _steps(self, X: Floats) -> Sequence[Step]: ...
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        self.steps_ = self._steps(self._rows(X, reset=True))
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        return self._run(X)
+
+
+class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
+    @abstractmethod
+    def _steps(self, X: Floats, y: Floats, groups: Groups) -> Sequence[Step]: ...
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Where it tunes itself by cross-validation, the rows of a group stay together."""
+        self.steps_ = self._steps(*self._checked(X, y, groups))
+        return self
+
+    def _checked(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None
+    ) -> tuple[Floats, Floats, Groups]:
+        rows, values = validate_data(
+            self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
+        )
+        return rows, values.astype(np.float64), _several(groups)
+
+    def predict(self, X: ArrayLike) -> Floats:
+        return self._run(X)[:, 0]
+
+
+class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    @abstractmethod
+    def _steps(self, X: Floats, y: Indices, groups: Groups) -> Sequence[Step]:
+        """Steps that give a score for each class, where `y` counts classes from 0."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Where it tunes itself by cross-validation, the rows of a group stay together."""
+        rows, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("the rows hold only one class")
+        self.steps_ = self._steps(rows, codes, _several(groups))
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        best = self._run(X).argmax(axis=1)
+        labels: NDArray[Any] = self.classes_[best]
+        return labels
+
+
+def _several(groups: ArrayLike | None) -> Groups:
+    """One group cannot be cross-validated against another, so its rows stand alone."""
+    return None if groups is None or len(np.unique(groups)) < 2 else np.asarray(groups)
+
+
+def spread(values: Floats) -> Floats:
+    """The standard deviation of each column, or 1 where only rounding makes it vary."""
+    deviation = values.std(axis=0)
+    return np.where(deviation > 1e-12 * np.abs(values).max(axis=0), deviation, 1.0)

@@ -1,0 +1,225 @@
+"""Transformers of spectra. `axis` gives the columns' positions, and defaults to 0, 1, 2 ..."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from specvigil.analysis import steps
+from specvigil.analysis.estimators.base import Count, Positive, Pretreatment, spread
+from specvigil.analysis.steps import Step
+from specvigil.analysis.steps.peaks import Feature
+from specvigil.analysis.steps.scatter import Norm
+from specvigil.spectra.spectrum import Floats, Unit
+from specvigil.spectra.units import RATIOS, convert_axis, convert_signal
+
+Ranges = Annotated[Sequence[tuple[float, float]], Field(min_length=1)]
+
+
+def _positions(axis: Floats | None, X: Floats) -> Floats:
+    return np.arange(X.shape[1], dtype=float) if axis is None else np.asarray(axis, dtype=float)
+
+
+def _within(axis: Floats, ends: Sequence[float] | Floats, least: int = 1) -> steps.Indices:
+    columns = np.flatnonzero((axis >= min(ends)) & (axis <= max(ends)))
+    if len(columns) < least:
+        raise ValueError(
+            f"{min(ends):g} to {max(ends):g} holds {len(columns)} of the {len(axis)} feature(s), "
+            f"which cover {axis.min():g} to {axis.max():g}"
+        )
+    return columns
+
+
+class _SeesOpaque(Pretreatment):
+    """A step that can remove channels whose absorbance is infinite."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+@dataclass(eq=False, repr=False)
+class Absorbance(Pretreatment):
+    """log10(1 / ratio) of a reflectance or a transmittance. Absorbance passes unchanged."""
+
+    signal: str | None = "absorbance"
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        convert_signal(X[:1], self.signal, "absorbance")  # which refuses counts
+        return [steps.Absorbance(self.signal)] if self.signal in RATIOS else []
+
+
+@dataclass(eq=False, repr=False)
+class Crop(_SeesOpaque):
+    """Keeps the channels within `ranges`."""
+
+    ranges: Ranges = ((-np.inf, np.inf),)
+    axis: Floats | None = None
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        kept = [_within(_positions(self.axis, X), ends) for ends in self.ranges]
+        return [steps.Take(np.unique(np.concatenate(kept)))]
+
+
+@dataclass(eq=False, repr=False)
+class DropOpaque(_SeesOpaque):
+    """Drops the channels whose absorbance passes `limit` in any training row."""
+
+    limit: Positive = 1.3
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        clear = np.flatnonzero(X.max(axis=0) <= self.limit)
+        if not len(clear):
+            raise ValueError(f"every channel passes the limit of {self.limit:g}")
+        return [steps.Take(clear)]
+
+
+@dataclass(eq=False, repr=False)
+class Resample(Pretreatment):
+    """Interpolates onto an even axis."""
+
+    spacing: Positive = 1.0
+    axis: Floats | None = None
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        axis = _positions(self.axis, X)
+        count = int(np.ptp(axis) / self.spacing + 1e-9) + 1
+        if count > 10 * len(axis):
+            raise ValueError(
+                f"a spacing of {self.spacing:g} is over ten times the spectra's detail"
+            )
+        return [steps.Interpolate.between(axis, axis.min() + self.spacing * np.arange(count))]
+
+
+@dataclass(eq=False, repr=False)
+class BandAverage(Pretreatment):
+    """Averages each `width` neighbouring channels into one."""
+
+    width: Count = 5
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        starts = np.arange(0, X.shape[1], self.width)
+        return [steps.Bands(starts, np.minimum(starts + self.width, X.shape[1]))]
+
+
+@dataclass(eq=False, repr=False)
+class SavitzkyGolay(Pretreatment):
+    """Smooths, or differentiates per channel, by a moving polynomial (Savitzky and Golay, 1964)."""
+
+    window: Annotated[int, Field(ge=3)] = 15
+    order: Annotated[int, Field(ge=0, le=8)] = 2
+    derivative: Annotated[int, Field(ge=0)] = 0
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        return [_moving_polynomial(self.window, self.order, self.derivative, X.shape[1])]
+
+
+@dataclass(eq=False, repr=False)
+class MovingAverage(Pretreatment):
+    window: Annotated[int, Field(ge=3)] = 9
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        return [_moving_polynomial(self.window, 0, 0, X.shape[1])]
+
+
+def _moving_polynomial(window: int, order: int, derivative: int, channels: int) -> Step:
+    if window % 2 == 0 or not derivative <= order < window:
+        raise ValueError("the window must be odd, and derivative <= order < window")
+    if window > channels:
+        raise ValueError(f"the window of {window} is wider than the {channels} feature(s)")
+    places = np.linspace(-1, 1, window)
+    polynomial = np.polynomial.polynomial
+    fits = polynomial.polyfit(places, np.eye(window), order)
+    slopes = polynomial.polyder(fits, derivative, scl=2 / (window - 1))
+    return steps.Filter(np.ascontiguousarray(polynomial.polyval(places, slopes)))
+
+
+@dataclass(eq=False, repr=False)
+class Baseline(Pretreatment):
+    """Subtracts the line through the ends, a fitted polynomial, the lower hull, or an ALS curve."""
+
+    method: Literal["straight", "polynomial", "rubberband", "als"] = "straight"
+    order: Annotated[int, Field(ge=0, le=8)] = 2
+    stiffness: Positive = 1e6
+    asymmetry: Annotated[float, Field(gt=0, lt=1)] = 0.01
+    axis: Floats | None = None
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        axis = _positions(self.axis, X)
+        _within(axis, axis, least=3 if self.method == "als" else 2)
+        if self.method == "rubberband":
+            return [steps.RubberBand(np.abs(np.diff(axis)))]
+        if self.method == "als":
+            return [steps.AsymmetricBaseline(self.stiffness, self.asymmetry)]
+        along = (axis - axis[0]) / (axis[-1] - axis[0])
+        if self.method == "straight":
+            ends = np.column_stack([along == 0, along == 1]).astype(float)
+            return [steps.Remove(ends, np.array([1 - along, along]))]
+        shapes = np.vander(2 * along - 1, self.order + 1).T
+        return [steps.Remove(np.linalg.pinv(shapes), shapes)]
+
+
+class SNV(Pretreatment):
+    """Gives each spectrum a mean of 0 and a standard deviation of 1."""
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        return [steps.SNV()]
+
+
+class MSC(Pretreatment):
+    """Removes each spectrum's offset and gain against the mean training spectrum."""
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        return [steps.MSC(np.linalg.pinv(np.array([np.ones(X.shape[1]), X.mean(axis=0)])))]
+
+
+@dataclass(eq=False, repr=False)
+class Normalise(Pretreatment):
+    """Divides each spectrum by its length, the sum of its sizes, or its largest size."""
+
+    norm: Norm = "length"
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        return [steps.Normalise(self.norm)]
+
+
+class Autoscale(Pretreatment):
+    """Gives each column, readings too, a mean of 0 and a standard deviation of 1."""
+
+    spectral = False
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        return [steps.Scale(X.mean(axis=0), spread(X))]
+
+
+class MinMax(Pretreatment):
+    """Scales each column, readings too, to run from 0 to 1 over the training rows."""
+
+    spectral = False
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        span = np.ptp(X, axis=0)
+        return [steps.Scale(X.min(axis=0), np.where(span > 0, span, 1.0))]
+
+
+@dataclass(eq=False, repr=False)
+class PeakFeatures(Pretreatment):
+    """Replaces a spectrum by `features` of each of its `bands`, which are given in `bands_unit`."""
+
+    bands: Ranges = ((-np.inf, np.inf),)
+    features: Annotated[Sequence[Feature], Field(min_length=1)] = (
+        *("height", "area", "width", "left", "right", "ratio"),
+    )
+    bands_unit: Unit | None = None  # that of the spectra, if unset
+    axis: Floats | None = None
+    unit: str | None = None
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        axis = _positions(self.axis, X)
+        bands = convert_axis(np.array(self.bands, float), self.bands_unit or self.unit, self.unit)
+        columns = [_within(axis, ends, least=2) for ends in bands]
+        starts, lasts = np.array([(each[0], each[-1]) for each in columns]).T
+        return [steps.Peaks(axis, starts, lasts + 1, tuple(self.features))]

@@ -1,0 +1,235 @@
+"""A trained model: what the daemon loads and runs. It needs NumPy alone."""
+
+import math
+import zipfile
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from specvigil.analysis.alignment import Alignment
+from specvigil.analysis.files import write_whole
+from specvigil.analysis.inputs import Inputs, Readings
+from specvigil.analysis.prediction import Prediction
+from specvigil.analysis.steps import Step, Variables, folded, run, trace
+from specvigil.analysis.stored import INDEX, digest, pack, stored, unpack, zipped
+from specvigil.analysis.verdict.verdict import Verdict
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.spectrum import NO_CHANNELS, Floats, Spectrum
+
+OPAQUE = 6.0  # the absorbance given to a channel that passed no light and that no target reads
+
+
+@stored("chain")
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """From channels and inputs to one target: its value, or a score for each class."""
+
+    steps: tuple[Step, ...]
+    classes: tuple[str, ...] = ()
+
+
+@stored("checks")
+@dataclass(frozen=True, eq=False)
+class Checks:
+    """A few training rows, and what each chain gave for them when the model was made."""
+
+    rows: Floats
+    outputs: dict[str, Floats]
+
+
+@stored("model")
+@dataclass(eq=False)
+class Model:
+    axis: Floats  # ascending; empty for a model of readings alone
+    unit: str | None
+    signal: str | None
+    readings: Inputs
+    chains: dict[str, Chain]
+    verdict: Verdict
+    checks: Checks
+    about: dict[str, Any]  # the recipe, seed, metrics and hash of the training data
+    needs_dry: bool = False
+    simulated: bool = False
+    transfer: tuple[Step, ...] = ()  # from this instrument's spectra to the calibration's
+    name: str = field(init=False, default="unsaved")
+
+    @cached_property
+    def version(self) -> str:
+        return digest(pack(self)[INDEX])[:8]
+
+    @property
+    def targets(self) -> list[str]:
+        return list(self.chains)
+
+    @property
+    def classes(self) -> dict[str, list[str]]:
+        return {name: list(chain.classes) for name, chain in self.chains.items() if chain.classes}
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(self.readings.names)
+
+    @property
+    def lags(self) -> int:
+        return self.readings.history
+
+    @cached_property
+    def reads(self) -> dict[str, NDArray[np.bool_]]:
+        """For each target, which channels lie behind its variables."""
+        columns = Variables.of(self.axis, self.readings.labels)
+        return {n: trace(chain.steps, columns).cover(self.axis) for n, chain in self.chains.items()}
+
+    @property
+    def variables(self) -> dict[str, list[float]]:
+        return {name: self.axis[read].tolist() for name, read in self.reads.items()}
+
+    @cached_property
+    def align(self) -> Alignment:
+        """`align(spectrum)` gives its values on the model's axis, or raises InputError."""
+        return Alignment(self.axis, self.unit, self.signal)
+
+    @cached_property
+    def _fast(self) -> dict[str, tuple[Step, ...]]:
+        width = self.checks.rows.shape[1]
+        return {name: folded(chain.steps, width) for name, chain in self.chains.items()}
+
+    @np.errstate(all="ignore")
+    def predict(
+        self, spectrum: Spectrum, *, dry: Spectrum | None = None, earlier: Sequence[Readings] = ()
+    ) -> Prediction:
+        """`earlier` holds the readings of the rows before this one, oldest first."""
+        measured = y = row = inputs = NO_CHANNELS
+        try:
+            if len(self.axis):
+                measured = self._measured(spectrum)
+                y = row = self._transferred(measured)
+            if self.needs_dry:
+                row = relative(y, self._dry(dry), self.signal)
+            if self.readings.names:
+                inputs = self.readings.row(spectrum.readings, earlier)
+                row = np.concatenate([row, inputs])
+        except InputError as error:
+            return Prediction("bad", [str(error), *spectrum.doubts])
+
+        prediction = Prediction("good")
+        outputs = {}
+        rows = row[None]
+        for name, steps in self._fast.items():
+            outputs[name] = output = run(steps, rows)[0]
+            classes = self.chains[name].classes
+            value = float(output.sum() if classes else output[0])
+            if not math.isfinite(value):
+                reason = f"{name} cannot be calculated: the spectrum is flat or passes no light"
+                return Prediction("bad", [reason, *spectrum.doubts])
+            prediction.values[name] = classes[output.argmax()] if classes else value
+        self.verdict.judge(y, inputs, outputs, prediction, measured)
+        for doubt in spectrum.doubts:
+            prediction.doubt(doubt)
+        if self.needs_dry and dry:
+            for doubt in dry.doubts:
+                prediction.doubt(f"in the dry spectrum, {doubt}")
+        return Prediction("bad", prediction.reasons) if prediction.status == "bad" else prediction
+
+    def predict_all(
+        self, spectra: Iterable[Spectrum], dry: Spectrum | None = None
+    ) -> list[Prediction]:
+        """In order of time: a model with lags reads the earlier rows of the same point."""
+        histories: dict[str | None, deque[Readings]] = defaultdict(lambda: deque(maxlen=self.lags))
+        predictions = []
+        for spectrum in spectra:
+            earlier = histories[spectrum.point]
+            predictions.append(self.predict(spectrum, dry=dry, earlier=earlier))
+            earlier.append(spectrum.readings)
+        return predictions
+
+    def _measured(self, spectrum: Spectrum) -> Floats:
+        y = self.align(spectrum)
+        if not math.isfinite(y.dot(y)):
+            read = np.any(list(self.reads.values()), axis=0)
+            if self.signal == "absorbance":
+                y = np.where((y == np.inf) & ~read, OPAQUE, y)
+            if not math.isfinite(y.dot(y)):
+                at = self.axis[np.nan_to_num(np.abs(y), nan=np.inf).argmax()]
+                raise InputError(f"the spectrum has no usable {self.signal} at {at:g} {self.unit}")
+        return y
+
+    def _transferred(self, y: Floats) -> Floats:
+        return run(self.transfer, y[None])[0] if self.transfer else y
+
+    def _dry(self, dry: Spectrum | None) -> Floats:
+        if dry is None:
+            raise InputError("the model needs this specimen's dry spectrum, and none has been set")
+        try:
+            return self._transferred(self._measured(dry))
+        except InputError as error:
+            raise InputError(f"the dry spectrum does not fit: {error}") from None
+
+    def revised(self, **changes: Any) -> "Model":
+        """A new version with some fields replaced, and check outputs to match."""
+        model = replace(self, **changes)
+        model.checks = checks_for(model.chains, model.checks.rows)
+        model.name = self.name
+        return model
+
+    def check(self) -> None:
+        """Its fast form must give what its steps gave when it was made."""
+        for name, steps in self._fast.items():
+            expected = self.checks.outputs[name]
+            error = np.abs(run(steps, self.checks.rows) - expected)
+            if not (error <= 1e-6 * np.abs(expected).max() + 1e-12).all():
+                raise InputError(
+                    f"it does not reproduce its check spectra for {name!r}. "
+                    "Restore it from a copy, or train it again."
+                )
+
+    def save(self, path: Path | str) -> None:
+        path = Path(path)
+        self.check()
+        write_whole(path, zipped(pack(self)))
+        self.name = path.stem
+
+
+def checks_for(chains: dict[str, Chain], rows: Floats) -> Checks:
+    with np.errstate(all="ignore"):
+        return Checks(rows, {name: run(chain.steps, rows) for name, chain in chains.items()})
+
+
+def relative(spectra: Floats, dry: Floats, signal: str | None) -> Floats:
+    """What the specimen has gained since it was dry, in the same signal."""
+    return spectra - dry if signal == "absorbance" else spectra / dry
+
+
+def check_replaceable(path: Path) -> None:
+    """A model may replace an older model, but not, by a slip of the hand, a table."""
+    if not path.is_file() or not path.stat().st_size or path.suffix == ".model":
+        return
+    if not zipfile.is_zipfile(path) or not zipfile.Path(path, INDEX).exists():
+        raise InputError(f"{path}: it exists, and is not a model. Choose another name.")
+
+
+def load_model(path: Path | str) -> Model:
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path}: no such model file. Check the path, or make one with `train`.")
+    try:
+        model, index = unpack(path)
+        if not isinstance(model, Model):
+            raise TypeError("it holds no model")
+        with np.errstate(all="ignore"):
+            model.check()
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except Exception as error:  # damage can show itself anywhere in zip, JSON or NumPy
+        raise InputError(
+            f"{path}: not a model file, or damaged ({error}). "
+            "Restore it from a copy, or train it again."
+        ) from error
+    model.name = path.stem
+    model.version = digest(index)[:8]
+    return model

@@ -1,0 +1,191 @@
+"""Checks a request to train against its table, and fixes the rows and folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from specvigil.analysis.alignment import Alignment
+from specvigil.analysis.inputs import Inputs
+from specvigil.analysis.recipe import Recipe
+from specvigil.analysis.samples import Layout, Samples
+from specvigil.analysis.splits import Fold, chronological_folds, fold_numbers, folds_of, hold_out
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.spectrum import Floats
+from specvigil.spectra.table import Table
+
+FEWEST_ROWS = 5
+MOST_CLASSES = 50
+
+
+@dataclass(frozen=True)
+class Job:
+    """The table's columns, and their parts."""
+
+    targets: Sequence[str]
+    inputs: Sequence[str] = ()
+    group: str | None = None  # rows that share its value stay in one fold
+    as_classes: Sequence[str] = ()  # targets whose numbers only name classes
+    skip_missing: bool = False  # a row with no reference value is left out of that target
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    recipe: Recipe
+    seed: int
+    layout: Layout
+    samples: Samples
+    test: Samples | None
+    folds: list[Fold]
+
+
+def plan(table: Table, recipe: Recipe, job: Job, test: Table | None = None) -> Plan:
+    table = _described(table, recipe.unit, recipe.signal)
+    classes = {table.name_of(name): _classes(table, name, recipe, job) for name in job.targets}
+    if recipe.dry and not (job.group and len(table.x)):
+        raise InputError(
+            f"{table.path}: dry spectra are found within each specimen's rows. "
+            "Name the column of specimens with --group."
+        )
+    layout = Layout(
+        _alignment(table, recipe),
+        _inputs(table, recipe, job, list(classes)),
+        classes,
+        job.group,
+        recipe.dry,
+        job.skip_missing,
+    )
+    samples = layout.read(table)
+    _check_enough(samples, layout)
+    held = layout.read(_described(test, table.unit, table.signal)) if test else None
+    if held is None and recipe.holdout:
+        out = hold_out(
+            recipe.split, recipe.holdout, samples.rows, job.seed, samples.groups,
+            _strata(samples, layout),
+        )  # fmt: skip
+        samples, held = samples.take(~out), samples.take(out)
+        _check_enough(samples, layout)
+
+    if recipe.split == "chronological":
+        folds = chronological_folds(len(samples), recipe.folds)
+    else:
+        strata = _strata(samples, layout)
+        numbers = fold_numbers(len(samples), recipe.folds, job.seed, samples.groups, strata)
+        folds = list(folds_of(numbers))
+    return Plan(recipe, job.seed, layout, samples, held, folds)
+
+
+def plans_to_compare(
+    table: Table, recipes: Sequence[Recipe], job: Job, test: Table | None = None, repeats: int = 1
+) -> list[Plan]:
+    """Each recipe with each seed. For a seed, all have the first recipe's rows and folds."""
+    plans = []
+    for seed in range(job.seed, job.seed + repeats):
+        shared = recipes[0].model_dump(include={"folds", "split", "holdout"})
+        same = [recipe.model_copy(update=shared) for recipe in recipes]
+        own = [plan(table, recipe, replace(job, seed=seed % 2**32), test) for recipe in same]
+        plans += own
+    return plans
+
+
+def _described(table: Table, unit: str | None, signal: str | None) -> Table:
+    if not len(table.x):
+        return replace(table, unit=None, signal=None)
+    table = replace(table, unit=table.unit or unit, signal=table.signal or signal)
+    if not (table.unit and table.signal):
+        raise InputError(
+            f"{table.path}: it does not say what its spectra are. Pass --unit (nm or 1/cm) and "
+            "--signal (absorbance, reflectance, transmittance or counts)."
+        )
+    return table
+
+
+def _alignment(table: Table, recipe: Recipe) -> Alignment:
+    axis = table.x
+    if recipe.range and len(axis):
+        axis = axis[(axis >= min(recipe.range)) & (axis <= max(recipe.range))]
+        if not len(axis):
+            raise InputError(
+                f"{table.path}: its channels, {table.x[0]:g} to {table.x[-1]:g} {table.unit}, lie "
+                "outside the recipe's range. Give the range in the table's unit."
+            )
+    return Alignment(axis, table.unit, table.signal)
+
+
+def _classes(table: Table, name: str, recipe: Recipe, job: Job) -> tuple[str, ...]:
+    name = table.name_of(name)
+    named = name in map(table.name_of, job.as_classes)
+    filled = table.take(table.filled(name))
+    if not filled or (recipe.regression and table.is_numeric(name) and not named):
+        return ()
+    labels = tuple(sorted(set(filled.labels(name))))
+    if not recipe.classification:
+        raise InputError(
+            f"{table.path}: the column {name!r} holds classes, and the recipe {recipe.name} is for "
+            "numbers. Choose another, such as auto."
+        )
+    if len(labels) > min(MOST_CLASSES, len(table) // 2):
+        raise InputError(
+            f"{table.path}: the column {name!r} would make {len(labels)} classes of {len(table)} "
+            f"rows, such as {labels[0]!r}. If it holds amounts, write plain numbers in it and use "
+            "a recipe for numbers."
+        )
+    return labels
+
+
+def _inputs(table: Table, recipe: Recipe, job: Job, targets: list[str]) -> Inputs:
+    names = tuple(dict.fromkeys(map(table.name_of, job.inputs)))
+    if not names and not len(table.x):
+        raise InputError(
+            f"{table.path}: no column is a channel, which has a number as its header. "
+            "Name the columns that the model should read with --input."
+        )
+    coded = {column.casefold(): words for column, words in recipe.codes.items()}
+    codes = {}
+    for name in names:
+        if name in targets and not recipe.lags:
+            raise InputError(
+                f"{table.path}: {name!r} is both a target and an input. Leave it out of the "
+                "inputs, or set `lags` in the recipe to read only its earlier values."
+            )
+        if words := coded.get(name.casefold()):
+            codes[name] = {word.strip().casefold(): float(code) for word, code in words.items()}
+        elif not table.is_numeric(name):
+            example = f'codes = {{ "{name}" = {{ "{table.labels(name)[0]}" = 1, ... }} }}'
+            raise InputError(
+                f"{table.path}: the input {name!r} holds words. "
+                f"Give each a number in the recipe: {example}"
+            )
+        else:
+            table.numbers(name)  # which names any cell that is not a number
+    return Inputs(names, codes, recipe.lags if names else 0, tuple(targets))
+
+
+def _strata(samples: Samples, layout: Layout) -> Floats | None:
+    return next((samples.references[n] for n, classes in layout.classes.items() if classes), None)
+
+
+def _check_enough(samples: Samples, layout: Layout) -> None:
+    for name, values in samples.references.items():
+        known = ~np.isnan(values)
+        if known.sum() < FEWEST_ROWS:
+            raise InputError(
+                f"{samples.path}: {known.sum()} rows can train {name!r}. "
+                f"Give at least {FEWEST_ROWS}; a sound calibration needs dozens."
+            )
+        if np.ptp(values[known]) == 0:
+            raise InputError(
+                f"{samples.path}: {name!r} is the same in every row. Add samples that differ."
+            )
+        if len(set(samples.groups[known])) < 2:
+            raise InputError(
+                f"{samples.path}: the rows are all one group or one spectrum, so none can judge "
+                "the others. Add samples, or leave out --group."
+            )
+        for code, label in enumerate(layout.classes[name]):
+            if len(set(samples.groups[values == code])) < 2:
+                raise InputError(
+                    f"{samples.path}: the {name} {label!r} has fewer than two separate samples to "
+                    "train on. Add some, correct its spelling, or remove it."
+                )

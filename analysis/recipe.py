@@ -1,0 +1,142 @@
+"""A recipe: the steps of a model and the way to validate it, read strictly from TOML."""
+
+import inspect
+import json
+import tomllib
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Self, get_type_hints
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    PrivateAttr,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+from sklearn.base import is_classifier, is_regressor
+
+from specvigil.analysis.estimators import CLASSIFIERS, PRETREATMENTS, REGRESSORS
+from specvigil.analysis.fitting import GIVEN
+from specvigil.analysis.recipes import recipe_text
+from specvigil.analysis.selection.registry import STEPS as SELECTORS
+from specvigil.analysis.splits import Split
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.spectrum import Signal, Unit
+
+Makers = Mapping[str, Callable[..., Any]]
+
+
+def _estimator(entry: Any, models: Makers) -> Any:
+    """From `{step = "name", parameter = value, ...}`. An estimator passes as it is."""
+    if hasattr(entry, "fit"):
+        return entry
+    makers: Makers = {**PRETREATMENTS, **SELECTORS, **models}
+    name = entry.get("step") if isinstance(entry, dict) else None
+    if not isinstance(name, str) or name not in makers:
+        raise ValueError(f'write {{ step = "NAME" }}, with one of: {", ".join(makers)}')
+    maker = makers[name]
+    cls: Any = maker.func if isinstance(maker, partial) else maker
+    known = [each for each in inspect.signature(cls).parameters if each not in GIVEN]
+    hints = get_type_hints(cls.__init__, include_extras=True)
+    parameters = {}
+    for key, value in entry.items():
+        if key == "step":
+            continue
+        if key not in known:
+            raise ValueError(f"{name} has no setting {key!r}; it has: {', '.join(known) or 'none'}")
+        if key in getattr(cls, "nested", ()):
+            parameters[key] = _chains(value, models)
+            continue
+        try:
+            adapter = TypeAdapter(hints.get(key, Any))
+            parameters[key] = adapter.validate_json(json.dumps(value, default=str), strict=True)
+        except ValidationError as error:
+            raise ValueError(f"{key} of {name}: {error.errors()[0]['msg']}") from None
+    return maker(**parameters)
+
+
+def _chains(value: Any, models: Makers) -> list[list[Any]]:
+    if not (value and isinstance(value, list) and all(isinstance(each, list) for each in value)):
+        raise ValueError('write a list of lists of steps, such as [[], [{ step = "snv" }]]')
+    return [[_estimator(entry, models) for entry in chain] for chain in value]
+
+
+class Recipe(BaseModel):
+    """From Python, steps may be estimators as well as the tables that a file holds."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    about: str = ""
+    unit: Unit | None = None  # of a table that states none
+    signal: Signal | None = None
+    range: Annotated[list[FiniteFloat], Field(min_length=2, max_length=2)] | None = None
+    dry: str | None = None  # a column: in each group, its lowest row is the dry spectrum
+    codes: dict[str, dict[str, FiniteFloat]] = {}
+    lags: int = Field(0, ge=0, le=1000)
+    max_step: dict[str, Annotated[float, Field(gt=0)]] = {}
+
+    folds: int = Field(10, ge=2, le=1000)
+    split: Split = "random"
+    holdout: float = Field(0, ge=0, le=0.9)
+    outliers: bool = False
+
+    steps: list[Annotated[Any, BeforeValidator(partial(_estimator, models={}))]] = []
+    regression: list[Annotated[Any, BeforeValidator(partial(_estimator, models=REGRESSORS))]] = []
+    classification: list[
+        Annotated[Any, BeforeValidator(partial(_estimator, models=CLASSIFIERS))]
+    ] = []
+
+    _name: str = PrivateAttr("custom")
+    _text: str = PrivateAttr("")
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def text(self) -> str:
+        """The file that it came from or, for one made in Python, its settings."""
+        return self._text or repr(self)
+
+    @model_validator(mode="after")
+    def _ends_in_a_model(self) -> Self:
+        if not self.regression and not self.classification:
+            raise ValueError('add a model, such as regression = [{ step = "pls" }]')
+        for key, fits, models in (
+            ("regression", is_regressor, REGRESSORS),
+            ("classification", is_classifier, CLASSIFIERS),
+        ):
+            if chain := getattr(self, key):
+                *early, last = [*self.steps, *chain]
+                if not fits(last) or any(is_regressor(e) or is_classifier(e) for e in early):
+                    raise ValueError(
+                        f"{key} needs one model, as its last step, such as: {', '.join(models)}"
+                    )
+        return self
+
+
+def load_recipe(name_or_file: str | Path) -> Recipe:
+    text = recipe_text(name_or_file)
+    try:
+        recipe = Recipe(**tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{name_or_file}: {error}. Correct the TOML there.") from None
+    except ValidationError as error:
+        mistakes = "\n".join(f"  {_mistake(each)}" for each in error.errors())
+        raise InputError(f"{name_or_file}: correct these mistakes.\n{mistakes}") from None
+    recipe._name, recipe._text = Path(name_or_file).stem, text
+    return recipe
+
+
+def _mistake(error: Mapping[str, Any]) -> str:
+    place = ", ".join(f"entry {p + 1}" if isinstance(p, int) else p for p in error["loc"])
+    message = error["msg"].removeprefix("Value error, ")
+    if error["type"] == "extra_forbidden":
+        message = f"not a setting; a recipe has: {', '.join(Recipe.model_fields)}"
+    return f"{place}: {message}" if place else str(message)

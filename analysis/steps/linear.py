@@ -1,0 +1,161 @@
+"""Steps that are linear, and so can be folded into the matrix that follows them."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from specvigil.analysis.steps.step import Indices, Step, Variables
+from specvigil.analysis.stored import stored
+from specvigil.spectra.spectrum import Floats
+
+
+class LinearStep(Step):
+    @abstractmethod
+    def pull(self, weights: Floats, width: int) -> Floats:
+        """The weights on its `width` inputs that act as `weights` do on its outputs."""
+
+
+@stored("linear")
+@dataclass(frozen=True, eq=False)
+class Linear(LinearStep):
+    weights: Floats  # inputs x outputs
+    offset: Floats
+    mixes = True
+
+    def __call__(self, rows: Floats) -> Floats:
+        return rows @ self.weights + self.offset
+
+    def pull(self, weights: Floats, width: int) -> Floats:
+        return self.weights @ weights
+
+
+@stored("scale")
+@dataclass(frozen=True, eq=False)
+class Scale(LinearStep):
+    origin: Floats
+    spread: Floats
+
+    def __call__(self, rows: Floats) -> Floats:
+        return (rows - self.origin) / self.spread
+
+    def pull(self, weights: Floats, width: int) -> Floats:
+        return weights / self.spread[:, None]
+
+
+@stored("take")
+@dataclass(frozen=True, eq=False)
+class Take(LinearStep):
+    columns: Indices
+
+    def __call__(self, rows: Floats) -> Floats:
+        return rows.take(self.columns, axis=1)
+
+    def pull(self, weights: Floats, width: int) -> Floats:
+        pulled = np.zeros((width, weights.shape[1]))
+        np.add.at(pulled, self.columns, weights)
+        return pulled
+
+    def variables(self, before: Variables) -> Variables:
+        return before[self.columns]
+
+
+@stored("bands")
+@dataclass(frozen=True, eq=False)
+class Bands(LinearStep):
+    """The mean of the columns from each start up to, but not including, its stop."""
+
+    starts: Indices
+    stops: Indices
+
+    @cached_property
+    def _members(self) -> tuple[Take, Indices, Indices]:
+        sizes = self.stops - self.starts
+        firsts = np.cumsum(sizes) - sizes
+        return Take(np.arange(sizes.sum()) + np.repeat(self.starts - firsts, sizes)), firsts, sizes
+
+    def __call__(self, rows: Floats) -> Floats:
+        members, firsts, sizes = self._members
+        return np.add.reduceat(members(rows), firsts, axis=1) / sizes
+
+    def pull(self, weights: Floats, width: int) -> Floats:
+        members, _, sizes = self._members
+        return members.pull(np.repeat(weights / sizes[:, None], sizes, axis=0), width)
+
+    def variables(self, before: Variables) -> Variables:
+        names = np.where(self.stops - self.starts == 1, before.names[self.starts], "")
+        return Variables(before.low[self.starts], before.high[self.stops - 1], names)
+
+
+@stored("interpolate")
+@dataclass(frozen=True, eq=False)
+class Interpolate(LinearStep):
+    """Each output lies `share` of the way from the column `left` to the column `right`."""
+
+    left: Indices
+    right: Indices
+    share: Floats
+
+    @classmethod
+    def between(cls, axis: Floats, onto: Floats) -> "Interpolate":
+        """From an axis in any order onto positions within its range."""
+        order = np.argsort(axis, kind="stable")
+        place = np.interp(onto, axis[order], np.arange(len(axis)))
+        left = place.astype(np.intp)
+        return cls(order[left], order[np.ceil(place).astype(np.intp)], place - left)
+
+    def __call__(self, rows: Floats) -> Floats:
+        left = rows.take(self.left, axis=1)
+        return left + (rows.take(self.right, axis=1) - left) * self.share
+
+    def pull(self, weights: Floats, width: int) -> Floats:
+        right = weights * self.share[:, None]
+        return Take(self.left).pull(weights - right, width) + Take(self.right).pull(right, width)
+
+    def variables(self, before: Variables) -> Variables:
+        return Variables(before.low[self.left], before.high[self.right], before.names[self.left])
+
+
+@stored("filter")
+@dataclass(frozen=True, eq=False)
+class Filter(LinearStep):
+    """A moving window. Column i of the square `taps` gives the output at place i in the window.
+
+    The middle column serves wherever a whole window fits, and the others serve at the two ends.
+    """
+
+    taps: Floats
+
+    def __call__(self, rows: Floats) -> Floats:
+        window = len(self.taps)
+        half = window // 2
+        middle = self.taps[:, half].copy()
+        out = np.correlate(rows.ravel(), middle, "same").reshape(rows.shape)
+        out[:, :half] = rows[:, :window] @ self.taps[:, :half]
+        out[:, -half:] = rows[:, -window:] @ self.taps[:, -half:]
+        return out
+
+    def pull(self, weights: Floats, width: int) -> Floats:
+        window = len(self.taps)
+        half = window // 2
+        inner = [np.convolve(column, self.taps[:, half]) for column in weights[half:-half].T]
+        pulled = np.stack(inner, axis=1)
+        pulled[:window] += self.taps[:, :half] @ weights[:half]
+        pulled[-window:] += self.taps[:, -half:] @ weights[-half:]
+        return pulled
+
+
+@stored("remove")
+@dataclass(frozen=True, eq=False)
+class Remove(LinearStep):
+    """Subtracts `shapes`, such as a level and a slope, in the amounts that `gauges` measure."""
+
+    gauges: Floats  # columns x shapes
+    shapes: Floats  # shapes x columns
+
+    def __call__(self, rows: Floats) -> Floats:
+        return rows - rows @ self.gauges @ self.shapes
+
+    def pull(self, weights: Floats, width: int) -> Floats:
+        return weights - self.gauges @ (self.shapes @ weights)

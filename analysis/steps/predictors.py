@@ -1,0 +1,91 @@
+"""The parts of non-linear models. Each passes on a value that is not finite."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from specvigil.analysis.steps.step import Indices, Step
+from specvigil.analysis.stored import stored
+from specvigil.spectra.spectrum import Floats
+
+
+@stored("kernel")
+@dataclass(frozen=True, eq=False)
+class Kernel(Step):
+    """The radial basis function of the distance to each centre."""
+
+    centres: Floats
+    gamma: float
+    mixes = True
+
+    @cached_property
+    def _centred(self) -> tuple[Floats, Floats, Floats]:
+        # Spectra lie far from zero and close together, which would cost the expanded square digits.
+        origin = self.centres.mean(axis=0)
+        centres = self.centres - origin
+        return origin, centres, np.vecdot(centres, centres)
+
+    def distances(self, rows: Floats) -> Floats:
+        """Squared."""
+        origin, centres, squares = self._centred
+        rows = rows - origin
+        distances: Floats = np.vecdot(rows, rows)[:, None] + squares - 2 * (rows @ centres.T)
+        return distances
+
+    def __call__(self, rows: Floats) -> Floats:
+        return np.exp(-self.gamma * self.distances(rows))
+
+
+@stored("duels")
+@dataclass(frozen=True, eq=False)
+class Duels(Step):
+    """From the margins of the class pairs (0, 1), (0, 2) ... (1, 2) ... to each class's worst."""
+
+    classes: int
+    mixes = True
+
+    @cached_property
+    def _pairs(self) -> tuple[Indices, ...]:
+        return np.triu_indices(self.classes, 1)
+
+    def __call__(self, rows: Floats) -> Floats:
+        first, second = self._pairs
+        margins = np.full((len(rows), self.classes, self.classes), np.inf)
+        margins[:, first, second] = rows
+        margins[:, second, first] = -rows
+        worst: Floats = margins.min(axis=2)
+        return worst
+
+
+@stored("tree")
+@dataclass(frozen=True, eq=False)
+class Tree(Step):
+    """Nodes by number, from the root at 0. A leaf leads to itself."""
+
+    columns: Indices
+    thresholds: Floats
+    below: Indices
+    above: Indices
+    values: Floats  # nodes x outputs
+    depth: int
+    mixes = True
+
+    def __call__(self, rows: Floats) -> Floats:
+        single = rows.astype(np.float32)  # the precision at which the thresholds were chosen
+        each, node = np.arange(len(rows)), np.zeros(len(rows), dtype=np.intp)
+        for _ in range(min(self.depth, len(self.columns))):
+            low = single[each, self.columns[node]] <= self.thresholds[node]
+            node = np.where(low, self.below[node], self.above[node])
+        return np.where(np.isfinite(rows).all(axis=1)[:, None], self.values[node], np.nan)
+
+
+@stored("activation")
+@dataclass(frozen=True, eq=False)
+class Activation(Step):
+    function: Literal["tanh", "relu"]
+
+    def __call__(self, rows: Floats) -> Floats:
+        out = np.tanh(rows) if self.function == "tanh" else np.maximum(rows, 0)
+        return out + 0 * rows  # or infinity would come out as a number

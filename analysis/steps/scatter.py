@@ -1,0 +1,57 @@
+"""Steps that put spectra on a common scale. A spectrum with no scale comes out not finite."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from specvigil.analysis.steps.step import Step
+from specvigil.analysis.stored import stored
+from specvigil.spectra.spectrum import Floats
+from specvigil.spectra.units import convert_signal
+
+Norm = Literal["length", "area", "peak"]
+
+
+@stored("absorbance")
+@dataclass(frozen=True, eq=False)
+class Absorbance(Step):
+    signal: str
+
+    def __call__(self, rows: Floats) -> Floats:
+        return convert_signal(rows, self.signal, "absorbance")
+
+
+@stored("snv")
+@dataclass(frozen=True, eq=False)
+class SNV(Step):
+    """Standard normal variate (Barnes, Dhanoa and Lister, 1989), with the population's sd."""
+
+    def __call__(self, rows: Floats) -> Floats:
+        width = rows.shape[1]
+        centred = rows - rows.sum(axis=1, keepdims=True) / width
+        centred *= (np.vecdot(centred, centred)[:, None] / width) ** -0.5
+        return centred
+
+
+@stored("msc")
+@dataclass(frozen=True, eq=False)
+class MSC(Step):
+    """Multiplicative scatter correction (Geladi, MacDougall and Martens, 1985)."""
+
+    gauges: Floats  # columns x 2: they give a spectrum's offset and gain against the reference
+
+    def __call__(self, rows: Floats) -> Floats:
+        fit = rows @ self.gauges
+        return (rows - fit[:, :1]) / fit[:, 1:]
+
+
+@stored("normalise")
+@dataclass(frozen=True, eq=False)
+class Normalise(Step):
+    norm: Norm
+
+    def __call__(self, rows: Floats) -> Floats:
+        order = {"length": 2, "area": 1, "peak": np.inf}[self.norm]
+        size: Floats = np.linalg.norm(rows, order, axis=1, keepdims=True)
+        return rows / size

@@ -1,0 +1,77 @@
+"""Metrics as text for a terminal."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+Metrics = Mapping[str, Any]
+PARTS = {"cv": "cross-validation", "test": "test rows"}
+NAIVE = {"last_value": "repeating the last value", "mean": "the training mean"}
+
+
+def summary(targets: Mapping[str, Metrics]) -> str:
+    lines = []
+    for name, metrics in targets.items():
+        lines.append(f"{name}: {metrics['variables']} variables, {metrics['rows']} training rows")
+        if 0 < len(selected := metrics.get("selected", ())) <= 40:
+            lines.append(f"  reads {', '.join(selected)}")
+        lines += [f"  chose {choice}" for choice in metrics.get("chose", ())]
+        lines += [f"  left out {row}: {why}" for row, why in metrics.get("outliers", {}).items()]
+        for part, title in PARTS.items():
+            if scores := metrics.get(part):
+                lines += [f"  {line}" for line in _part(part, title, scores)]
+    return "\n".join(lines)
+
+
+def _part(part: str, title: str, scores: Metrics) -> list[str]:
+    figures = ", ".join(f"{label} {text}" for label, text in _figures(part, scores).items())
+    lines = [f"{title} ({scores.get('rows', 0)}): {figures}"]
+    if scores.get("unpredictable"):
+        lines.append(f"  {scores['unpredictable']} more rows could not be calculated")
+    for kind, error in scores.get("naive", {}).items():
+        lines.append(f"  {NAIVE[kind]} gives {error:.4g}")
+    if confusion := scores.get("confusion"):
+        rows = [["true \\ predicted", *confusion, "recognition", "rejection"]]
+        for name, counts in confusion.items():
+            rates = (scores[kind].get(name) for kind in ("recognition", "rejection"))
+            rows.append([name, *map(str, counts.values()), *map(_number, rates)])
+        lines += [f"  {line}" for line in _columns(rows)]
+    return lines
+
+
+def _figures(part: str, scores: Metrics) -> dict[str, str]:
+    labels = {
+        "rmse": "RMSECV" if part == "cv" else "RMSEP",
+        "bias": "bias",
+        "r2": "R2",
+        "rpd": "RPD",
+        "accuracy": "accuracy",
+        "balanced_accuracy": "balanced accuracy",
+    }
+    return {label: _number(scores[key]) for key, label in labels.items() if key in scores}
+
+
+def comparison(recipes: Sequence[tuple[str, Mapping[str, Metrics]]]) -> str:
+    """A table for each target, with a row for each recipe."""
+    tables = []
+    for target in recipes[0][1]:
+        rows = []
+        for name, targets in recipes:
+            metrics = targets[target]
+            row = {target: name, "variables": str(metrics["variables"])}
+            for part in PARTS:
+                for label, text in _figures(part, metrics.get(part, {})).items():
+                    row[label if label.startswith("RMSE") else f"{part} {label}"] = text
+            rows.append(row)
+        header = list(dict.fromkeys(label for row in rows for label in row))
+        cells = [[row.get(label, "-") for label in header] for row in rows]
+        tables.append("\n".join(_columns([header, *cells])))
+    return "\n\n".join(tables)
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def _columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]

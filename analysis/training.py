@@ -1,0 +1,208 @@
+"""From a table and a recipe to a model, with an honest estimate of its error."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from specvigil.analysis.calibration import Calibration, Fitted
+from specvigil.analysis.fitting import Stage, UnusableRow
+from specvigil.analysis.metrics import rmse, score
+from specvigil.analysis.model import Chain, Model, checks_for
+from specvigil.analysis.outliers import screen
+from specvigil.analysis.parallel import Progress, one_thread, run_all
+from specvigil.analysis.plan import Job, Plan, plan
+from specvigil.analysis.recipe import Recipe, load_recipe
+from specvigil.analysis.samples import Samples
+from specvigil.analysis.splits import Fold
+from specvigil.analysis.steps import Indices, Step, run, trace
+from specvigil.analysis.verdict.fit import fit_verdict
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.spectrum import Floats
+from specvigil.spectra.table import Table
+
+CHECK_ROWS = 3
+
+
+def train(
+    table: Table,
+    targets: Sequence[str],
+    recipe: Recipe | str | Path = "auto",
+    *,
+    test: Table | None = None,
+    **options: Any,
+) -> Model:
+    """`options` are the other fields of a Job, such as `group` and `seed`."""
+    recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
+    return build_model(calibrate([plan(table, recipe, Job(targets, **options), test)])[0])
+
+
+def calibrate(plans: Sequence[Plan], progress: Progress | None = None) -> list[Calibration]:
+    """Fits every target of every plan on all its rows, and again from the start in each fold."""
+    tasks = [
+        partial(_fit, each.recipe, each.seed, each.samples, name, len(classes), fold)
+        for each in plans
+        for name, classes in each.layout.classes.items()
+        for fold in (None, *each.folds)
+    ]
+    fits = iter(run_all(tasks, progress))
+    with one_thread():
+        return [
+            Calibration(
+                each.recipe, each.seed, each.layout.inputs, each.samples, each.test, each.folds,
+                {
+                    name: _judged(each, name, next(fits), [next(fits) for _ in each.folds])
+                    for name in each.layout.classes
+                },
+            )
+            for each in plans
+        ]  # fmt: skip
+
+
+def build_model(calibration: Calibration, simulated: bool = False) -> Model:
+    samples = calibration.samples
+    chains = {name: fitted.chain for name, fitted in calibration.targets.items()}
+    kept = np.any([fitted.kept for fitted in calibration.targets.values()], axis=0)
+    rows = samples.rows[np.flatnonzero(kept)[np.linspace(0, kept.sum() - 1, CHECK_ROWS, dtype=int)]]
+    about = {
+        "specvigil": version("specvigil"),
+        "recipe": calibration.recipe.name,
+        "recipe_text": calibration.recipe.text,
+        "seed": calibration.seed,
+        "rows": len(samples),
+        "data_sha256": samples.digest(),
+        "metrics": calibration.metrics,
+    }
+    with one_thread():
+        return Model(
+            samples.axis, samples.unit, samples.signal, calibration.readings, chains,
+            fit_verdict(calibration), checks_for(chains, rows), about,
+            needs_dry=samples.dry is not None, simulated=simulated,
+        )  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """A fold gives only outputs, and the final fit all but outputs."""
+
+    outputs: Floats
+    steps: tuple[Step, ...] = ()
+    estimators: tuple[Any, ...] = ()
+    outliers: tuple[tuple[int, str], ...] = ()
+
+
+def _fit(
+    recipe: Recipe, seed: int, samples: Samples, target: str, classes: int, fold: Fold | None
+) -> _Fit:
+    y = samples.references[target]
+    rows, judged = fold or (np.arange(len(y)), np.arange(0))
+    rows = rows[~np.isnan(y[rows])]
+    outliers = {}
+    if recipe.outliers:
+        known = None if classes else y[rows]
+        found = screen(samples.spectra[rows], samples.rows[rows], known, samples.groups[rows])
+        outliers = {int(rows[row]): reason for row, reason in found.items()}
+        rows = np.delete(rows, list(found))
+
+    outputs = np.full((len(judged), classes or 1), np.nan)
+    present = np.unique(y[rows])
+    if fold and len(present) < 2:  # nothing to learn, so the fold can only repeat what it saw
+        if len(present):
+            outputs[:] = np.arange(classes) == present if classes else present
+        return _Fit(outputs)
+    if classes and not fold and len(present) < classes:
+        raise InputError(
+            f"{samples.path}: a whole class of {target!r} is outliers. Check its rows."
+        )
+
+    estimators = [*recipe.steps, *(recipe.classification if classes else recipe.regression)]
+    groups = samples.groups[rows]
+    start = Stage(samples.rows[rows], samples.variables, samples.unit, samples.signal, seed)
+    try:
+        stage = start.through(
+            estimators,
+            y[rows].astype(np.int64) if classes else y[rows],
+            groups if 1 < len(set(groups)) < len(groups) else None,
+        )
+    except UnusableRow as error:
+        row = samples.ids[rows[error.row]]
+        raise InputError(f"{samples.path}: row {row} {error.problem}") from None
+    except InputError as error:
+        raise InputError(f"{samples.path}: for {target!r}, {error}") from error
+    if not fold:
+        return _Fit(outputs, stage.steps, stage.estimators, tuple(outliers.items()))
+    scores = _outputs(stage.steps, samples.rows[judged])
+    if not classes:
+        return _Fit(scores)
+    outputs[:] = scores.min(axis=1, keepdims=True) - 1  # for a class that this fold never saw
+    outputs[:, present.astype(int)] = scores
+    return _Fit(outputs)
+
+
+def _outputs(steps: Sequence[Step], rows: Floats) -> Floats:
+    """NaN where the daemon would say `bad`."""
+    with np.errstate(all="ignore"):
+        outputs = run(steps, rows)
+    return np.where(np.isfinite(outputs).all(axis=1, keepdims=True), outputs, np.nan)
+
+
+def _judged(plan: Plan, name: str, final: _Fit, folds: Sequence[_Fit]) -> Fitted:
+    samples, classes = plan.samples, plan.layout.classes[name]
+    reference = samples.references[name]
+    cv = np.full((len(samples), len(classes) or 1), np.nan)
+    for (_, judged), fit in zip(plan.folds, folds, strict=True):
+        cv[judged] = fit.outputs
+    kept = ~np.isnan(reference)
+    kept[[row for row, _ in final.outliers]] = False
+    variables = trace(final.steps, samples.variables)
+
+    parts = {"cv": score(reference, cv, classes)}
+    test_reference = test_outputs = None
+    if plan.test:
+        test_reference = plan.test.references[name]
+        test_outputs = _outputs(final.steps, plan.test.rows)
+        parts["test"] = score(test_reference, test_outputs, classes)
+        if lost := np.isnan(test_outputs[~np.isnan(test_reference), 0]).sum():
+            parts["test"]["unpredictable"] = int(lost)
+    if plan.recipe.split == "chronological" and not classes:
+        parts["cv"]["naive"] = _naive(reference, plan.folds)
+        if test_reference is not None:
+            series = np.concatenate([reference, test_reference])
+            fold = np.arange(len(reference)), np.arange(len(reference), len(series))
+            parts["test"]["naive"] = _naive(series, [fold])
+
+    metrics: dict[str, Any] = {"variables": len(variables), "rows": int(kept.sum())}
+    if not classes:
+        metrics["rmsecv"] = parts["cv"].get("rmse")
+        metrics |= {"rmsep": parts["test"].get("rmse")} if plan.test else {}
+    headline = parts.get("test") or parts["cv"]
+    for key in ("accuracy", "balanced_accuracy") if classes else ("bias", "r2", "rpd"):
+        metrics[key] = headline.get(key)
+    metrics |= parts
+    if len(variables) <= 100:
+        metrics["selected"] = variables.labels()
+    if plan.recipe.outliers:
+        metrics["outliers"] = {samples.ids[row]: reason for row, reason in final.outliers}
+    chain = Chain(final.steps, classes)
+    return Fitted(
+        reference, cv, chain, variables, variables.cover(samples.axis), kept, final.estimators,
+        metrics, test_reference, test_outputs,
+    )  # fmt: skip
+
+
+def _naive(series: Floats, folds: Sequence[Fold]) -> dict[str, float]:
+    """The RMSE of repeating the last known value, and of the mean of the training rows."""
+    known: Indices = np.flatnonzero(~np.isnan(series))
+    rows, means = [], []
+    for earlier, judged in folds:
+        if len(earlier := np.intersect1d(earlier, known)):
+            rows += (judged := np.intersect1d(judged, known)).tolist()
+            means += [series[earlier].mean()] * len(judged)
+    if not rows:
+        return {}
+    last = series[known[np.searchsorted(known, rows) - 1]]
+    return {"last_value": rmse(series[rows], last), "mean": rmse(series[rows], np.array(means))}
