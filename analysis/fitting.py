@@ -82,7 +82,7 @@ class Stage:
         for row, column in np.argwhere(~np.isfinite(self.rows))[:1]:
             raise UnusableRow(
                 int(row),
-                f"is flat, or passes no light at {self.variables[column : column + 1].labels()[0]}. "
+                f"is flat, or passes no light at {self.variables.labels()[column]}. "
                 "Remove it, or leave those channels out with the recipe's `range`.",
             )
 

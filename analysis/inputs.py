@@ -1,14 +1,14 @@
-"""Named readings as a model's inputs: coded, and with their earlier values."""
+"""Named readings as a model's inputs: coded, filtered, and with their earlier values."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from specvigil.analysis.stored import stored
 from specvigil.spectra.errors import InputError
+from specvigil.spectra.jumps import PERSIST, StepFilter
 from specvigil.spectra.spectrum import Floats
 
 Readings = Mapping[str, float | str]
@@ -21,29 +21,39 @@ class Inputs:
     codes: dict[str, dict[str, float]] = field(default_factory=dict)  # for each word, its number
     lags: int = 0
     targets: tuple[str, ...] = ()  # names that are also predicted, so only their past is read
-
-    @cached_property
-    def _columns(self) -> list[tuple[str, int]]:
-        lags = range(self.lags + 1)
-        return [(n, lag) for n in self.names for lag in lags if lag or n not in self.targets]
+    max_step: dict[str, float] = field(default_factory=dict)  # for the step filter
 
     @property
     def history(self) -> int:
-        """How many earlier rows it needs."""
-        return self.lags
+        """How many earlier rows it needs. The filter starts afresh in them, and needs to settle."""
+        return self.lags + (PERSIST if self.max_step else 0)
 
     @property
     def labels(self) -> list[str]:
-        return [f"{name}[-{lag}]" if lag else name for name, lag in self._columns]
+        return [
+            f"{name}[-{lag}]" if lag else name
+            for name in self.names
+            for lag in range(name in self.targets, self.lags + 1)
+        ]
 
-    def row(self, readings: Readings, earlier: Sequence[Readings]) -> Floats:
+    def row(self, readings: Readings, earlier: Sequence[Readings]) -> tuple[Floats, list[str]]:
+        """The numbers, in the order of `labels`, and any doubts about them."""
         if len(earlier) < self.history:
             raise InputError(
                 f"the model needs {self.history} earlier rows of readings, and has {len(earlier)}"
             )
-        return np.array(
-            [self._number(name, earlier[-lag] if lag else readings) for name, lag in self._columns]
-        )
+        numbers, doubts = [], []
+        for name in self.names:
+            newest = int(name in self.targets)
+            lags = range(self.history if name in self.max_step else self.lags, newest - 1, -1)
+            series = [self._number(name, earlier[-lag] if lag else readings) for lag in lags]
+            if name in self.max_step:
+                jumps, last = StepFilter(self.max_step[name]), series[-1]
+                series = [jumps(value) for value in series]
+                if jumps.held:
+                    doubts.append(f"{name} jumped to {last:g}, and is held at {series[-1]:g}")
+            numbers += series[::-1][: self.lags + 1 - newest]
+        return np.array(numbers), doubts
 
     def _number(self, name: str, readings: Readings) -> float:
         value = readings.get(name)

@@ -105,15 +105,19 @@ class Model:
     ) -> Prediction:
         """`earlier` holds the readings of the rows before this one, oldest first."""
         measured = y = row = inputs = NO_CHANNELS
+        doubts = spectrum.doubts
         try:
             if len(self.axis):
                 measured = self._measured(spectrum)
                 y = row = self._transferred(measured)
             if self.needs_dry:
                 row = relative(y, self._dry(dry), self.signal)
+                doubts += (
+                    tuple(f"in the dry spectrum, {each}" for each in dry.doubts) if dry else ()
+                )
             if self.readings.names:
-                inputs = self.readings.row(spectrum.readings, earlier)
-                row = np.concatenate([row, inputs])
+                inputs, held = self.readings.row(spectrum.readings, earlier)
+                row, doubts = np.concatenate([row, inputs]), (*doubts, *held)
         except InputError as error:
             return Prediction("bad", [str(error), *spectrum.doubts])
 
@@ -129,11 +133,8 @@ class Model:
                 return Prediction("bad", [reason, *spectrum.doubts])
             prediction.values[name] = classes[output.argmax()] if classes else value
         self.verdict.judge(y, inputs, outputs, prediction, measured)
-        for doubt in spectrum.doubts:
+        for doubt in doubts:
             prediction.doubt(doubt)
-        if self.needs_dry and dry:
-            for doubt in dry.doubts:
-                prediction.doubt(f"in the dry spectrum, {doubt}")
         return Prediction("bad", prediction.reasons) if prediction.status == "bad" else prediction
 
     def predict_all(

@@ -36,7 +36,7 @@ def _unexplained(spectra: Floats) -> Floats:
 
     Each half of the rows is judged by the other, or an outlier would get a component of its own.
     """
-    distances = np.linalg.norm(spectra - np.median(spectra, axis=0), axis=1)
+    distances: Floats = np.linalg.norm(spectra - np.median(spectra, axis=0), axis=1)
     floor = 1e-9 * np.median(distances) + 1e-300
     odd = np.arange(len(spectra)) % 2 == 1
     for _ in range(2):

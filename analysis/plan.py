@@ -159,7 +159,9 @@ def _inputs(table: Table, recipe: Recipe, job: Job, targets: list[str]) -> Input
             )
         else:
             table.numbers(name)  # which names any cell that is not a number
-    return Inputs(names, codes, recipe.lags if names else 0, tuple(targets))
+    steps = {table.name_of(column): float(step) for column, step in recipe.max_step.items()}
+    max_step = {name: steps[name] for name in names if name in steps}
+    return Inputs(names, codes, recipe.lags if names else 0, tuple(targets), max_step)
 
 
 def _strata(samples: Samples, layout: Layout) -> Floats | None:

@@ -113,7 +113,7 @@ class Recipe(BaseModel):
             ("classification", is_classifier, CLASSIFIERS),
         ):
             if chain := getattr(self, key):
-                *early, last = [*self.steps, *chain]
+                early, last = self.steps + chain[:-1], chain[-1]
                 if not fits(last) or any(is_regressor(e) or is_classifier(e) for e in early):
                     raise ValueError(
                         f"{key} needs one model, as its last step, such as: {', '.join(models)}"

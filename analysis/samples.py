@@ -89,7 +89,7 @@ class Layout:
                 if len(axis):
                     spectra[i] = self.align(spectrum)
                 if len(earlier) >= self.inputs.history:
-                    inputs.append(self.inputs.row(spectrum.readings, earlier))
+                    inputs.append(self.inputs.row(spectrum.readings, earlier)[0])
                     usable.append(i)
             except InputError as error:
                 raise InputError(

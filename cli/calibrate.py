@@ -185,7 +185,9 @@ def predict(
     ] = None,
     form: Annotated[Format, Option("--format", help="A table, or a line each.")] = Format.csv,
 ) -> None:
-    """Print a model's result and verdict for each spectrum. A table has the model's unit and signal.
+    """Print a model's result and verdict for each spectrum.
+
+    A table has the model's unit and signal, unless it or the options say otherwise.
 
     \b
     Example:

@@ -22,7 +22,7 @@ from specvigil.analysis.estimators.svm import PLSLDASVM, SVC, SVR
 from specvigil.analysis.estimators.trees import TreeClassifier, TreeRegressor
 
 # Their names in a recipe.
-PRETREATMENTS = {
+PRETREATMENTS: dict[str, type] = {
     "absorbance": Absorbance,
     "crop": Crop,
     "drop-opaque": DropOpaque,
@@ -38,14 +38,14 @@ PRETREATMENTS = {
     "minmax": MinMax,
     "peaks": PeakFeatures,
 }
-REGRESSORS = {
+REGRESSORS: dict[str, type] = {
     "mlr": MLR,
     "pls": PLS,
     "svr": SVR,
     "tree": TreeRegressor,
     "network": NetworkRegressor,
 }
-CLASSIFIERS = {
+CLASSIFIERS: dict[str, type] = {
     "pls-lda-svm": PLSLDASVM,
     "svc": SVC,
     "tree": TreeClassifier,

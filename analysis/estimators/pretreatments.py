@@ -66,14 +66,17 @@ class Crop(_SeesOpaque):
 
 @dataclass(eq=False, repr=False)
 class DropOpaque(_SeesOpaque):
-    """Drops the channels whose absorbance passes `limit` in any training row."""
+    """Drops the channels whose absorbance passes `limit` in any training row.
+
+    Where that is nearly all of them, the samples are thick, not opaque in bands, and all are kept.
+    """
 
     limit: Positive = 1.3
 
     def _steps(self, X: Floats) -> Sequence[Step]:
         clear = np.flatnonzero(X.max(axis=0) <= self.limit)
-        if not len(clear):
-            raise ValueError(f"every channel passes the limit of {self.limit:g}")
+        if len(clear) < 0.05 * X.shape[1]:
+            clear = np.flatnonzero(np.isfinite(X).all(axis=0))
         return [steps.Take(clear)]
 
 

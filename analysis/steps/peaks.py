@@ -49,7 +49,7 @@ def _shape(x: Floats, rows: Floats) -> dict[Feature, Floats]:
     low = band <= height[:, None] / 2
     after = np.arange(len(x)) > top[:, None]
     outer = np.array([len(x) - 1 - (low & ~after)[:, ::-1].argmax(1), (low & after).argmax(1)])
-    inner = (outer + [[1], [-1]]) % len(x)
+    inner = (outer + np.array([[1], [-1]])) % len(x)
     rise = np.where(found, band[each, inner] - band[each, outer], 1)
     crossing = x[outer] + (x[inner] - x[outer]) * (height / 2 - band[each, outer]) / rise
     left, right = np.abs(crossing - x[top]) * found  # a band with no peak has no width

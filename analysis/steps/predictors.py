@@ -78,7 +78,7 @@ class Tree(Step):
         for _ in range(min(self.depth, len(self.columns))):
             low = single[each, self.columns[node]] <= self.thresholds[node]
             node = np.where(low, self.below[node], self.above[node])
-        return np.where(np.isfinite(rows).all(axis=1)[:, None], self.values[node], np.nan)
+        return np.where(np.isfinite(rows).all(axis=1, keepdims=True), self.values[node], np.nan)
 
 
 @stored("activation")

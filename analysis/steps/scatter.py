@@ -29,7 +29,7 @@ class SNV(Step):
 
     def __call__(self, rows: Floats) -> Floats:
         width = rows.shape[1]
-        centred = rows - rows.sum(axis=1, keepdims=True) / width
+        centred: Floats = rows - rows.sum(axis=1, keepdims=True) / width
         centred *= (np.vecdot(centred, centred)[:, None] / width) ** -0.5
         return centred
 

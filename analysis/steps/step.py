@@ -15,7 +15,7 @@ Indices = NDArray[np.intp]
 
 @dataclass(frozen=True, eq=False)
 class Variables:
-    """The stretch of the axis behind each column (NaN for a reading), and its name if it has one."""
+    """The stretch of the axis behind each column (NaN for a reading), and any name it has."""
 
     low: Floats
     high: Floats
