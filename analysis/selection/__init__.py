@@ -6,6 +6,7 @@ from specvigil.analysis.selection.genetic import GeneticSVM
 from specvigil.analysis.selection.information import BIF, MRMR
 from specvigil.analysis.selection.maximal_information import MIC, mic
 from specvigil.analysis.selection.swarms import RSBGWO, GreyWolf, ParticleSwarm
+from specvigil.analysis.selection.whitening import Whiten
 
 __all__ = [
     "BIF",
@@ -17,5 +18,6 @@ __all__ = [
     "GeneticSVM",
     "GreyWolf",
     "ParticleSwarm",
+    "Whiten",
     "mic",
 ]

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from specvigil.analysis.estimators.base import Count
 from specvigil.analysis.selection.least_squares import responses
 from specvigil.analysis.selection.selector import (
-    Count,
     Labels,
     Mask,
     Selector,
     Several,
-    fold_numbers,
+    inner_folds,
 )
 from specvigil.analysis.selection.stepwise import Candidates, Stepwise
 from specvigil.analysis.steps import Bands, Indices
@@ -49,7 +49,7 @@ class ForwardBands(Selector):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         table, target = self._checked(X, y)
         bands, Y = Candidates(table, self._ranges(table)), responses(target)
-        fold = fold_numbers(target, groups, self.folds, np.random.default_rng(self.random_state))
+        fold = inner_folds(target, groups, self.folds, self.random_state)
         trainings = fold[:, None] != np.arange(-1, fold.max() + 1)  # all rows, then each fold's
         energies = bands.energies(trainings.astype(float))
         whole, *inner = (

@@ -3,33 +3,31 @@
 from functools import cache
 from itertools import combinations, product
 from random import Random
-from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field
 
+from specvigil.analysis.estimators.base import Count, Positive
 from specvigil.analysis.selection.selector import (
     ColumnSelector,
-    Count,
     Labels,
     Several,
     Share,
-    fold_numbers,
     has_classes,
+    inner_folds,
 )
+from specvigil.analysis.selection.whitening import whitening
 from specvigil.analysis.steps import Indices
 from specvigil.spectra.spectrum import Floats
 
 Chromosome = tuple[int, ...]  # the places of its 1s, in order
-Positive = Annotated[float, Field(gt=0)]
 
-PENALTIES = (1.0, 10.0, 100.0)
-GAMMAS = (0.1, 0.4, 1.6)
+PENALTIES = (0.5, 4.0, 32.0)
+GAMMAS = (0.1, 0.5, 2.0)
 
 
 class SVMError:
-    """The cross-validated error of an RBF SVM on some autoscaled columns.
+    """The cross-validated error of an RBF SVM on some whitened columns.
 
     For classes it is 1 minus the mean recognition rate, which with two classes is 1 minus the mean
     of the recognition and rejection rates. For a number it is the RMSE.
@@ -50,7 +48,8 @@ class SVMError:
     def __call__(self, subset: Chromosome, C: float, gamma: float) -> float:
         from specvigil.analysis.smo import held_out, squared_distances  # numba is slow to import
 
-        kernel = squared_distances(self._X[:, subset])
+        columns = self._X[:, subset]
+        kernel = squared_distances(columns @ whitening(columns))
         np.exp(np.multiply(kernel, -gamma / len(subset), out=kernel), out=kernel)
         if not self._pairs:
             scaled = (self._y - self._y.mean()) / self._y.std()
@@ -98,7 +97,7 @@ class GeneticSVM(ColumnSelector):
         self.random_state = random_state
 
     def _choose(self, X: Floats, y: Labels, groups: ArrayLike | None) -> Indices:
-        fold = fold_numbers(y, groups, self.folds, np.random.default_rng(self.random_state))
+        fold = inner_folds(y, groups, self.folds, self.random_state)
         svm = cache(SVMError(X, y, fold))  # most children are copies of a parent
         random, channels = Random(self.random_state), range(X.shape[1])
         count = self.count or min(10, len(channels))
@@ -113,7 +112,7 @@ class GeneticSVM(ColumnSelector):
 
         best = min(population, key=error)
         history = [error(best)]
-        for _ in range(self.generations):
+        while len(history) <= self.generations and history[-1] > 0:  # nothing can beat no error
             errors = np.array([error(each) for each in population])
             # Rates differ by a few points, so shares of the wheel count from the worst.
             wheel = errors.max() - errors + 1e-12

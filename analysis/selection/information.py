@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 from scipy.special import xlogy
 
+from specvigil.analysis.estimators.base import Count
 from specvigil.analysis.selection.selector import (
     ColumnSelector,
-    Count,
     Labels,
     Ranking,
     Score,

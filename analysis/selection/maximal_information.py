@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
-from specvigil.analysis.selection.selector import Count, Labels, Ranking, Score, Share, has_classes
+from specvigil.analysis.estimators.base import Count
+from specvigil.analysis.selection.selector import Labels, Ranking, Score, Share, has_classes
 from specvigil.analysis.steps import Indices
 from specvigil.spectra.spectrum import Floats
 
@@ -23,7 +24,9 @@ def mic(X: ArrayLike, y: ArrayLike, alpha: float = 0.6, clumps: int = 15) -> Flo
     classes = has_classes(target)
     sizes = np.bincount(codes)
     counts = np.arange(len(target) + 1.0)
-    settings = max(len(target) ** alpha, 4.0), clumps, xlogy(counts, counts)
+    xlogx = xlogy(counts, counts)
+    terms = np.rint(xlogx / xlogx[-1] * 2**30).astype(np.int32)
+    settings = max(len(target) ** alpha, 4.0), clumps, terms
 
     y_order, y_places, y_ties = _sorted(codes)
     scores = np.empty(len(columns))

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specvigil.analysis.compiled import compiled
-from specvigil.spectra.spectrum import Floats
 
 Integers = NDArray[np.int64]
+Terms = NDArray[np.int32]  # n log n for each count n, in fixed point, whose minima take SIMD
 
 
 @compiled
@@ -46,7 +46,7 @@ def _clumps(rows: Integers, ties: Integers, ends: Integers) -> int:
 
 
 @compiled
-def _best_columns(rows: Integers, height: int, ends: Integers, width: int, xlogx: Floats) -> float:
+def _best_columns(rows: Integers, height: int, ends: Integers, width: int, xlogx: Terms) -> float:
     """The highest normalised information of grids with 2 to `width` columns, cut at `ends`."""
     clumps = len(ends)
     below = np.zeros((height + 1, clumps + 1), np.uint32)  # the last row counts all points
@@ -61,8 +61,8 @@ def _best_columns(rows: Integers, height: int, ends: Integers, width: int, xlogx
     # least[c, t]: the least entropy of rows within c + 1 columns over the first t clumps, times
     # their points. One more cut never raises it, so empty columns need no special case.
     width = min(width, clumps)
-    least = np.zeros((width, clumps + 1))
-    column = np.empty(clumps)
+    least = np.zeros((width, clumps + 1), np.int32)
+    column = np.empty(clumps, np.int32)
     for stop in range(1, clumps + 1):
         top = below[height, stop]
         for first in range(stop):
@@ -75,12 +75,12 @@ def _best_columns(rows: Integers, height: int, ends: Integers, width: int, xlogx
         for cuts in range(1, width if stop == clumps else width - 1):
             lowest = column[0]
             for first in range(stop):
-                lowest = np.minimum(lowest, least[cuts - 1, first] + column[first])
+                lowest = min(lowest, np.int32(least[cuts - 1, first] + column[first]))
             least[cuts, stop] = lowest
 
     best = 0.0
     for cuts in range(1, width):
-        information = (least[0, clumps] - least[cuts, clumps]) / ends[-1]
+        information = (least[0, clumps] - least[cuts, clumps]) / xlogx[-1] * np.log(ends[-1])
         best = max(best, information / np.log(min(cuts + 1, height)))
     return best
 
@@ -92,7 +92,7 @@ def best_grid(
     column_ties: Integers,
     cells: float,
     clumps_per_column: int,
-    xlogx: Floats,
+    xlogx: Terms,
 ) -> float:
     """The best score with one variable cut into equal rows and the other into free columns.
 

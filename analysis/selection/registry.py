@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from specvigil.analysis import selection
+from specvigil.analysis.fuzzy_svr import FuzzySVR
 
 STEPS: dict[str, Callable[..., Any]] = {
     "correlation": selection.CorrelationFilter,
@@ -17,4 +18,6 @@ STEPS: dict[str, Callable[..., Any]] = {
     "bpso": selection.ParticleSwarm,
     "ga": selection.GeneticSVM,
     "forward": selection.ForwardBands,
+    "whiten": selection.Whiten,
+    "fuzzy-svr": FuzzySVR,
 }

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from specvigil.analysis.splits import fold_numbers
 from specvigil.analysis.steps import Indices
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Floats
@@ -18,7 +19,6 @@ Mask = NDArray[np.bool_]
 Labels = NDArray[Any]  # classes or numbers: see has_classes
 
 # Recipes are checked against these.
-Count = Annotated[int, Field(ge=1)]
 Several = Annotated[int, Field(ge=2)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Score = Annotated[float, Field(ge=0, le=100)]
@@ -113,16 +113,10 @@ def has_classes(y: Labels) -> bool:
     return y.dtype.kind != "f"
 
 
-def fold_numbers(
-    y: Labels, groups: ArrayLike | None, folds: int, random: np.random.Generator
-) -> Indices:
-    """Each row's fold, dealt at random. A group stays together; otherwise classes are spread."""
-    if groups is None:
-        order = random.permutation(len(y))
-        if has_classes(y):
-            order = order[np.argsort(y[order], kind="stable")]
-        return np.argsort(order) % folds
-    names, members = np.unique(np.asarray(groups), return_inverse=True)
-    if len(names) < 2:
+def inner_folds(y: Labels, groups: ArrayLike | None, count: int, seed: int | None) -> Indices:
+    """Each row's fold. Groups stay whole, and classes are spread evenly."""
+    members = None if groups is None else np.asarray(groups)
+    folds = fold_numbers(len(y), count, seed, members, y if has_classes(y) else None)
+    if not folds.any():
         raise InputError("all rows are in one group, so none can be held out. Give more groups")
-    return random.permutation(len(names))[members] % folds
+    return folds

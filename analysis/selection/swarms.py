@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 from scipy.special import expit
 
+from specvigil.analysis.estimators.base import Count
 from specvigil.analysis.selection.least_squares import LeastSquaresError, responses
 from specvigil.analysis.selection.selector import (
     ColumnSelector,
-    Count,
     Labels,
     Mask,
     Several,
-    fold_numbers,
+    inner_folds,
 )
 from specvigil.analysis.selection.stepwise import Candidates, Stepwise
 from specvigil.analysis.steps import Indices
@@ -67,7 +67,7 @@ class Swarm(ColumnSelector):
 
     def _choose(self, X: Floats, y: Labels, groups: ArrayLike | None) -> Indices:
         random = np.random.default_rng(self.random_state)
-        error = self._error(X, y, fold_numbers(y, groups, self.folds, random))
+        error = self._error(X, y, inner_folds(y, groups, self.folds, self.random_state))
 
         @cache  # subsets come back again and again
         def penalised(key: bytes) -> float:

@@ -1,0 +1,34 @@
+"""Whitening of a few chosen channels, for a kernel."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import lapack
+
+from specvigil.analysis.estimators.base import Pretreatment, spread
+from specvigil.analysis.steps import Linear, Step
+from specvigil.spectra.spectrum import Floats
+
+
+def whitening(scaled: Floats) -> Floats:
+    """The matrix that removes the correlations between autoscaled columns.
+
+    Channels rise and fall together, so plain distance mostly measures brightness and hides the
+    small differences between them. Too few rows cannot give the correlations, which then stay.
+    """
+    rows, width = scaled.shape
+    if rows < 3 * width:
+        return np.eye(width)
+    factor = np.linalg.cholesky(scaled.T @ scaled / rows + 1e-9 * np.eye(width))
+    return np.asarray(lapack.dtrtri(factor, lower=1)[0].T)
+
+
+class Whiten(Pretreatment):
+    """Autoscales, then removes the correlations between columns."""
+
+    spectral = False
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        mean, deviation = X.mean(axis=0), spread(X)
+        weights = whitening((X - mean) / deviation) / deviation[:, None]
+        return [Linear(weights, -mean @ weights)]
