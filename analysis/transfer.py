@@ -161,4 +161,6 @@ def _widened(target: Interval | Odds, differences: Floats) -> Interval | Odds:
     # Noise in the lead, which is a difference of two scores, draws the odds towards evens.
     shrink = 1 / math.sqrt(1 + math.pi / 4 * (target.slope * _rms(differences)) ** 2)
     offsets = tuple(shrink * offset for offset in target.offsets)
-    return replace(target, offsets=offsets, slope=shrink * target.slope)
+    return replace(
+        target, offsets=offsets, slope=shrink * target.slope, support=shrink * target.support
+    )

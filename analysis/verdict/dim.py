@@ -10,7 +10,7 @@ from specvigil.analysis.stored import stored
 from specvigil.analysis.verdict.space import Singles
 from specvigil.spectra.spectrum import Floats
 
-LN10 = math.log(10)
+DECAY = -0.7 * math.log(10)  # exp(DECAY * absorbance) is transmittance to the power 0.7
 
 
 @stored("dim-channels")
@@ -18,20 +18,21 @@ LN10 = math.log(10)
 class DimChannels:
     """Their absorbance follows from the clear channels' scores, by Beer's law.
 
-    It is compared as transmittance, whose noise does not grow as a channel goes dark.
+    It is compared as a power of transmittance, which evens out the detector's noise in a dark
+    channel and the baseline's in a bright one.
     """
 
     channels: NDArray[np.intp]
-    slopes: Singles  # components x channels, for the natural logarithm of transmittance
+    slopes: Singles  # components x channels, for DECAY * absorbance
     offsets: Singles
-    tolerances: Singles  # of transmittance
+    tolerances: Singles
 
     def errors(self, spectrum: Floats, scores: Singles) -> Singles:
         """Over their tolerances."""
         expected = scores.dot(self.slopes)
         expected += self.offsets
         errors = spectrum.take(self.channels).astype(np.float32)
-        errors *= -LN10
+        errors *= DECAY
         np.exp(errors, out=errors)
         errors -= np.exp(expected, out=expected)
         errors /= self.tolerances

@@ -6,10 +6,10 @@ from scipy.special import expit
 
 from specvigil.analysis.calibration import Calibration, Fitted
 from specvigil.analysis.steps import Indices, run
-from specvigil.analysis.verdict.fit_space import Folds, space_of_readings, validated
+from specvigil.analysis.verdict.fit_space import Folds, HeldOut, space_of_readings, validated
 from specvigil.analysis.verdict.fit_spectral import fit_spectrum_check
 from specvigil.analysis.verdict.limits import half_width
-from specvigil.analysis.verdict.outputs import Interval, Odds
+from specvigil.analysis.verdict.outputs import Interval, Odds, support
 from specvigil.analysis.verdict.readings import ReadingsCheck
 from specvigil.analysis.verdict.verdict import Verdict
 from specvigil.spectra.spectrum import Floats
@@ -21,30 +21,34 @@ LEAST_PROBABILITY = 0.8
 
 def fit_verdict(calibration: Calibration) -> Verdict:
     samples, fits = calibration.samples, calibration.targets
-    targets = {name: _odds(fit) if fit.classes else _interval(fit) for name, fit in fits.items()}
+    intervals = {name: _interval(fit) for name, fit in fits.items() if not fit.classes}
     kept = np.flatnonzero(np.any([fit.kept for fit in fits.values()], axis=0))
     rows, folds = _thinned(kept, calibration.folds)
 
     @np.errstate(all="ignore")
     def reads_zero(blanks: Floats) -> bool:
-        return not samples.input_names and all(
-            isinstance(target, Interval)
-            and target.low <= target.half_width + 0.02 * target.high
-            and np.median(np.abs(run(fits[name].chain.steps, blanks))) <= target.half_width
-            for name, target in targets.items()
+        if samples.input_names or len(intervals) < len(fits):
+            return False
+        return all(
+            each.low <= each.half_width + 0.02 * each.high
+            and np.median(np.abs(run(fits[name].chain.steps, blanks))) <= each.half_width
+            for name, each in intervals.items()
         )
 
     spectrum = readings = None
+    if samples.input_names:
+        inputs = samples.inputs[kept]
+        space, held_out = validated(space_of_readings, samples.inputs[rows], folds)
+        readings = ReadingsCheck(tuple(samples.input_names), inputs.min(0), inputs.max(0), space)
     if len(samples.axis):
         reads = np.any([fit.reads for fit in fits.values()], axis=0)
-        spectrum = fit_spectrum_check(
+        spectrum, held_out = fit_spectrum_check(
             samples.spectra[rows], samples.axis, samples.unit, samples.signal, folds, reads,
             reads_zero,
         )  # fmt: skip
-    if samples.input_names:
-        inputs = samples.inputs[kept]
-        space = validated(space_of_readings, samples.inputs[rows], folds)
-        readings = ReadingsCheck(tuple(samples.input_names), inputs.min(0), inputs.max(0), space)
+    targets = {
+        name: intervals.get(name) or _odds(fit, rows, held_out) for name, fit in fits.items()
+    }
     return Verdict(spectrum, readings, targets)
 
 
@@ -65,23 +69,35 @@ def _interval(fit: Fitted) -> Interval:
     return Interval(half_width(errors[np.isfinite(errors)]), low, high)
 
 
-def _odds(fit: Fitted) -> Odds:
-    """Platt's scaling of the held-out leads, with each class's offset drawn towards the rest."""
-    held_out = fit.kept & ~np.isnan(fit.cv).any(axis=1)
-    scores, classes = fit.cv[held_out], len(fit.classes)
+def _odds(fit: Fitted, rows: Indices, held_out: HeldOut) -> Odds:
+    """A logistic regression of whether each held-out class was right."""
+    members = np.where(fit.kept, fit.reference, -1)[rows].astype(np.intp)
+    known = (members >= 0) & np.isfinite(fit.cv[rows]).all(axis=1) & ~np.isnan(held_out.q)
+    scores, classes = fit.cv[rows][known], len(fit.classes)
     named = scores.argmax(axis=1)
-    right = named == fit.reference[held_out]
-    leads = np.nan_to_num(np.diff(np.sort(scores)[:, -2:])[:, 0], posinf=0)
+    right = named == members[known]
+    leads = np.diff(np.sort(scores)[:, -2:])[:, 0]
     unit = float(leads.mean()) or 1.0
-    design = np.column_stack([np.eye(classes)[named], np.ones(len(named)), leads / unit])
-    aims = np.where(right, (right.sum() + 1) / (right.sum() + 2), 0.5 / ((~right).sum() + 2))
-    penalties = np.array([1.0] * classes + [1e-3, 1e-2])
+    supports = [
+        support(distances, members, each)
+        for distances, each in zip(held_out.distances[known], named, strict=True)
+    ]
+    # For each class an imagined tie, at even odds, shows a flawless calibration where doubt begins.
+    ties = np.column_stack([np.eye(classes), np.ones(classes), np.zeros((classes, 2))])
+    seen = np.column_stack([np.eye(classes)[named], np.ones(len(named)), leads / unit, supports])
+    design, aims = np.vstack([seen, ties]), np.append(right, [0.5] * classes)
+    penalties = np.array([1.0] * classes + [1e-3, 0.1, 1.0])
 
     def loss(terms: Floats) -> tuple[float, Floats]:
         odds = design @ terms
         value = np.sum(np.logaddexp(0, odds) - aims * odds) + penalties @ terms**2 / 2
         return value, design.T @ (expit(odds) - aims) + penalties * terms
 
-    bounds = [(None, None)] * (classes + 1) + [(0, None)]
-    *offsets, shared, slope = minimize(loss, np.zeros(classes + 2), jac=True, bounds=bounds).x
-    return Odds(tuple(float(o + shared) for o in offsets), float(slope / unit), LEAST_PROBABILITY)
+    bounds = [(None, None)] * (classes + 1) + [(0, None)] * 2
+    terms = minimize(loss, np.zeros(classes + 3), jac=True, bounds=bounds).x
+    *offsets, shared, slope, backing = terms.tolist()
+    usual_q = max(float(np.nanquantile(held_out.q, 2 / 3)), 0.01)
+    return Odds(
+        tuple(offset + shared for offset in offsets), slope / unit, backing, members, usual_q,
+        LEAST_PROBABILITY,
+    )  # fmt: skip

@@ -1,7 +1,7 @@
 """Fits the region that calibration samples fill, with limits from samples that were held out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from scipy.linalg import eigh
 from scipy.ndimage import uniform_filter1d
 
 from specvigil.analysis.verdict.limits import upper_limit
-from specvigil.analysis.verdict.space import Space
+from specvigil.analysis.verdict.space import Singles, Space
 from specvigil.analysis.verdict.spectral import Mask
 from specvigil.spectra.spectrum import Floats
 
@@ -94,11 +94,27 @@ def space_of_readings(readings: Floats) -> Space:
     return _space(readings, scale, max(min(COMPONENTS, len(readings) // ROWS_A_COMPONENT), 1))
 
 
-def measured(space: Space, rows: Floats) -> Floats:
-    return np.array([space.measure(*space.split(row)) for row in rows])
+def measured(space: Space, rows: Floats) -> tuple[Floats, Floats]:
+    """Each row's four statistics, and its distances to the calibration samples."""
+    parts = [space.split(row) for row in rows]
+    distances = [space.distances(scores) for scores, _ in parts]
+    statistics = [space.measure(*part, each) for part, each in zip(parts, distances, strict=True)]
+    return np.array(statistics), np.array(distances)
 
 
-def validated(fit: Callable[[Floats], Space], rows: Floats, folds: Folds) -> Space:
-    held_out = np.concatenate([measured(fit(rows[train]), rows[test]) for train, test in folds])
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Where each row lay while its fold left it out."""
+
+    q: Floats  # over the limit, or NaN for a row that was never left out
+    distances: Singles  # squared; infinite to the rows that were left out with it
+
+
+def validated(fit: Callable[[Floats], Space], rows: Floats, folds: Folds) -> tuple[Space, HeldOut]:
+    statistics = np.full((len(rows), 4), np.nan)
+    distances = np.full((len(rows), len(rows)), np.inf, dtype=np.float32)
+    for train, test in folds:
+        statistics[test], distances[np.ix_(test, train)] = measured(fit(rows[train]), rows[test])
     # Where the components explain everything, the residual is rounding, and sets no limit.
-    return replace(fit(rows), limits=tuple(max(upper_limit(each), 1e-3) for each in held_out.T))
+    limits = tuple(max(upper_limit(each[~np.isnan(each)]), 1e-3) for each in statistics.T)
+    return replace(fit(rows), limits=limits), HeldOut(statistics[:, 1] / limits[1], distances)

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from specvigil.analysis.verdict.dim import LN10, DimChannels
+from specvigil.analysis.verdict.dim import DECAY, DimChannels
 from specvigil.analysis.verdict.fit_space import (
     Folds,
+    HeldOut,
     space_of_spectra,
     usable_channels,
     validated,
@@ -17,7 +18,7 @@ from specvigil.analysis.verdict.spectral import Mask, SpectrumCheck
 from specvigil.spectra.spectrum import Floats
 
 SHORTEST_PLATEAU = 5
-TOLERANCES = (0.02, 0.05)  # of a dim channel's transmittance: the least given, the most of use
+TOLERANCES = (0.035, 0.07)  # for a dim channel: the least given, the most of use
 DIM_STRIDE = 4  # a band is wider than this, so one channel of so many will show it
 DARKEST = 2.5  # absorbance
 
@@ -30,10 +31,10 @@ def fit_spectrum_check(
     folds: Folds,
     reads: Mask,
     reads_zero: Callable[[Floats], bool],
-) -> SpectrumCheck:
+) -> tuple[SpectrumCheck, HeldOut]:
     """`reads_zero` says whether the model gives zero for these spectra of an empty cell."""
     usable = usable_channels(spectra, signal)
-    space = validated(space_of_spectra, spectra[:, usable], folds)
+    space, held_out = validated(space_of_spectra, spectra[:, usable], folds)
     watched = (usable | reads)[1:] & (usable | reads)[:-1]
     check = SpectrumCheck(axis, unit, usable, space, watched, plateau_length(spectra, watched))
     if not usable.all():
@@ -43,12 +44,9 @@ def fit_spectrum_check(
     blanks = np.random.default_rng(0).normal(0, noise, (9, len(axis)))
     if signal == "absorbance" and reads_zero(blanks):
         blank, _ = check.split(np.zeros(len(axis)))
-        return replace(check, space=replace(space, blank=blank))
-    return replace(check, faintest=faintest(spectra))
-
-
-def faintest(spectra: Floats) -> float:
-    return float(np.vecdot(spectra, spectra).min()) / 16  # a quarter of the amplitude
+        return replace(check, space=replace(space, blank=blank)), held_out
+    faintest = float(np.vecdot(spectra, spectra).min()) / 16  # a quarter of the amplitude
+    return replace(check, faintest=faintest), held_out
 
 
 def plateau_length(spectra: Floats, watched: Mask) -> int:
@@ -76,18 +74,20 @@ def _dim_channels(
         return np.linalg.solve(normal, targets[..., None])[..., 0].T
 
     def error(absorbance: Floats | float, expected: Floats) -> Floats:
-        return np.abs(10.0**-absorbance - 10.0 ** -expected.clip(-1, None))
+        return np.abs(np.exp(DECAY * absorbance) - np.exp(DECAY * expected.clip(-1, None)))
 
     slopes = fitted(slice(None))
     worst = [error(dim[test], scores[test] @ fitted(train)).max(axis=0) for train, test in folds]
     # A channel whose line misses the origin is curved, and would misjudge a dilute sample.
-    tolerances = 2 * np.max([*worst, error(0.0, blank @ slopes)], axis=0)
+    bent = error(0.0, blank @ slopes)
+    noise = -DECAY * np.linalg.norm(slopes[:-1] / space.spreads[:, None], axis=0)
+    tolerances = 2 * np.max([*worst, bent + 2 * noise], axis=0)
     order = np.lexsort((tolerances, channels // DIM_STRIDE))
     kept = reads[channels]
     kept[order[np.unique(channels[order] // DIM_STRIDE, return_index=True)[1]]] = True
     kept &= tolerances <= TOLERANCES[1]
     if not kept.any():
         return None
-    logs = np.ascontiguousarray(-LN10 * slopes[:, kept], dtype=np.float32)
+    logs = np.ascontiguousarray(DECAY * slopes[:, kept], dtype=np.float32)
     least = np.maximum(tolerances[kept], TOLERANCES[0]).astype(np.float32)
     return DimChannels(channels[kept], logs[:-1], logs[-1], least)

@@ -2,10 +2,22 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.stored import stored
+from specvigil.analysis.verdict.space import Singles
 from specvigil.spectra.spectrum import Floats
+
+
+class Position(NamedTuple):
+    """Of one sample among the calibration's."""
+
+    distances: Singles  # squared, to each of them
+    q: float  # over its limit
 
 
 @stored("interval")
@@ -15,7 +27,7 @@ class Interval:
     low: float  # the lowest and highest references
     high: float
 
-    def judge(self, name: str, output: Floats, prediction: Prediction) -> None:
+    def judge(self, name: str, output: Floats, _: Position, prediction: Prediction) -> None:
         value, half = output.item(0), self.half_width
         prediction.intervals[name] = (value - half, value + half)
         if not self.low - half <= value <= self.high + half:
@@ -25,22 +37,40 @@ class Interval:
             )
 
 
+def support(distances: Singles, members: NDArray[np.intp], named: int) -> float:
+    """Positive where the nearest sample of the named class is nearer than any other class's."""
+    own = distances.min(where=members == named, initial=1e30)
+    other = distances.min(where=(members != named) & (members >= 0), initial=1e30)
+    return min(max(math.log((abs(other) + 1e-6) / (abs(own) + 1e-6)), -3.0), 3.0)
+
+
 @stored("odds")
 @dataclass(frozen=True, eq=False)
 class Odds:
-    """The log odds that the winning class is right: a straight line in its lead over the next."""
+    """The log odds that the winning class is right, from its lead and its neighbours' support."""
 
     offsets: tuple[float, ...]  # for each class
-    slope: float
+    slope: float  # for the lead over the next class
+    support: float
+    members: NDArray[np.intp]  # the class of each calibration sample, or -1
+    usual_q: float
     least: float  # the lowest probability of a good result
 
-    def judge(self, name: str, output: Floats, prediction: Prediction) -> None:
+    def judge(self, name: str, output: Floats, position: Position, prediction: Prediction) -> None:
         scores = output.tolist()
         *_, second, best = sorted(scores)
-        log_odds = self.offsets[scores.index(best)] + self.slope * (best - second)
+        named = scores.index(best)
+        log_odds = self.offsets[named] + self.slope * (best - second)
+        log_odds += self.support * support(position.distances, self.members, named)
+        # Cross-validation vouches for material like the calibration's. Another material often stays
+        # under the limit of Q but above its usual level, and its classes are wrong far more often.
+        if position.q > self.usual_q:
+            log_odds -= 2 * math.log(position.q / self.usual_q)
         probability = prediction.probabilities[name] = (1 + math.tanh(log_odds / 2)) / 2
         if probability < self.least:
+            unusual = position.q > 1.5 * self.usual_q
+            cause = "the material is unusual" if unusual else "it lies between classes"
             prediction.doubt(
                 f"{name} is only {math.floor(100 * probability)} % likely "
-                f"to be {prediction.values[name]}"
+                f"to be {prediction.values[name]}: {cause}"
             )

@@ -7,6 +7,7 @@ import numpy as np
 
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.stored import stored
+from specvigil.analysis.verdict.outputs import Position
 from specvigil.analysis.verdict.space import Space
 from specvigil.analysis.verdict.spectral import refuse
 from specvigil.spectra.spectrum import Floats
@@ -22,11 +23,14 @@ class ReadingsCheck:
     high: Floats
     space: Space
 
-    def judge(self, inputs: Floats, prediction: Prediction) -> None:
-        t2, q, _, neighbour = self.space.measure(*self.space.split(inputs))
+    def judge(self, inputs: Floats, prediction: Prediction) -> Position | None:
+        """None if the readings are `bad`."""
+        scores, residual = self.space.split(inputs)
+        distances = self.space.distances(scores)
+        t2, q, _, neighbour = self.space.measure(scores, residual, distances)
         if not math.isfinite(t2 + q + neighbour):
             refuse(prediction, "a reading is far too large to be a measurement")
-            return
+            return None
         prediction.diagnostics.update(readings_t2=t2, readings_q=q, readings_neighbour=neighbour)
         margin = MARGIN * (self.high - self.low) + 1e-9 * np.abs(self.high)
         outside = np.flatnonzero((inputs < self.low - margin) | (inputs > self.high + margin))
@@ -39,5 +43,6 @@ class ReadingsCheck:
         if worst > 1 and not len(outside):
             prediction.doubt(
                 "no calibration row has readings in this combination "
-                f"({name} is {worst:.2f} times its limit)"
+                f"({name} is {worst:.3g} times its limit)"
             )
+        return Position(distances, q)

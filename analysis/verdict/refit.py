@@ -15,7 +15,7 @@ def for_second_instrument(
     check: SpectrumCheck, first: Floats, second: Floats, transferred: Floats
 ) -> SpectrumCheck:
     """Each of `transferred` was left out of its fit, and so shows what a transfer leaves undone."""
-    ratios = measured(check.space, transferred[:, check.usable])
+    ratios, _ = measured(check.space, transferred[:, check.usable])
     limits = tuple(
         limit * max(upper_limit(ratio), 1.0)
         for limit, ratio in zip(check.space.limits, ratios.T, strict=True)

@@ -12,7 +12,6 @@ from specvigil.spectra.spectrum import Floats
 
 # Single precision halves the time, and its rounding is far below any instrument's noise.
 Singles = NDArray[np.float32]
-STATISTICS = ("t2", "q", "peak", "neighbour")
 
 
 @stored("space")
@@ -25,13 +24,12 @@ class Space:
     loadings: Singles  # components x columns, orthonormal
     spreads: Singles  # of each component's scores
     neighbours: Singles  # the calibration's scores over their spreads, rows x components
-    limits: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)  # one for each of STATISTICS
+    limits: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)  # in the order of `measure`
     blank: Singles | None = None  # the scores of an empty cell, where that is a valid sample
 
     @cached_property
     def _lookup(self) -> tuple[Singles, Singles]:
-        """The nearest neighbour has the largest dot product less half its own square."""
-        return self.neighbours.T.copy(), np.vecdot(self.neighbours, self.neighbours) / 2
+        return (-2 * self.neighbours.T).copy(), np.vecdot(self.neighbours, self.neighbours)
 
     def split(self, row: Floats) -> tuple[Singles, Singles]:
         """Its scores, and the weighted residual that they leave."""
@@ -43,13 +41,20 @@ class Space:
         scores /= self.spreads
         return scores, residual
 
-    def measure(self, scores: Singles, residual: Singles) -> tuple[float, float, float, float]:
-        """Each of STATISTICS over its limit."""
-        columns, halves = self._lookup
-        closeness = scores.dot(columns)
-        closeness -= halves
+    def distances(self, scores: Singles) -> Singles:
+        """Squared, to each calibration sample."""
+        columns, squares = self._lookup
+        distances: Singles = scores.dot(columns)
+        distances += squares
+        distances += scores.dot(scores)
+        return distances
+
+    def measure(
+        self, scores: Singles, residual: Singles, distances: Singles
+    ) -> tuple[float, float, float, float]:
+        """T², Q, the largest residual and the distance to the nearest, each over its limit."""
         t2 = float(scores.dot(scores))
-        gap = t2 - 2 * closeness.item(closeness.argmax())
+        gap = distances.item(distances.argmin())
         peak = max(residual.item(residual.argmax()), -residual.item(residual.argmin()))
         limits = self.limits
         if self.blank is not None and (along := float(scores.dot(self.blank))) > 0:

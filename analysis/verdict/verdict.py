@@ -26,9 +26,10 @@ class Verdict:
         measured: Floats | None = None,
     ) -> None:
         """Fills in `prediction`. `measured` is the spectrum as it was before any transfer."""
-        if self.spectrum:
-            self.spectrum.judge(spectrum, spectrum if measured is None else measured, prediction)
-        if self.readings:
-            self.readings.judge(inputs, prediction)
-        for name, target in self.targets.items():
-            target.judge(name, outputs[name], prediction)
+        position = self.readings.judge(inputs, prediction) if self.readings else None
+        if self.spectrum:  # where there are both, the spectrum places the sample
+            measured = spectrum if measured is None else measured
+            position = self.spectrum.judge(spectrum, measured, prediction)
+        if position:
+            for name, target in self.targets.items():
+                target.judge(name, outputs[name], position, prediction)
