@@ -1,3 +1,139 @@
+"""Simulated instruments and simulated training data."""
+
+import signal
+import sys
+import threading
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
 import typer
+from typer import Argument, Option
+
+from specvigil.spectra.errors import InputError
+
+if TYPE_CHECKING:
+    from specvigil.simulators.device import Simulator
 
 app = typer.Typer()
+VIEWS = ("sample", "reference", "dark")
+
+
+@app.command()
+def simulate(
+    names: Annotated[list[str], Argument(metavar="NAME...", show_default=False)],
+    output: Annotated[Path | None, Option(help="For a material: the table to write.")] = None,
+    count: Annotated[int, Option(min=1, max=100_000, help="Samples to write.")] = 200,
+    opus_files: Annotated[
+        bool, Option("--opus-files", help="Write gas as a folder of OPUS files and a spreadsheet.")
+    ] = False,
+    speed: Annotated[float, Option(min=0.001, help="Simulated seconds in a real one.")] = 60,
+    interval: Annotated[float, Option(min=0.001, help="Seconds between exported spectra.")] = 1,
+    folder: Annotated[Path, Option(help="Where exports and terminals go.")] = Path("simulated"),
+    port: Annotated[
+        int, Option(min=0, max=65500, help="The first instrument's TCP port; 0 takes free ones.")
+    ] = 0,
+    terminals: Annotated[
+        bool, Option("--terminals", help="Serve serial instruments on pseudo-terminals.")
+    ] = False,
+    fault: Annotated[
+        list[str] | None, Option(metavar="NAME=RATE", help="Inject a fault, as in hang=0.05.")
+    ] = None,
+    delay: Annotated[float, Option(min=0, max=86400, help="Seconds that a late reply takes.")] = 15,
+    seed: Annotated[int, Option(min=0)] = 0,
+    duration: Annotated[float | None, Option(min=0, help="Stop after so many seconds.")] = None,
+) -> None:
+    """Run simulated instruments, or write simulated training data.
+
+    \b
+    Instruments: opus, opus-folder, xds, usb2000-serial, usb2000, visa, balance, balance-sbi.
+    Materials, with --output: rock, gas, fruit.
+    Faults: hang, disconnect, garbage, babble, short, late, saturation, ageing, drift.
+
+    Instruments print their blocks for a station file, then run until Ctrl-C. Meanwhile, type
+    reference, dark or sample to change what they see, or a fault's name to cause it once.
+
+    \b
+    Examples:
+      specvigil simulate xds balance --speed 100
+      specvigil simulate opus --fault hang=0.05
+      specvigil simulate gas --output gas.csv
+    """
+    from specvigil.simulators.laboratory import NAMES, Laboratory, toml_table
+    from specvigil.simulators.training import MATERIALS
+
+    if output or opus_files or set(names) & set(MATERIALS):
+        if not output or len(names) > 1 or names[0] not in MATERIALS:
+            raise InputError(f"to write data, give --output and one of: {', '.join(MATERIALS)}")
+        return _write(names[0], output, count, opus_files, seed)
+    if len(set(names)) < len(names) or not set(names) <= set(NAMES):
+        raise InputError(f"name each instrument once, from: {', '.join(NAMES)}")
+    laboratory = Laboratory(
+        folder, speed, interval, seed, terminals=terminals, rates=_rates(fault or []), delay=delay
+    )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as running:
+        simulators = [
+            running.enter_context(laboratory.build(name, port and port + index))
+            for index, name in enumerate(names)
+        ]
+        for name, simulator in zip(names, simulators, strict=True):
+            print(toml_table("[[instrument]]", {"name": name, **simulator.settings()}), flush=True)
+        print("Simulating. Ctrl-C stops.", file=sys.stderr)
+        threading.Thread(target=_obey, args=(simulators,), daemon=True).start()
+        start = time.monotonic()
+        while duration is None or time.monotonic() - start < duration:
+            time.sleep(0.1)
+    return None
+
+
+def _rates(faults: list[str]) -> dict[str, float]:
+    try:
+        return {name: float(rate) for name, rate in (fault.split("=") for fault in faults)}
+    except ValueError as error:
+        raise InputError("give each --fault as NAME=RATE, such as hang=0.05") from error
+
+
+def _obey(simulators: "list[Simulator]") -> None:
+    from specvigil.simulators.faults import SUDDEN
+
+    if hasattr(signal, "SIGTTIN"):  # in a shell's background, reading would suspend the process
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTTIN})
+    # Unbuffered, as a thread that waits on sys.stdin's lock breaks Python's exit.
+    with suppress(OSError), open(0, "rb", buffering=0, closefd=False) as keyboard:
+        for line in keyboard:
+            word = line.decode(errors="replace").strip().lower()
+            for simulator in simulators:
+                if word in VIEWS:
+                    simulator.view = word
+                elif word in SUDDEN:
+                    simulator.faults.pending.append(word)
+            known = VIEWS + SUDDEN
+            print(f"Now: {word}" if word in known else f"Type: {', '.join(known)}", file=sys.stderr)
+
+
+def _write(name: str, output: Path, count: int, opus_files: bool, seed: int) -> None:
+    from specvigil.simulators.training import MATERIALS, write_opus_files, write_table
+
+    if opus_files and name != "gas":
+        raise InputError("only gas is measured with OPUS. Leave out --opus-files")
+    if not opus_files and not output.name.endswith((".csv", ".csv.gz")):
+        raise InputError(f"{output}: a table's name must end in .csv or .csv.gz")
+    if output.exists():
+        raise InputError(f"{output} exists. Remove it, or choose another --output")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=output.parent) as scratch:
+        draft = Path(scratch, output.name)
+        if opus_files:
+            write_opus_files(draft, count, seed)
+        else:
+            write_table(draft, name, count, seed)
+        draft.rename(output)
+    material = MATERIALS[name]
+    print(
+        f"Wrote {count} simulated samples to {output} "
+        f"(--unit {material.unit} --signal {material.signal})",
+        file=sys.stderr,
+    )

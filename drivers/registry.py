@@ -11,8 +11,15 @@ GROUP = "specvigil.drivers"
 
 # By name, so that a station imports only the libraries of the instruments that it has.
 BUILT_IN = {
+    "balance": "specvigil.drivers.balance:Balance",
+    "opus": "specvigil.drivers.opus:Opus",
+    "opus-folder": "specvigil.drivers.opus_folder:OpusFolder",
     "replay": "specvigil.drivers.replay:Replay",
     "sensors": "specvigil.drivers.sensors:Sensors",
+    "usb2000": "specvigil.drivers.usb2000:Usb2000",
+    "usb2000-serial": "specvigil.drivers.usb2000_serial:Usb2000Serial",
+    "visa": "specvigil.drivers.visa:Visa",
+    "xds": "specvigil.drivers.xds:Xds",
 }
 
 

@@ -4,6 +4,8 @@ import threading
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from pydantic import field_validator
+
 from specvigil.drivers.driver import Driver, InstrumentError
 from specvigil.drivers.stated import FileSettings
 from specvigil.spectra.errors import InputError
@@ -13,6 +15,13 @@ from specvigil.spectra.spectrum import Spectrum
 
 class ReplaySettings(FileSettings):
     loop: bool = False
+
+    @field_validator("path")
+    @classmethod
+    def _exists(cls, path: Path) -> Path:
+        if not path.exists():
+            raise ValueError(f"there is no file or folder {path}")
+        return path
 
 
 class _Recording:

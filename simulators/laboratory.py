@@ -1,0 +1,91 @@
+"""Simulated instruments by their drivers' names, looking at one rock and one gas stream."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from specvigil.simulators.analyser import SimulatedAnalyser
+from specvigil.simulators.balance import SimulatedBalance
+from specvigil.simulators.device import Port, Simulator, SocketPort
+from specvigil.simulators.exports import OpusExporter, VisionExporter
+from specvigil.simulators.faults import Faults
+from specvigil.simulators.gas import GasStream
+from specvigil.simulators.ocean import Bench
+from specvigil.simulators.opus import SimulatedOpus
+from specvigil.simulators.rock import Rock
+from specvigil.simulators.scene import stopwatch
+from specvigil.simulators.usb2000_serial import SerialUsb2000
+from specvigil.simulators.usb2000_usb import UsbUsb2000
+from specvigil.spectra.errors import InputError
+
+NAMES = (
+    "opus",
+    "opus-folder",
+    "xds",
+    "usb2000-serial",
+    "usb2000",
+    "visa",
+    "balance",
+    "balance-sbi",
+)
+
+
+@dataclass
+class Laboratory:
+    folder: Path  # for exports and terminals, each under its instrument's name
+    speed: float = 1  # simulated seconds in a real one
+    interval: float = 1  # real seconds between exports
+    seed: int = 0
+    cycle: bool = False
+    terminals: bool = False
+    rates: Mapping[str, float] = field(default_factory=dict)
+    delay: float = 15
+
+    def __post_init__(self) -> None:
+        clock = stopwatch(self.speed)
+        self.rock, self.stream = Rock(clock, self.cycle), GasStream(clock)
+
+    def build(self, name: str, port: int = 0) -> Simulator:
+        seed, folder = self.seed, self.folder / name
+        faults = Faults(self.rates, seed, self.delay)
+        match name:
+            case "opus":
+                return SimulatedOpus(SocketPort(port), self.stream, faults, seed)
+            case "opus-folder":
+                return OpusExporter(folder, self.stream, self.interval, faults, seed)
+            case "xds":
+                return VisionExporter(folder, self.rock, self.interval, faults, seed)
+            case "usb2000-serial":
+                return SerialUsb2000(self._serial(name, port), Bench(seed), faults, self.speed)
+            case "usb2000":
+                return UsbUsb2000(Bench(seed), faults, self.speed, port)
+            case "visa":
+                return SimulatedAnalyser(SocketPort(port), self.stream, faults, seed)
+            case "balance" | "balance-sbi":
+                protocol = "mt-sics" if name == "balance" else "sbi"
+                line = self._serial(name, port)
+                return SimulatedBalance(line, self.rock.mass_g, protocol, faults, seed)
+        raise InputError(f"there is no simulator {name!r}. Use one of: {', '.join(NAMES)}")
+
+    def _serial(self, name: str, port: int) -> Port:
+        if not self.terminals:
+            return SocketPort(port)
+        try:
+            from specvigil.simulators.terminal import TerminalPort
+        except ImportError as error:
+            raise InputError(
+                "this system has no pseudo-terminals. Leave out --terminals"
+            ) from error
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return TerminalPort(self.folder / name)
+
+
+def toml_table(header: str, keys: Mapping[str, object]) -> str:
+    return "\n".join([header, *(f"{key} = {_toml(value)}" for key, value in keys.items()), ""])
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,117 @@
+"""What every driver promises, under every fault: the right spectrum or none, and then recovery."""
+
+import multiprocessing
+import threading
+
+import numpy as np
+import pytest
+
+from specvigil.drivers.driver import InstrumentError
+from specvigil.drivers.registry import BUILT_IN
+from specvigil.simulators.faults import SUDDEN
+from specvigil.simulators.laboratory import NAMES, Laboratory
+from support.instruments import Supervisor, make_driver, posix
+
+RAW = {"electric_dark": False, "nonlinearity": False}
+FOLDERS = ("xds", "opus-folder")
+TIMEOUT = 0.3
+KEYS = {"usb2000": RAW, "usb2000-serial": RAW, "xds": {}, "opus-folder": {}}
+WIRES = [(name, False) for name in NAMES] + [
+    pytest.param((name, True), marks=posix) for name in ("usb2000-serial", "balance")
+]
+
+
+def is_latest(name, spectrum, simulator):
+    """Whether this is what the simulator last measured. No two of its measurements are alike."""
+    latest = getattr(simulator, "bench", simulator).measured[-1]
+    if name.startswith("balance"):
+        return spectrum.readings["mass_g"] == latest
+    if name == "opus":
+        latest = latest["AB"]
+    y = spectrum.y[np.argsort(spectrum.x)]
+    return np.allclose(y, latest, rtol=1e-6, atol=1e-9)
+
+
+class Rig(Supervisor):
+    def __init__(self, name, simulator):
+        patience = {"settle": 0.02} if name in FOLDERS else {"timeout": TIMEOUT}
+        super().__init__(make_driver(simulator.settings() | KEYS.get(name, {}) | patience))
+        self.name, self.simulator = name, simulator
+
+    def measure(self):
+        if self.name in FOLDERS:
+            count = len(self.simulator.measured)
+            while len(self.simulator.measured) == count:
+                self.simulator.export()
+        spectrum = self.next()
+        assert is_latest(self.name, spectrum, self.simulator)
+        return spectrum
+
+
+@pytest.fixture(params=WIRES, ids=lambda wire: f"{wire[0]}{'-terminal' * wire[1]}")
+def rig(request, tmp_path):
+    name, terminals = request.param
+    laboratory = Laboratory(tmp_path, speed=100, terminals=terminals, delay=2.5 * TIMEOUT)
+    masses = iter(range(923, 10_000))
+    laboratory.rock.mass_g = lambda: next(masses)
+    simulator = laboratory.build(name)
+    if name in FOLDERS:
+        simulator.step = lambda: simulator.pause(60)  # the test says when to export
+    threads = set(threading.enumerate())
+    with simulator:
+        rig = Rig(name, simulator)
+        yield rig
+        rig.driver.close()
+    assert not multiprocessing.active_children()
+    assert all(thread.daemon for thread in set(threading.enumerate()) - threads)
+
+
+def test_every_built_in_instrument_is_in_this_suite():
+    assert set(BUILT_IN) - set(NAMES) == {"replay", "sensors"}  # they have no wire to simulate
+
+
+def test_a_driver_describes_its_spectra_and_can_be_closed_and_opened_at_any_time(rig):
+    rig.driver.close()
+    first, second = rig.measure(), rig.measure()
+    if len(first.x):
+        assert first.unit in ("nm", "1/cm")
+        assert first.signal in ("absorbance", "counts")
+        assert first.y.dtype == np.float64
+        assert first.signal != "counts" or first.exposure == second.exposure != ""
+    assert first.time is None or first.time.tzinfo
+    rig.driver.close()
+    rig.driver.close()
+    rig.is_open = False
+    assert rig.measure().exposure == first.exposure
+    assert 0 < rig.driver.deadline < 3600
+
+
+def test_a_driver_recovers_from_each_fault_and_gives_no_wrong_spectrum(rig):
+    rig.measure()
+    for fault in SUDDEN:
+        errors = len(rig.errors)
+        rig.simulator.faults.pending.append(fault)
+        struck = rig.measure()
+        assert not rig.simulator.faults.pending
+        if fault == "saturation":  # where the wire cannot tell, the verdict does
+            assert bool(struck.doubts) == rig.name.startswith("usb2000")
+        elif rig.name not in FOLDERS:
+            assert len(rig.errors) > errors, fault
+        assert not rig.measure().doubts
+
+
+def test_ageing_and_drift_reach_the_daemon_as_they_are(rig):
+    rig.measure()
+    rig.simulator.faults.rates = {"ageing": 0.1, "drift": 0.5}
+    for _ in range(3):
+        rig.measure()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_absent_instrument_is_an_error_that_says_what_to_check(name, tmp_path):
+    with Laboratory(tmp_path).build(name) as simulator:
+        keys = simulator.settings()
+    driver = make_driver(keys | ({"path": tmp_path / "absent"} if name in FOLDERS else {}))
+    with pytest.raises(InstrumentError, match=r"[Cc]heck"):
+        driver.open()
+    driver.close()
