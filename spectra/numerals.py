@@ -14,17 +14,23 @@ _GROUPED = re.compile(
     r"(?P<whole>[+-]?[1-9]\d{0,2}(?P<gap>[.,'’ \u00a0\u202f])\d{3}(?:(?P=gap)\d{3})*)"
     r"(?:(?!(?P=gap))[.,](?P<fraction>\d+))?"
 )
+_NARROW = {0xFEE0 + code: code for code in range(0x21, 0x7F)} | {ord("−"): ord("-")}
+
+
+def narrow(text: str) -> str:
+    """With full-width digits and signs, and the typographer's minus, in ASCII."""
+    return text if text.isascii() else text.translate(_NARROW)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark in the first cell that can be read in only one way."""
-    found = _DECIMAL.search("\n".join(cells))
+    found = _DECIMAL.search(narrow("\n".join(cells)))
     return found[1] if found else None
 
 
 def to_number(cell: str, mark: str | None = None) -> float | None:
     """The cell's value, or None if it is text. Given the file's `mark`, a guess is refused."""
-    text = cell.strip().replace("−", "-")
+    text = narrow(cell.strip())
     if mark and mark not in text and _AMBIGUOUS.fullmatch(text):
         raise InputError(
             f"{cell!r} could be {text.replace(',', '.')} or {re.sub('[.,]', '', text)}. "

@@ -90,7 +90,7 @@ def _files(place: Path, table: Table) -> list[Path]:
 
 
 def _by_id(table: Table, place: Path) -> tuple[list[list[Source]], list[object]]:
-    """For each row, the spectra whose file name, stem or own id is its id; and all that is there."""
+    """For each row, the spectra with its id as file name, stem or own id; and all there is."""
     wanted = set(map(fold, table.ids))
     everything: list[object] = []
     indexes = names, stems, ids = [defaultdict[str, list[Source]](list) for _ in range(3)]
@@ -113,7 +113,7 @@ def _by_id(table: Table, place: Path) -> tuple[list[list[Source]], list[object]]
 
 
 def _by_file(table: Table, place: Path | None) -> tuple[list[list[Source]], list[object]]:
-    """For each row, the spectra in the file that it names; and all that is there."""
+    """For each row, the spectra in the file that it names; and all there is."""
     folder = table.path.parent if place is None else place if place.is_dir() else place.parent
     beside = _files(folder, table)
     alike = defaultdict[str, set[Path]](set)

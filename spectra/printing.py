@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import orjson
 
+from specvigil.spectra.samples import fold
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.spreadsheet import write_csv
 from specvigil.spectra.units import signal_word
@@ -23,7 +24,8 @@ def _array(values: Floats) -> bytes:
 
 
 def _time(spectrum: Spectrum) -> str | None:
-    return spectrum.time and spectrum.time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    time = spectrum.time
+    return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ") if time else None
 
 
 def _name(file: Path) -> str:
@@ -44,12 +46,14 @@ def json_lines(found: Found) -> Iterator[bytes]:
 
 
 def _named_cells(file: Path, s: Spectrum) -> dict[str, object]:
-    stated = {
-        "time": _time(s), "point": s.point, "unit": s.unit,
-        "signal": signal_word(s.signal, s.percent),
-    }  # fmt: skip
-    cells = {"id": s.id or _name(Path(file.name)), "file": _name(file), **s.readings}
-    return cells | {name: value for name, value in stated.items() if value}
+    cells: dict[str, object] = {"id": s.id or _name(Path(file.name))}
+    if s.x.size:  # without channels, a `file` column would name files to read
+        cells["file"] = _name(file)
+    cells |= {name: value for name, value in (("time", _time(s)), ("point", s.point)) if value}
+    if s.unit or s.signal:
+        cells |= {"unit": s.unit, "signal": signal_word(s.signal, s.percent)}
+    own = set(map(fold, s.readings))
+    return {name: cell for name, cell in cells.items() if name not in own} | dict(s.readings)
 
 
 def _line(cells: Iterable[object], numbers: bytes) -> bytes:

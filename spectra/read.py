@@ -1,4 +1,4 @@
-"""The spectra in a file of any format. Each format's code is loaded when a file needs it."""
+"""The spectra in a file of any format. A format's library is loaded when a file needs it."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,8 @@ import numpy as np
 
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.formats import source
-from specvigil.spectra.formats.layout import lay_out, runs_down
+from specvigil.spectra.formats.columns import misplaced_axis, parse_columns
+from specvigil.spectra.formats.layout import lay_out, names_axis, runs_down
 from specvigil.spectra.formats.ocean import is_ocean, parse_ocean
 from specvigil.spectra.formats.rows import parse_table
 from specvigil.spectra.samples import Table
@@ -69,8 +70,6 @@ def _parse(path: Path, prefer_table: bool) -> Table | list[Spectrum]:
         return parse_ocean(lines, suffix)
     layout = lay_out(lines, delimiter)
     if runs_down(layout, suffix) and not (prefer_table and layout.header != layout.numbers):
-        from specvigil.spectra.formats.columns import parse_columns
-
         return parse_columns(lines, layout)
     return parse_table(lines, layout, path)
 
@@ -95,11 +94,14 @@ def read_spectra(path: Path | str) -> list[Spectrum]:
     found = read_file(Path(path))
     if not isinstance(found, Table):
         return found
-    if not found.x.size and not any(map(found.is_numeric, found.columns)):
-        raise InputError(
-            f"{path}: it holds neither spectra nor readings. "
-            "A table's channels are the columns whose headers are numbers."
-        )
+    if not found.x.size:
+        with source.naming(found.path):
+            if not found.has_ids and (axis := next(filter(names_axis, found.columns), None)):
+                raise misplaced_axis(axis)
+            if not any(map(found.is_numeric, found.columns)):
+                raise InputError(
+                    "it holds neither spectra nor readings. Head each channel's column with its number."
+                )
     return found.spectra()
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.numerals import MISSING, decimal_mark, to_number
 from specvigil.spectra.spectrum import Floats, Spectrum
-from specvigil.spectra.units import RATIOS, beyond_fractions, signal_word
+from specvigil.spectra.units import RATIOS, beyond_fractions
 
 # What laboratories type in a column of numbers: "<0.1", "12 %", and words for "no result".
 _AMOUNT = re.compile(r"[<>≤≥~=]*\s*[+\-−]?(\d+)\s*(%|pp[mb]|[mkµu]?g(/\w+)?|°\w*)?")
@@ -144,14 +144,8 @@ class Table:
         self, unit: str | None = None, signal: str | None = None, percent: bool | None = None
     ) -> "Table":
         """The table with what the user says of it, which must not contradict the file."""
-        said_scale = (
-            signal_word(self.signal, percent) if self.percent and percent is False else None
-        )
-        for stated, said in (
-            (self.unit, unit),
-            (self.signal, signal),
-            (signal_word(self.signal, self.percent), said_scale),
-        ):
+        scales = ("percent", "fractions") if self.percent and percent is False else (None, None)
+        for stated, said in ((self.unit, unit), (self.signal, signal), scales):
             if stated and said and stated != said:
                 raise InputError(
                     f"{self.path}: the file says {stated}, not {said}. "

@@ -32,6 +32,14 @@ def unit_named(word: str) -> str | None:
     return _named(word, _UNITS)
 
 
+def unit_in(heading: str) -> str | None:
+    """The unit in a heading such as `Wavelength (nm)`."""
+    if "raman" in heading.lower():
+        return "Raman shift 1/cm"
+    words = [*reversed(re.split(r"[\s()\[\]_,]+", heading)), heading.rpartition("/")[2]]
+    return next(filter(None, map(unit_named, words)), None)
+
+
 def signal_named(word: str) -> tuple[str | None, bool]:
     """Our name for a signal as a file spells it, if we know it, and whether it is in percent."""
     signal = _named(word, _SIGNALS)

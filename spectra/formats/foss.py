@@ -37,7 +37,11 @@ def _da_records(content: bytes, header: bytes, start: int) -> list[Spectrum]:
     spectra = []
     for number, at in enumerate(range(0, len(content) - size + 1, size), start + 1):
         if content[at + 14 : at + 20] != header[14:20]:
-            raise InputError(f"record {number} is damaged, or not on the first one's axis. {AGAIN}")
+            fault = f"record {number} is damaged, or not on the first one's axis"
+            spectra.append(
+                Spectrum(x, np.full(x.size, np.nan), "nm", "absorbance", doubts=(fault,))
+            )
+            continue
         day, month, year, hour, minute, second = struct.unpack_from("<6h", content, at + 64)
         time = moment(year, month, day, hour, minute, second)
         name = fixed_text(content[at + 4 : at + 14]) or None
@@ -50,11 +54,18 @@ def parse_da(content: bytes) -> list[Spectrum]:
     size = BLOCK + _padded(_da_axis(content).size)
     if len(content) % size:
         raise cut_short(f"record {len(content) // size + 1} is incomplete")
-    return _da_records(content, content[:BLOCK], 0)
+    spectra = _da_records(content, content[:BLOCK], 0)
+    for spectrum in spectra:
+        if spectrum.doubts:
+            raise InputError(f"{spectrum.doubts[0]}. {AGAIN}")
+    return spectra
 
 
 def read_da(path: Path | str, start: int = 0) -> list[Spectrum]:
-    """The records of a growing file, after the first `start`. A half-written one is left out."""
+    """The records of a growing file, after the first `start`. A half-written one is left out.
+
+    A damaged record comes as NaN with a doubt, so that it does not hold up those after it.
+    """
     with naming(Path(path)), Path(path).open("rb") as file:
         limits.check(Path(path).stat().st_size, limits.FILE_BYTES, "bytes")
         header = file.read(BLOCK)

@@ -4,18 +4,31 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime
 
 import numpy as np
 
 from specvigil.spectra import limits
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.formats.asdf import Lines, ordinates
-from specvigil.spectra.formats.source import AGAIN, cut_short, moment
+from specvigil.spectra.formats.source import AGAIN, cut_short, moment, zone_of
 from specvigil.spectra.spectrum import Floats, Spectrum
-from specvigil.spectra.units import RATIOS, beyond_fractions, signal_named, unit_named
+from specvigil.spectra.units import RATIOS, beyond_fractions, signal_named, unit_in
 
 TABLES = ("XYDATA", "XYPOINTS", "PEAKTABLE", "DATATABLE")
+# NTUPLES lists each of these for all its variables. They stand for these labels of x and of y.
+_PER_VARIABLE = {
+    "SYMBOL": ("XSYMBOL", "YSYMBOL"),
+    "UNITS": ("XUNITS", "YUNITS"),
+    "FACTOR": ("XFACTOR", "YFACTOR"),
+    "FIRST": ("FIRSTX", ""),  # the first y is of one page only
+    "LAST": ("LASTX", ""),
+    "VARDIM": ("XDIM", "YDIM"),
+}
+_WANTED = {
+    *_PER_VARIABLE, "TITLE", "DATATYPE", "SAMPLEDESCRIPTION", "ORIGIN", "LONGDATE", "DATE", "TIME",
+    "XUNITS", "YUNITS", "XFACTOR", "YFACTOR", "FIRSTX", "LASTX", "FIRSTY", "NPOINTS",
+}  # fmt: skip
 
 
 @dataclass
@@ -28,7 +41,7 @@ class _Trace:
     lines: Lines = field(default_factory=list)
 
     def number(self, label: str, default: float | None = None) -> float:
-        text = self.labels.get(label, "")
+        text = self.labels.get(label, "").replace(". ", ".")  # as Fortran pads some
         if not text and default is not None:
             return default
         found = re.match(r"[+-]?\d*[.,]?\d+\.?(?:[Ee][+-]?\d+)?", text)
@@ -55,29 +68,16 @@ def _traces(lines: list[str]) -> Iterator[_Trace]:
         if label == "END":
             del blocks[-1:]
             continue
-        if label == "TITLE" and blocks and "TITLE" in blocks[-1] or not blocks:
+        if label not in _WANTED and label not in TABLES:
+            continue
+        if not blocks or (label == "TITLE" and "TITLE" in blocks[-1]):
             blocks.append({})
         if label in TABLES:
             trace = _Trace(label, value.replace(" ", "").upper(), blocks[-1].copy())
-        elif label in _WANTED:
+        else:
             blocks[-1][label] = value
     if blocks:
         raise cut_short("its last ##END is missing")
-
-
-# NTUPLES lists each of these for all its variables. They stand for these labels of x and of y.
-_PER_VARIABLE = {
-    "SYMBOL": ("XSYMBOL", "YSYMBOL"),
-    "UNITS": ("XUNITS", "YUNITS"),
-    "FACTOR": ("XFACTOR", "YFACTOR"),
-    "FIRST": ("FIRSTX", ""),  # the first y is of one page only
-    "LAST": ("LASTX", ""),
-    "VARDIM": ("XDIM", "YDIM"),
-}
-_WANTED = {
-    *_PER_VARIABLE, "TITLE", "DATATYPE", "SAMPLEDESCRIPTION", "ORIGIN", "LONGDATE", "DATE", "TIME",
-    "XUNITS", "YUNITS", "XFACTOR", "YFACTOR", "FIRSTX", "LASTX", "FIRSTY", "NPOINTS",
-}  # fmt: skip
 
 
 def _label_page(trace: _Trace) -> None:
@@ -91,7 +91,7 @@ def _label_page(trace: _Trace) -> None:
     for listing, names in _PER_VARIABLE.items():
         entries = dict(zip(symbols, labels.get(listing, "").split(","), strict=False))
         for name, symbol in zip(names, used, strict=True):
-            if entry := entries.get(symbol, "").strip():
+            if name and (entry := entries.get(symbol, "").strip()):
                 labels[name] = entry
     if "++" in trace.form:
         labels.setdefault("NPOINTS", labels.get("XDIM") or labels.get("YDIM", ""))
@@ -140,7 +140,7 @@ def _time(labels: dict[str, str]) -> datetime | None:
     text = labels.get("LONGDATE") or labels.get("DATE", "")
     found = re.match(
         r"(\d{4}|\d\d)[/-] ?(\d\d?)[/-] ?(\d\d?)[ T]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?"
-        r"(?: ?([+-])([01]\d):?([0-5]\d)?)?",
+        r" ?([+-][\d:]+)?",
         f"{text} {labels.get('TIME', '')}",
     )
     if not found:
@@ -150,9 +150,7 @@ def _time(labels: dict[str, str]) -> datetime | None:
         year += 1900 if year > 70 else 2000
     if year > date.today().year:
         return None
-    offset = timedelta(hours=int(found[8] or 0), minutes=int(found[9] or 0))
-    zone = timezone(-offset if found[7] == "-" else offset) if found[7] else None
-    return moment(year, month, day, hour, minute, float(found[6] or 0), zone)
+    return moment(year, month, day, hour, minute, float(found[6] or 0), zone_of(found[7] or ""))
 
 
 def _spectrum(trace: _Trace, room: int) -> Spectrum:
@@ -168,7 +166,7 @@ def _spectrum(trace: _Trace, room: int) -> Spectrum:
         raise InputError(f"##YFACTOR is zero. {AGAIN}")
     y = y * factor
     _check_first(trace, y, factor)
-    unit = unit_named(labels.get("XUNITS", "")) or labels.get("XUNITS") or None
+    unit = unit_in(labels.get("XUNITS", "")) or labels.get("XUNITS") or None
     if unit == "1/cm" and "RAMAN" in labels.get("DATATYPE", "").upper():
         unit = "Raman shift 1/cm"
     signal, percent = signal_named(labels.get("YUNITS", ""))

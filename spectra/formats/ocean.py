@@ -2,14 +2,14 @@
 
 import re
 import time
-from datetime import datetime, timedelta, timezone
+from datetime import datetime
 
 import numpy as np
 
 from specvigil.spectra import limits
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.formats.columns import read_numbers
-from specvigil.spectra.formats.source import AGAIN, cut_short, moment
+from specvigil.spectra.formats.source import AGAIN, cut_short, moment, zone_of
 from specvigil.spectra.numerals import looks_cut, to_number
 from specvigil.spectra.samples import iso_time
 from specvigil.spectra.spectrum import Spectrum
@@ -42,15 +42,10 @@ def _time(header: str) -> datetime | None:
     if not found or found[1] not in MONTHS:
         return None
     day, hour, minute, second = map(int, found.groups()[1:5])
-    zone, name = None, found[6]
-    if name in ZONES:
-        zone = timezone(timedelta(hours=ZONES[name]))
-    elif name and name not in time.tzname:
-        if not re.fullmatch(r"GMT[+-][01]\d:[0-5]\d", name):
-            return None
-        return iso_time(
-            f"{found[7]}-{MONTHS.index(found[1]) + 1:02}-{day:02} {hour:02}:{minute:02}:{second:02}{name[3:]}"
-        )
+    name = found[6] or ""
+    zone = zone_of(f"{ZONES[name]:+}" if name in ZONES else name.removeprefix("GMT"))
+    if name and not zone and name not in time.tzname:
+        return None
     return moment(int(found[7]), MONTHS.index(found[1]) + 1, day, hour, minute, second, zone)
 
 
@@ -59,13 +54,13 @@ def _series(lines: list[str], start: int) -> list[Spectrum]:
     axis = lines[start].split()
     limits.check_shape(len(lines) - start, len(axis))
     x = np.array([cell.replace(",", ".") for cell in axis], dtype=float)
-    skip = lines[start].rstrip().count("\t") + 1 - x.size
+    skip = max(lines[start].rstrip().count("\t") + 1 - x.size, 1)  # cells that hold the time
     spectra = []
     for number, line in enumerate(lines[start + 1 :], start + 2):
-        if not line.strip() or line.startswith(MARKER):
+        if not line.strip():
             continue
         cells = line.rstrip().replace(",", ".").split("\t")
-        if not 0 < len(cells) - x.size <= max(skip, 1) or len(cells) - x.size < skip:
+        if len(cells) != skip + x.size:
             raise InputError(f"line {number} does not have {x.size} values. {AGAIN}")
         if number == len(lines) and looks_cut(cells[-x.size :]):
             raise cut_short("its last number is incomplete")
@@ -83,6 +78,8 @@ def parse_ocean(lines: list[str], suffix: str) -> list[Spectrum]:
     # The programs that rule off their title also mark the end of the data.
     if start is None or ("++++++++" in header and len(markers) < 2):
         raise cut_short("the end of its data is missing")
+    if len(markers) > 1:  # a Jaz adds its calibration after the end
+        lines = [*lines[: markers[1]], ""]
     if len(lines[start].split()) > 8 or lines[start].startswith("\t"):
         spectra = _series(lines, start)
     else:

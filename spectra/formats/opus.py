@@ -3,7 +3,7 @@
 import logging
 import re
 import struct
-from datetime import datetime, timedelta, timezone
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from brukeropus.file.parse import parse_directory, parse_header
 
 from specvigil.spectra import limits
 from specvigil.spectra.errors import InputError
-from specvigil.spectra.formats.source import AGAIN, cut_short, moment
+from specvigil.spectra.formats.source import AGAIN, cut_short, moment, zone_of
 from specvigil.spectra.spectrum import Floats, Spectrum
 
 log = logging.getLogger(__name__)
@@ -108,7 +108,8 @@ def _values(block: FileBlock, status: dict[str, Any]) -> Floats:
         if len(y) < block.data["num_blocks"] and not block.data["store_table"]:
             raise cut_short(f"its series should hold {block.data['num_blocks']} spectra")
         scales = block.data["csf"]
-        return y * np.where(scales == 0, status.get("csf", 1), scales)[:, np.newaxis]
+        y *= np.where(scales == 0, status.get("csf", 1), scales)[:, np.newaxis]
+        return y
     y *= status.get("csf", 1)
     low, high = status.get("mny", 0), status.get("mxy", 0)
     # Wide enough for a file that was trimmed later, yet garbage and unwritten space fall outside.
@@ -119,7 +120,7 @@ def _values(block: FileBlock, status: dict[str, Any]) -> Floats:
 
 def _time(status: dict[str, Any]) -> datetime | None:
     found = re.fullmatch(
-        r"(\d+)/(\d+)/(\d+) (\d+):(\d+):(\d+(?:\.\d+)?)(?: \(GMT(?:([+-])([01]?\d)(?::(\d\d))?)?\))?",
+        r"(\d+)/(\d+)/(\d+) (\d+):(\d+):(\d+(?:\.\d+)?)(?: \(GMT(\S*)\))?",
         f"{status.get('dat')} {status.get('tim')}".strip(),
     )
     if not found:
@@ -127,8 +128,9 @@ def _time(status: dict[str, Any]) -> datetime | None:
     day, month, year, hour, minute = map(int, found.groups()[:5])
     if day > 31:
         day, year = year, day
-    offset = timedelta(hours=int(found[8] or 0), minutes=int(found[9] or 0))
-    zone = timezone(-offset if found[7] == "-" else offset) if "GMT" in found[0] else None
+    zone = None if found[7] is None else zone_of(found[7] or "+0")
+    if found[7] and not zone:
+        return None
     return moment(year, month, day, hour, minute, float(found[6]), zone)
 
 
@@ -146,7 +148,7 @@ def parse_opus(content: bytes, path: Path) -> list[Spectrum]:
     if _key(block) == "ra" and unit == "1/cm":
         unit = "Raman shift 1/cm"
     signal = SIGNALS[_key(block)] + (" derivative" if block.type[4] else "")
-    sample = next((_parsed(b) for b in blocks if b.type == SAMPLE_PARAMETERS), {})
+    sample: dict[str, Any] = next((_parsed(b) for b in blocks if b.type == SAMPLE_PARAMETERS), {})
     name = str(sample.get("snm", "")).strip() or None
     time = _time(status) if len(rows) == 1 else None  # a series states only its start
     return [Spectrum(x, y, unit, signal, time=time, id=name) for y in rows]

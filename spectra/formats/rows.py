@@ -3,7 +3,6 @@
 import math
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
@@ -12,240 +11,178 @@ import orjson
 
 from specvigil.spectra import limits
 from specvigil.spectra.errors import InputError
-from specvigil.spectra.formats.layout import Layout, channel_of, is_comment, split, trimmed
+from specvigil.spectra.formats.header import Header, read_header
+from specvigil.spectra.formats.layout import Layout, split, trimmed
 from specvigil.spectra.formats.source import cut_short
 from specvigil.spectra.numerals import MISSING, decimal_mark, looks_cut, to_number
 from specvigil.spectra.samples import Table, fold
-from specvigil.spectra.spectrum import Floats
-from specvigil.spectra.spreadsheet import unguard
 from specvigil.spectra.units import signal_named, unit_named
 
-SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average", "stdev", "std")
-
-
-@dataclass
-class _Header:
-    cells: list[str]
-    channels: list[int]  # the columns that are channels
-    named: list[int]
-    x: Floats
-    unit: str | None
-
-
-def _read_header(cells: list[str], mark: str) -> _Header:
-    limits.check_shape(1, len(cells))
-    mark = decimal_mark(cells) or mark
-    found = {i: channel for i, cell in enumerate(cells) if (channel := channel_of(cell, mark))}
-    named = [i for i in range(len(cells)) if i not in found]
-    seen: dict[float | str, int] = {}
-    for i, cell in enumerate(cells):
-        first = seen.setdefault(found[i][0] if i in found else fold(cell), i)
-        if cell and first != i:
-            raise InputError(
-                f"columns {first + 1} and {i + 1} are duplicates, {cells[first]!r} and {cell!r}. "
-                "Delete one, or correct its header."
-            )
-    channels = list(found)
-    for i in named:
-        if i - 1 in found and i + 1 in found and cells[i][:1].isdigit():
-            raise InputError(
-                f"column {i + 1}, {cells[i]!r}, is not a channel's number. Correct it."
-            )
-    units = sorted({unit for _, unit in found.values() if unit})
-    if len(units) > 1:
-        raise InputError(f"its channels are in {' and '.join(units)}. Give them all in one unit.")
-    x = np.array([position for position, _ in found.values()], dtype=float)
-    return _Header(cells, channels, named, x, units[0] if units else None)
-
-
-def _decimal_mark(layout: Layout) -> str:
-    """From the data or else the header. Semicolons go with decimal commas, if nothing tells."""
-    rows = [cells for _, cells in layout.rows[layout.header :]]
-    # Channels come last as a rule, and say more than names such as 1.2 do.
-    shown = decimal_mark(cell for cells in rows[1:] + rows[:1] for cell in reversed(cells))
-    commas = layout.delimiter == ";" and any("," in cell for cells in rows for cell in cells)
-    return shown or ("," if commas else ".")
+SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
 class _Body:
-    """Reads rows into one array."""
+    """Reads the rows' channels into one array, and keeps their named cells."""
 
-    def __init__(self, header: _Header, delimiter: str, mark: str, most: int) -> None:
+    def __init__(self, header: Header, delimiter: str, mark: str, most: int) -> None:
         self.header, self.delimiter, self.mark = header, delimiter, mark
         channels = header.channels
         self.y = np.empty((most, len(channels)))
         self.named: list[list[str]] = []
+        self.numbers: list[int] = []  # of the rows, in the file
+        self._names = [header.cells[i] for i in header.named]
         self._pack = struct.Struct(f"{len(channels)}d").pack_into
         # How many named cells lie before and after the channels, if these are side by side.
         self._sides = None
         if channels and channels[-1] - channels[0] == len(channels) - 1 and delimiter != " ":
             self._sides = channels[0], len(header.cells) - 1 - channels[-1]
 
-    def _store(self, block: str, delimiter: str) -> bool:
-        """Store a row of plain numbers. A JSON parser reads them several times faster than any CSV
-        reader, and whatever is not plain is left to `_store_each`."""
-        if delimiter != "," and ("," if self.mark == "." else ".") in block:
-            return False
+    def _store_plain(self, block: str, delimiter: str) -> bool:
+        """Plain numbers are a JSON array, which parses several times faster than CSV does."""
         if "u" in block or "l" in block:  # true and false would pass for numbers
             return False
-        if delimiter != ",":
-            block = block.replace(",", ".").replace(delimiter, ",")
-        elif self.mark != ".":
+        if delimiter == ",":
+            if self.mark != ".":
+                return False
+        elif ("," if self.mark == "." else ".") in block:
             return False
+        else:
+            block = block.replace(",", ".").replace(delimiter, ",")
         try:
             self._pack(self.y[len(self.named)].data, 0, *orjson.loads(f"[{block}]"))
         except (orjson.JSONDecodeError, struct.error):
             return False
         return True
 
-    def _store_each(self, cells: list[str]) -> None:
-        row = self.y[len(self.named)]
-        for i, column in enumerate(self.header.channels):
-            cell = cells[column]
-            try:
-                value = to_number(cell, self.mark)
-                if value is None and cell.lower() not in MISSING:
-                    raise InputError(f"{cell!r} is not a number. Correct it, or delete the row.")
-            except InputError as error:
-                raise InputError(f"column {self.header.cells[column]!r}: {error}") from None
-            row[i] = math.nan if value is None else value
+    def _value(self, cell: str, column: int, number: int) -> float:
+        try:
+            value = to_number(cell, self.mark)
+            if value is None and cell.lower() not in MISSING:
+                raise InputError(f"{cell!r} is not a number. Correct it, or delete the row.")
+        except InputError as error:
+            name = self.header.cells[column]
+            raise InputError(f"row {number}, column {name!r}: {error}") from None
+        return math.nan if value is None else value
 
-    def _quick(self, line: str) -> list[str] | None:
-        """The named cells of a row whose channels were stored without being split."""
+    def _read_plain(self, line: str) -> list[str] | None:
+        """The named cells of a row whose channels could be stored without splitting them."""
         if not self._sides or '"' in line:
             return None
         before, after = self._sides
         *left, rest = line.split(self.delimiter, before)
         block, *right = rest.rsplit(self.delimiter, after)
         named = [cell.strip() for cell in left + right]
-        whole = len(named) == before + after and block != self.header.cells[before]
-        return named if whole and self._store(block, self.delimiter) else None
+        whole = len(named) == before + after
+        return named if whole and self._store_plain(block, self.delimiter) else None
 
-    def _careful(self, line: str, following: Iterator[str]) -> list[str] | None:
-        header = self.header
-        if is_comment(line, self.delimiter):
+    def _read_any(self, number: int, lines: Iterator[str]) -> list[str] | None:
+        """The named cells of any row, or None for one that holds no sample."""
+        header, cells = self.header, split(lines, self.delimiter, number)
+        filled, width = trimmed(cells), len(header.cells)
+        if not filled or filled == header.cells:
             return None
-        cells = split(chain([line], following), self.delimiter)
-        if not any(cells):
-            return None
-        if len(cells) < len(header.cells) or any(cells[len(header.cells) :]):
+        if len(cells) < width or len(filled) > width:
+            if cells[0].startswith("#") and 2 * len(filled) <= width:
+                return None
             raise InputError(
-                f"it has {len(trimmed(cells))} cells and the header has {len(header.cells)}. "
+                f"row {number}: the header has {width} cells and this row has {len(filled)}. "
                 "Complete the row or the header, or delete the row if it is a note."
             )
         block = "\t".join([cells[i] for i in header.channels])
-        if header.channels and not self._store(block, "\t"):
-            self._store_each(cells)
+        if header.channels and not self._store_plain(block, "\t"):
+            self.y[len(self.named)] = [self._value(cells[i], i, number) for i in header.channels]
         return [cells[i] for i in header.named]
 
-    def add(self, line: str, following: Iterator[str]) -> bool:
-        """Read the row that starts with `line`, and say whether it was a sample."""
-        named = self._quick(line)
-        if named is None and (named := self._careful(line, following)) is None:
-            return False
-        header = self.header
-        if any(named) and [fold(cell) for cell in named[:1]] == [
-            fold(header.cells[i]) for i in header.named[:1]
-        ]:
-            if named == [header.cells[i] for i in header.named]:
-                if np.array_equal(self.y[len(self.named)], header.x):
-                    return False  # files that were joined repeat their header
-                raise InputError("a second table starts here. Give it a file of its own.")
+    def add(self, number: int, line: str, following: Iterator[str]) -> None:
+        named = self._read_plain(line)
+        if named is None and (named := self._read_any(number, chain([line], following))) is None:
+            return
+        if named and (named == self._names or named[0] == self._names[0] == "id"):
+            if np.array_equal(self.y[len(self.named)], self.header.x):
+                return  # files that were joined repeat their header
+            if any(named):
+                raise InputError(f"row {number}: another table starts here. Give it its own file.")
         self.named.append(named)
-        return True
+        self.numbers.append(number)
+
+    def check_end(self, last_line: str) -> None:
+        if not self.named:
+            raise InputError("it has no rows under its header. Add a row for each sample.")
+        if self._sides and not self._sides[1]:
+            channels = last_line.split(self.delimiter)[self._sides[0] :]
+            if looks_cut(channels):
+                raise cut_short("its last number is incomplete")
+        if (last := self.named[-1]) and fold(last[0]).rstrip(":") in SUMMARIES:
+            raise InputError(
+                f"row {self.numbers[-1]}, {last[0]!r}, is not a sample. Delete it or rename it."
+            )
 
 
-def _name_columns(header: _Header, rows: list[list[str]]) -> dict[str, list[str]]:
-    columns = {}
-    for i, cells in zip(header.named, zip(*rows, strict=True), strict=True):
-        name = unguard(header.cells[i])
-        if not name and any(cells):
-            if i - 1 in header.channels[-1:] + header.channels[:-1] and i + 1 in header.channels:
-                raise InputError(f"column {i + 1} has values and no header. Give it one.")
-            # R and pandas write their row names under an empty header.
-            taken = i or any(fold(cell) == "id" for cell in header.cells)
-            name = f"column {i + 1}" if taken else "id"
-        if name:
-            columns["id" if fold(name) == "id" else name] = [unguard(cell) for cell in cells]
-    return columns
+def _decimal_mark(layout: Layout) -> str:
+    """From the data or else the header. Semicolons go with decimal commas, if nothing tells."""
+    header, *rows = (cells for _, cells in layout.rows[layout.header :])
+    # Channels come last as a rule, and say more than names such as 1.2 do.
+    cells = [cell for row in (*rows, header) for cell in row[:-200:-1]]
+    commas = layout.delimiter == ";" and any("," in cell for cell in cells)
+    return decimal_mark(cells) or ("," if commas else ".")
 
 
 def _take_scale(table: Table) -> None:
-    """Columns named `unit` and `signal` describe the spectra, if they hold words that we know."""
-    for role, named in (("unit", unit_named), ("signal", lambda word: signal_named(word)[0])):
-        name = table.find(role)
-        words = sorted(set(table.columns[name])) if name and table.x.size else []
-        # A single letter is more likely the name of a plant's unit, or of a class.
-        if (
-            not name
-            or not words
-            or not all(len(word) > 1 and named(word) for word in words if word)
-        ):
-            continue
-        if role == "unit":
-            stated = {unit_named(word) or table.unit for word in words} | {table.unit} - {None}
-            table.unit, differ = next(iter(stated)), len(stated) > 1
-        else:
-            table.signal, table.percent = signal_named(words[0])
-            differ = len({signal_named(word) for word in words}) > 1
-        if differ:
+    """Columns `unit` and `signal` describe the spectra. One alone must hold a word that we know."""
+    names = {role: name for role in ("unit", "signal") if (name := table.find(role))}
+    for role, name in names.items():
+        words = set(table.columns[name])
+        meanings = {(unit_named(w), False) if role == "unit" else signal_named(w) for w in words}
+        # A single letter is more likely the name of a class.
+        if (None, False) in meanings or min(map(len, words)) < 2:
+            if len(names) < 2:
+                continue
+            meanings = {(word or None, False) for word in words}
+        (meaning, percent), *others = meanings
+        if others or (role == "unit" and table.unit not in (None, meaning)):
             raise InputError(
-                f"column {name!r} gives the spectra different {role}s. Split the table."
+                f"column {name!r} gives the spectra more than one {role}. "
+                "Split the table, or rename the column if it means something else."
             )
+        if role == "unit":
+            table.unit = meaning
+        else:
+            table.signal, table.percent = meaning, percent
         del table.columns[name]
 
 
 def parse_table(lines: list[str], layout: Layout, path: Path) -> Table:
     """The table, with its channels in the file's order and NaN in their empty cells."""
-    start = layout.rows[layout.header][0]
+    start, mark = layout.rows[layout.header][0], _decimal_mark(layout)
     numbered = enumerate(islice(lines, start, None), start + 1)
     following = (line for _, line in numbered)
-    mark, number = _decimal_mark(layout), start + 1
+    cells = trimmed(split(following, layout.delimiter, start + 1))
     try:
-        header = _read_header(trimmed(split(following, layout.delimiter)), mark)
+        header = read_header(cells, mark)
     except InputError as error:
-        raise InputError(f"row {number}, the header: {error}") from None
-    # A row takes a line at least, and a character for each channel.
-    most = len(lines) - start - lines.count("") - 1
-    most = min(max(most, 0), sum(map(len, lines)) // max(len(header.cells) - 1, 1))
-    limits.check_shape(most, len(header.channels))
-    body, numbers = _Body(header, layout.delimiter, mark, most + 1), []
-    try:
-        for number, line in numbered:
-            if line and body.add(line, following):
-                numbers.append(number)
-    except InputError as error:
-        raise InputError(
-            f"row {number}{', ' if str(error).startswith('column') else ': '}{error}"
-        ) from None
-    if not numbers:
-        raise InputError(
-            "it has no rows under its header. Give a table with a row for each sample."
-        )
-    if looks_cut(
-        lines[-1].split(layout.delimiter)[-min(len(header.channels), 1000) :][-1000:]
-    ) and header.channels[-1:] == [len(header.cells) - 1]:
-        raise cut_short("its last number is incomplete")
-    columns = _name_columns(header, body.named)
-    has_ids = "id" in columns
-    ids = [name or str(i) for i, name in enumerate(columns.pop("id", [""] * len(numbers)), 1)]
-    if body.named[-1] and fold(body.named[-1][0]).rstrip(":") in SUMMARIES:
-        raise InputError(
-            f"row {numbers[-1]}, {body.named[-1][0]!r}, is a summary and not a sample. Delete or rename it."
-        )
-    headers = [header.cells[i] for i in header.channels]
-    y = body.y[: len(numbers)]
-    table = Table(
-        path,
-        header.x,
-        y,
-        headers,
-        ids,
-        columns,
-        header.unit,
-        lines=numbers,
-        decimal=mark,
-        has_ids=has_ids,
+        raise InputError(f"row {start + 1}, the header: {error}") from None
+    if len(cells) == len(header.channels) == 1:
+        raise InputError("it is one column of numbers. Export it with its axis beside them.")
+    # A row takes a line at least, and a character for each cell.
+    most = min(
+        len(lines) - lines.count(""), (sum(map(len, lines)) + len(lines)) // max(len(cells), 1)
     )
-    _take_scale(table)
+    limits.check_shape(most - 1, len(header.channels))
+    body = _Body(header, layout.delimiter, mark, most + 1)
+    for number, line in numbered:
+        if line:
+            body.add(number, line, following)
+    body.check_end(lines[-1])
+    columns, count = header.name_columns(body.named), len(body.named)
+    given = columns.pop("id", None)
+    ids = [name or str(row) for row, name in enumerate(given or [""] * count, 1)]
+    table = Table(path, header.x, body.y[:count], [cells[i] for i in header.channels], ids, columns)
+    table.unit, table.lines, table.decimal, table.has_ids = (
+        header.unit,
+        body.numbers,
+        mark,
+        bool(given),
+    )
+    if header.channels:
+        _take_scale(table)
     return table

@@ -1,11 +1,12 @@
 """What every format needs: the file's bytes or lines, its name in errors, and its times."""
 
 import gzip
+import re
 import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 
 import numpy as np
@@ -47,12 +48,12 @@ def read_bytes(path: Path, most: int = limits.FILE_BYTES + 1) -> bytes:
     limits.check(size, limits.FILE_BYTES, "bytes")
     with path.open("rb") as file:
         packed = file.peek(3).startswith(b"\x1f\x8b\x08")
-        stream = gzip.GzipFile(fileobj=file) if packed else file
-        limit = limits.unpacked_bytes(size)
-        if size and not packed:
+        if size and not packed:  # a pipe has no size
             return file.read(min(size, most))
+        stream = gzip.GzipFile(fileobj=file) if packed else file
         chunks, total = [], 0
         while total < most and (chunk := stream.read(2**20)):
+            limit = limits.unpacked_bytes(file.tell()) if size else limits.FILE_BYTES
             limits.check(total := total + len(chunk), limit, "bytes unpacked, for its size")
             chunks.append(chunk)
         return b"".join(chunks)
@@ -85,6 +86,14 @@ def split_lines(text: str) -> list[str]:
 def fixed_text(field: bytes) -> str:
     """The text in a binary header's field."""
     return field.partition(b"\0")[0].decode("cp1252", "replace").strip()
+
+
+def zone_of(offset: str) -> tzinfo | None:
+    """From an offset such as +1, -0500 or +5:30."""
+    if not (found := re.fullmatch(r"([+-])([01]?\d):?([0-5]\d)?", offset)):
+        return None
+    ahead = timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
+    return timezone(-ahead if found[1] == "-" else ahead)
 
 
 def moment(

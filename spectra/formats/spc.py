@@ -98,7 +98,7 @@ class _Cursor:
             return np.ldexp(self.take("i2", count), exponent - 16)
         if header.old:  # the high word comes first
             high, low = self.take("i2", 2 * count).reshape(count, 2).T
-            return np.ldexp(high * 65536 + low % 65536, exponent - 32)  # type: ignore[no-any-return]
+            return np.ldexp(high * 65536 + low % 65536, exponent - 32)
         return np.ldexp(self.take("i4", count), exponent - 32)
 
 

@@ -9,11 +9,21 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from specvigil.spectra import limits
 from specvigil.spectra.errors import InputError
-from specvigil.spectra.formats.layout import channel_of, lay_out
+from specvigil.spectra.formats.header import channel_of
+from specvigil.spectra.formats.layout import lay_out
 
 _SAVE = "Save it again from Excel as .xlsx or CSV."
 _COLUMN = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)\d+["'][^>/]*+>""")  # of cells with content
 _ROW = re.compile(rb"""\sr\s*=\s*["'][A-Za-z]+(\d+)["'][^>/]*+>""")
+
+
+def _extent(sheet: bytes) -> int:
+    rows = max(map(int, set(_ROW.findall(sheet))), default=0)
+    columns = (
+        sum((letter & 31) * 26**i for i, letter in enumerate(name[:9][::-1]))
+        for name in set(_COLUMN.findall(sheet))
+    )
+    return rows * int(max(columns, default=0))
 
 
 def _check_size(content: bytes) -> None:
@@ -21,18 +31,10 @@ def _check_size(content: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         limit = min(limits.WORKBOOK_BYTES, limits.unpacked_bytes(len(content)))
         limits.check(sum(part.file_size for part in archive.infolist()), limit, "bytes unpacked")
-        for part in archive.infolist():
-            xml = archive.read(part)
-            if b"sheetData" not in xml:
-                continue
-            rows = max(map(int, set(_ROW.findall(xml))), default=0)
-            letters = max(
-                {name.upper() for name in set(_COLUMN.findall(xml))},
-                key=lambda name: (len(name), name),
-                default=b"",
-            )
-            columns = sum((letter - 64) * 26**i for i, letter in enumerate(letters[:9][::-1]))
-            limits.check(rows * columns, limits.WORKBOOK_CELLS, "cells up to a sheet's farthest")
+        sheets = (xml for xml in map(archive.read, archive.infolist()) if b"sheetData" in xml)
+        if not (extents := [_extent(xml) for xml in sheets]):
+            raise InputError(f"it is an archive, and not an .xlsx workbook. {_SAVE}")
+        limits.check(sum(extents), limits.WORKBOOK_CELLS, "cells, counted from A1 to the farthest")
 
 
 def _text(cell: object) -> object:
@@ -46,7 +48,8 @@ def _sheets(content: bytes) -> dict[str, list[str]]:
     sheets = {}
     for about in workbook.sheets_metadata:
         if about.visible == SheetVisibleEnum.Visible:
-            rows = workbook.get_sheet_by_name(about.name).to_python(skip_empty_area=False)
+            sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
+            rows = sheet.to_python(skip_empty_area=False)
             text = io.StringIO()
             csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
                 map(_text, row) for row in rows

@@ -1,0 +1,143 @@
+"""Reading files, beside the usual Python reader of each: python -m benchmarks.files [ROWS]"""
+
+import gzip
+import io
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import jcamp
+import numpy as np
+import openpyxl
+import pandas as pd
+import spc_io
+from brukeropus import read_opus
+
+from specvigil.spectra.read import read_spectra
+from specvigil.spectra.table import read_table
+
+VENDOR_FILES = Path(__file__).resolve().parents[2] / "shared" / "vendor_files"
+CHANNELS = 4501
+CONVERT = [sys.executable, "-m", "specvigil.cli", "convert"]
+
+
+def best(work, repeats):
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        answer = work()
+        times.append(time.perf_counter() - start)
+    return min(times), answer
+
+
+def compare(title, peer, theirs, ours, repeats):
+    their_time, expected = best(theirs, repeats)
+    our_time, answer = best(ours, repeats)
+    if isinstance(answer, bytes):  # a printed table, whose last columns are the channels
+        width = expected.partition(b"\n")[0].count(b",")
+        expected, answer = (
+            pd.read_csv(io.BytesIO(text)).iloc[:, -width:].to_numpy() for text in (expected, answer)
+        )
+    assert np.shape(answer) == np.shape(expected) and np.allclose(answer, expected, 1e-9, 0), title
+    times = f"{their_time * 1e3:,.1f} | {our_time * 1e3:,.1f}"
+    print(f"| {title} | {peer} | {times} | {their_time / our_time:.1f}x |", flush=True)
+
+
+def table_text(rows):
+    """Distinct rows are made once and repeated, which no reader can profit from."""
+    y = np.random.default_rng(0).normal(0.5, 0.3, (min(rows, 100), CHANNELS))
+    lines = [",".join(f"{value:.6g}" for value in row) for row in y]
+    header = "id," + ",".join(map(str, range(2000, 2000 + CHANNELS)))
+    return "\n".join([header, *(f"s{i},{lines[i % 100]}" for i in range(rows)), ""])
+
+
+def printed(*command):
+    return subprocess.run(command, check=True, capture_output=True).stdout
+
+
+def tables(folder, rows):
+    def read(title, name, content, repeats=1, **options):
+        (path := folder / name).write_bytes(content)
+        reader = pd.read_excel if path.suffix == ".xlsx" else pd.read_csv
+        compare(
+            f"{title} x {CHANNELS:,}",
+            "pandas",
+            lambda: reader(path, index_col=0, **options).to_numpy(),
+            lambda: read_table(path).y,
+            repeats,
+        )
+        return path
+
+    read(f"CSV, {rows:,}", "large.csv", table_text(rows).encode())
+    text = table_text(rows := max(rows // 10, 1))
+    path = read(f"CSV, {rows:,}", "a.csv", text.encode(), 2)
+    read(f"gzipped CSV, {rows:,}", "a.csv.gz", gzip.compress(text.encode(), 1), 2)
+    european = text.replace(",", ";").replace(".", ",").replace("\n", "\r\n").encode()
+    read(f"decimal commas, {rows:,}", "b.csv", european, 2, sep=";", decimal=",")
+    quoted = re.sub(r"\n(s\d+)", r'\n"\1"', text)
+    read(f"quoted ids, {rows:,}", "c.csv", quoted.encode(), 2)
+    workbook = openpyxl.Workbook(write_only=True)
+    sheet = workbook.create_sheet()
+    for name, *cells in (line.split(",") for line in table_text(100).splitlines()):
+        sheet.append([name, *map(float, cells)])
+    workbook.save(content := io.BytesIO())
+    read("xlsx, 100", "a.xlsx", content.getvalue())
+    script = "import sys, pandas; pandas.read_csv(sys.argv[1], index_col=0).to_csv(sys.stdout)"
+    compare(
+        f"`convert`, {rows:,} x {CHANNELS:,}",
+        "a pandas script",
+        lambda: printed(sys.executable, "-c", script, path),
+        lambda: printed(*CONVERT, path),
+        1,
+    )
+
+
+def read_spc(path):
+    with path.open("rb") as file:
+        return [subfile.yarray for subfile in spc_io.SPC.from_bytes_io(file)]
+
+
+def vendor_files():
+    for title, name, peer, reader in (
+        ("OPUS", "opus/file.0", "brukeropus", lambda path: [read_opus(path).a.y]),
+        ("SPC, 20 spectra", "spc/nir.spc", "spc-io", read_spc),
+        ("JCAMP-DX, plain", "jcamp/BRUKAFFN.DX", "jcamp", lambda p: [jcamp.readfile(p)["y"]]),
+        ("JCAMP-DX, DIFDUP", "jcamp/BRUKER1.JCM", "jcamp", lambda p: [jcamp.readfile(p)["y"]]),
+        (
+            "two columns",
+            "opus_dpt/RS-1.dpt",
+            "NumPy",
+            lambda p: [np.loadtxt(p, delimiter=",")[:, 1]],
+        ),
+    ):
+        path = VENDOR_FILES / name
+        compare(
+            title,
+            peer,
+            lambda path=path, reader=reader: reader(path),
+            lambda path=path: [spectrum.y for spectrum in read_spectra(path)],
+            20,
+        )
+    path = VENDOR_FILES / "opus/file.0"
+    script = (
+        "import sys, brukeropus, pandas; a = brukeropus.read_opus(sys.argv[1]).a; "
+        "pandas.DataFrame([a.y.astype(float)], columns=a.x).to_csv(sys.stdout)"
+    )
+    compare(
+        "`convert`, one OPUS file",
+        "brukeropus and pandas",
+        lambda: printed(sys.executable, "-c", script, path),
+        lambda: printed(*CONVERT, path),
+        5,
+    )
+
+
+if __name__ == "__main__":
+    print("| Work | Peer | Peer, ms | specvigil, ms | Ratio |\n|---|---|---:|---:|---:|")
+    with tempfile.TemporaryDirectory() as scratch:
+        tables(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 10_000)
+    if VENDOR_FILES.is_dir():
+        vendor_files()

@@ -1,0 +1,134 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.read import holds_table, read_spectra
+from support.vendor_files import ocean
+
+X, Y = [999.5, 1000, 1000.5], [0.25, -1.5, 3]
+PLAIN = "999.5,0.25\n1000,-1.5\n1000.5,3\n"
+TABS = PLAIN.replace(",", "\t")
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        TABS.replace(".", ","),
+        PLAIN.replace(",", "   ").replace(".", ","),
+        PLAIN.replace(",", ";").replace(".", ","),
+        PLAIN.replace(",", ", ").replace("\n", "\r"),
+        "999,5;0,25\n1.000,0;-1,5\n1.000,5;3\n",
+        '999.5,0.25\n"1,000.0",-1.5\n"1,000.5",3\n',
+        '"999,5","0,25"\n1000,"-1,5"\n"1000,5",3',
+        "９９９．５,0.25\n1000,−1.5\n1000.5,3E0\n",
+        "# a note\n\nx,y\n" + PLAIN,
+        "TITLE,ore\nNPOINTS,3\nMINY,-1.5\nXYDATA\n" + PLAIN + "\n[Comments]\nScans,16\n",
+    ],
+)
+def test_two_columns(save, text, name):
+    path = save(text, name)
+    [spectrum] = read_spectra(path)
+    assert (spectrum.x.tolist(), spectrum.y.tolist()) == (X, Y)
+    assert (spectrum.unit, spectrum.signal) == (None, None)
+    assert not holds_table(path)
+
+
+@pytest.mark.parametrize(
+    ("heading", "stated"),
+    [
+        ("Wavelength (nm),Absorbance", ("nm", "absorbance", False)),
+        ("cm-1,%T", ("1/cm", "transmittance", True)),
+        ("Wavelength,Reflectance\n[nm],[%]", ("nm", "reflectance", True)),
+        ("Raman shift (cm-1),Intensity", ("Raman shift 1/cm", None, False)),
+        ("Wavelength,R", (None, None, False)),
+    ],
+)
+def test_headings_state_unit_and_signal(save, heading, stated):
+    [spectrum] = read_spectra(save(f"{heading}\n{PLAIN}"))
+    assert (spectrum.unit, spectrum.signal, spectrum.percent) == stated
+
+
+def test_a_column_for_each_sample(save):
+    a, b = read_spectra(save("nm,a,b\n400,1,4\n402,2,5\n404,3,6\n"))
+    assert (a.id, b.id, b.x.tolist(), b.y.tolist()) == ("a", "b", [400, 402, 404], [4, 5, 6])
+
+
+def test_an_axis_before_each_spectrum(save):
+    a, b = read_spectra(save("a,,b,,\nnm,Abs,nm,%T,\n400,1,500,4,\n402,2,502,5,\n"))
+    assert (a.x.tolist(), a.y.tolist(), a.signal) == ([400, 402], [1, 2], "absorbance")
+    assert (b.x.tolist(), b.y.tolist(), b.signal) == ([500, 502], [4, 5], "transmittance")
+
+
+def test_a_table_of_channels_alone_is_not_a_spectrum(save):
+    path = save("1450,1940\n0.1,0.2\n0.3,0.4\n0.5,0.6\n")
+    assert holds_table(path)
+    assert read_spectra(path)[2].y.tolist() == [0.5, 0.6]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (PLAIN + "1001\n", "line 4 is not 2 numbers"),
+        (PLAIN + "1001,abc\n", "line 4 is not 2 numbers"),
+        (PLAIN + "oops\n" + PLAIN, "line 4 is not 2 numbers"),
+        ("#DIV/0!,0.5\n" + PLAIN, "line 1 is not 2 numbers"),
+        ("nm,abs\nabout 999,0.5\n" + PLAIN, "line 2 is not 2 numbers"),
+        ("nm,abs\n998,1\noops\n" + PLAIN, "line 3 is not 2 numbers"),
+        ("Absorbance,Wavelength\n" + PLAIN, "'Wavelength' should be the axis"),
+        ("nan,0.5\n" + PLAIN, "axis is not all numbers"),
+        ("400\n402\n404\n", "one column of numbers"),
+        ("".join(f"{i},0.1234\n" for i in range(400, 600))[:-3], "last number is incomplete"),
+        (ocean(TABS, pixels=4), "states 4 pixels and holds 3"),
+        (ocean(TABS).rpartition(">>>>>End")[0], "end of its data is missing"),
+        ("name,note\nore,dry\n", "neither spectra nor readings"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_damage(save, text, message):
+    with pytest.raises(InputError, match=f"a.txt: .*({message})"):
+        read_spectra(save(text, "a.txt"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ocean(TABS).encode(),
+        ocean(TABS, pixels=2).encode(),
+        ocean(TABS.replace(".", ",")).replace("Begin", "Comienza número").encode("cp1252"),
+        ocean("W\tD\tR\tS\tP\n" + TABS.replace("\t", "\t1\t2\t3\t")).encode(),
+        (ocean(TABS) + ">>>>>Begin Calibration Data<<<<<\n[uJoule/count]\n0.1\n").encode(),
+    ],
+    ids=["plain", "spliced", "translated", "raw columns", "calibration"],
+)
+def test_ocean_exports(save, content):
+    [spectrum] = read_spectra(save(content, "a.txt"))
+    assert (spectrum.x.tolist(), spectrum.y.tolist(), spectrum.unit) == (X, Y, "nm")
+    assert (spectrum.signal, spectrum.time) == (None, datetime(2016, 8, 19, 18, 19, 52, 0, UTC))
+
+
+@pytest.mark.parametrize(
+    ("date", "time"),
+    [
+        ("Mon Aug 29 16:23:13 2011", datetime(2011, 8, 29, 16, 23, 13).astimezone()),
+        ("03-23-2011, 12:15:51", datetime(2011, 3, 23, 12, 15, 51).astimezone()),
+        ("Mon Aug 29 16:23:13 GMT-03:00 2011", datetime(2011, 8, 29, 19, 23, 13, 0, UTC)),
+        ("Mon Aug 29 16:23:13 XYZ 2011", None),
+    ],
+)
+def test_ocean_times(save, date, time):
+    assert read_spectra(save(ocean(TABS, date=date), "a.txt"))[0].time == time
+
+
+def test_an_ocean_time_series(save):
+    text = (
+        "Data from a.txt Node\nXAxis mode: Wavelengths\n>>>>>Begin Spectral Data<<<<<\n"
+        "\t\t400,5\t401\n2020-01-02 03:04:05.25\t1577\t1,5\t2\n2020-01-02 03:04:06\t1578\t3\t4\n"
+    )
+    one, two = read_spectra(save(text, "a.txt"))
+    assert (one.x.tolist(), one.y.tolist(), two.y.tolist()) == ([400.5, 401], [1.5, 2], [3, 4])
+    assert two.time == datetime(2020, 1, 2, 3, 4, 6).astimezone()
+    with pytest.raises(InputError, match="line 6 does not have 2 values"):
+        read_spectra(save(text[:-3], "a.txt"))
