@@ -13,17 +13,17 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 from pydantic import Field
 
 from specvigil.drivers.driver import Driver, InstrumentError, SampleError
 from specvigil.drivers.stated import FileSettings
 from specvigil.spectra.errors import InputError
-from specvigil.spectra.read import read_spectra
+from specvigil.spectra.read import holds_table, read_spectra
 from specvigil.spectra.spectrum import Spectrum
 
 PATIENCE = 5  # times `settle`: how long a file that looks unfinished gets to be finished
 TEXT = (".csv", ".tsv", ".txt", ".dpt", ".asc", ".prn")  # no stated length: only a newline ends it
-APPENDED = (".da", ".csv", ".tsv", ".txt")  # a spectrum is whole once another follows it
 
 
 class FolderSettings(FileSettings):
@@ -42,7 +42,11 @@ class Mark:
     time: float | None = None  # of the last one taken, where the file states it
     version: str = ""  # the file's size and date, once all of it has been taken
 
-    def resume(self, spectra: list[Spectrum]) -> int:
+    def resume(self, spectra: list[Spectrum]) -> tuple[int, list[Spectrum]]:
+        start = self._start(spectra)
+        return start, spectra[start:]
+
+    def _start(self, spectra: list[Spectrum]) -> int:
         """Where the new spectra begin, in a file that has grown, been edited or been replaced."""
         if not self.count or not spectra:
             return 0
@@ -96,14 +100,17 @@ class FolderFollower(Driver[S]):
     def wants(self, name: str) -> bool:
         """Whether a file of this lower-case name holds spectra, when no `pattern` is set."""
 
-    def load(self, file: Path) -> list[Spectrum]:
-        return read_spectra(file)
+    def grows(self, file: Path) -> bool:
+        """Whether spectra are appended to it, so that each is whole once another follows."""
+        return file.suffix.lower() in TEXT and holds_table(file)
+
+    def cut_short(self, file: Path) -> bool:
+        """Whether `read` left out an unfinished spectrum at the end."""
+        return False
 
     def read(self, file: Path, mark: Mark) -> tuple[int, list[Spectrum]]:
         """The index of the first new spectrum, and the spectra from there on."""
-        spectra = self.load(file)
-        start = mark.resume(spectra)
-        return start, spectra[start:]
+        return mark.resume(read_spectra(file))
 
     @property
     def deadline(self) -> float:
@@ -182,29 +189,30 @@ class FolderFollower(Driver[S]):
     def _take(self, name: str) -> None:
         file, watch, mark = self.settings.path / name, self._watches[name], self._mark(_key(name))
         still = (self._scanned - watch.changed) / self.settings.settle
-        suffix = file.suffix.lower()
-        if still < 1 and suffix not in APPENDED:
-            return
         try:
-            with file.open("rb") as stream:
-                stream.seek(max(0, stream.seek(0, os.SEEK_END) - 2))
-                unended = suffix in TEXT and not stream.read().rstrip(b"\0").endswith(
-                    (b"\n", b"\r")
-                )
+            if still < 1 and not self.grows(file):
+                return
+            start, spectra = self.read(file, mark)
+            spectra = [self.settings.label(spectrum, file) for spectrum in spectra]
+            intact = len(spectra)  # a copy may set the size first, and leave blanks at the end
+            while intact and not np.isfinite(spectra[intact - 1].y).all():
+                intact -= 1
+            finished = intact == len(spectra) and _ends_line(file)
+            cut = self.cut_short(file)
+            status = file.stat()
+            unchanged = _version(status) == watch.version
+            watch.done = unchanged and still >= (1 if finished else PATIENCE)
+            if not watch.done:
+                spectra = spectra[: max(0, intact - 1)] if self.grows(file) else []
+        except InputError as error:
+            watch.done = still >= PATIENCE  # until it changes
+            self._report(watch, still, str(error))
+            return
         except OSError as error:  # perhaps locked by its writer, so it is tried again
             self._report(watch, still, f"{file}: {error.strerror}. Check its permissions")
             return
-        try:
-            start, spectra = self.read(file, mark)
-            spectra = [self.settings.label(spectrum, file) for spectrum in spectra]
-            status = file.stat()
-        except (InputError, OSError) as error:
-            watch.done = still >= PATIENCE and isinstance(error, InputError)  # until it changes
-            self._report(watch, still, str(error))
-            return
-        watch.done = _version(status) == watch.version and still >= (PATIENCE if unended else 1)
-        if not watch.done:
-            spectra = spectra[:-1] if suffix in APPENDED else []
+        if cut and watch.done:
+            watch.done = still >= PATIENCE
         first = mark.first if start or not spectra else fingerprint(spectra[0])
         for count, spectrum in enumerate(spectra, start + 1):
             whole = watch.done and count == start + len(spectra)
@@ -216,11 +224,21 @@ class FolderFollower(Driver[S]):
                 spectrum.time = datetime.fromtimestamp(status.st_mtime, UTC)
                 spectrum.time += timedelta(microseconds=count - 1)
             self._spectra.append(spectrum)
+        if cut:
+            self._report(watch, still, f"{file}: its last spectrum is cut short. Export it again")
 
     def _report(self, watch: _Watch, still: float, problem: str) -> None:
         if still >= PATIENCE and not watch.reported:
             watch.reported = True
             raise SampleError(_key(problem))
+
+
+def _ends_line(file: Path) -> bool:
+    if file.suffix.lower() not in TEXT:
+        return True
+    with file.open("rb") as stream:
+        stream.seek(max(0, stream.seek(0, os.SEEK_END) - 2))
+        return stream.read().rstrip(b"\0").endswith((b"\n", b"\r"))  # a NUL follows it in UTF-16
 
 
 def _key(name: str) -> str:

@@ -176,6 +176,7 @@ class Ocean(Driver[S]):
         if self._linearity is not None:
             y = y / polyval(y, self._linearity)
         exposure = [detector.slots[0], f"{ms} ms"]
+        exposure += ["lamp line"] * settings.lamp
         exposure += ["electric dark"] * settings.electric_dark
         exposure += ["linearised"] * (self._linearity is not None)
         saturated = peak >= SATURATED * detector.full_scale

@@ -7,12 +7,15 @@ from specvigil.drivers.folder import FolderFollower, FolderSettings, Mark, finge
 from specvigil.spectra.formats.foss import read_da
 from specvigil.spectra.spectrum import Spectrum
 
-FOSS = (".da", ".nir", ".cal")
-EXPORTS = (*FOSS, ".jdx", ".dx", ".jcm", ".txt", ".csv", ".tsv")
+EXPORTS = (".da", ".nir", ".cal", ".jdx", ".dx", ".jcm", ".txt", ".csv", ".tsv")
 
 
 class XdsSettings(FolderSettings):
-    timezone: ZoneInfo | None = None  # of Vision's computer
+    timezone: ZoneInfo | None = None  # of Vision's computer, as a .da file states none
+
+
+def _is_da(file: Path) -> bool:
+    return file.suffix.lower() == ".da"
 
 
 class Xds(FolderFollower[XdsSettings]):
@@ -21,23 +24,24 @@ class Xds(FolderFollower[XdsSettings]):
     def wants(self, name: str) -> bool:
         return name.endswith(EXPORTS)
 
+    def grows(self, file: Path) -> bool:
+        return _is_da(file) or super().grows(file)
+
+    def cut_short(self, file: Path) -> bool:
+        return False
+
     def read(self, file: Path, mark: Mark) -> tuple[int, list[Spectrum]]:
-        if file.suffix.lower() == ".da" and mark.count:
-            # Months of scans may share one file, so only its end is read.
-            tail = self._zoned(file, read_da(file, mark.count - 1))
-            if tail and fingerprint(tail[0]) == mark.last:
-                return mark.count, tail[1:]
-        return super().read(file, mark)
+        if not _is_da(file):
+            return super().read(file, mark)
+        # Months of scans may share one file, so only its end is read, if that is as it was left.
+        tail = self._records(file, mark.count - 1) if mark.count else []
+        if tail and fingerprint(tail[0]) == mark.last:
+            return mark.count, tail[1:]
+        return mark.resume(self._records(file, 0))
 
-    def load(self, file: Path) -> list[Spectrum]:
-        return self._zoned(
-            file, read_da(file) if file.suffix.lower() == ".da" else super().load(file)
-        )
-
-    def _zoned(self, file: Path, spectra: list[Spectrum]) -> list[Spectrum]:
-        if self.settings.timezone and file.suffix.lower() in FOSS:  # they state no zone
+    def _records(self, file: Path, start: int) -> list[Spectrum]:
+        spectra = read_da(file, start)
+        if zone := self.settings.timezone:
             for spectrum in spectra:
-                spectrum.time = spectrum.time and spectrum.time.replace(
-                    tzinfo=self.settings.timezone
-                )
+                spectrum.time = spectrum.time and spectrum.time.replace(tzinfo=zone)
         return spectra

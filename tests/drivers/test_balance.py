@@ -70,7 +70,8 @@ def test_sbi_lines_of_16_and_22_bytes_are_read_and_a_tail_is_not(line, grams):
         if grams:
             assert driver.acquire().readings == {"mass_g": grams}
         else:
-            pytest.raises(InstrumentError, driver.acquire)
+            with pytest.raises(InstrumentError):
+                driver.acquire()
 
 
 @posix
@@ -81,7 +82,8 @@ def test_probing_names_the_port_the_baud_rate_or_the_other_program(tmp_path):
 
         def fails(message, **keys):
             driver = make_driver(balance.settings() | keys)
-            pytest.raises(InstrumentError, driver.open).match(message)
+            with pytest.raises(InstrumentError, match=message):
+                driver.open()
             driver.close()
 
         fails("no such port", port=str(tmp_path / "absent"))

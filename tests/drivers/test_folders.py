@@ -162,6 +162,15 @@ def test_a_row_cut_inside_its_last_number_waits_for_its_end(tmp_path):
     assert len({spectrum.time for spectrum in follower.spectra}) == 3
 
 
+def test_spectra_in_columns_are_not_taken_while_their_rows_are_being_written(tmp_path):
+    follower = Follower(tmp_path, unit="nm", signal="absorbance")
+    for nm in range(400, 420, 2):
+        append(tmp_path / "a.txt", f"{nm}\t0.1\t0.2\n".encode())
+        assert follower.poll(1) == []
+    follower.poll()
+    assert {len(spectrum.x) for spectrum in follower.spectra} == {10}
+
+
 def test_an_export_that_states_no_unit_is_not_guessed_at(tmp_path):
     follower = Follower(tmp_path)
     (tmp_path / "a.txt").write_text("400\t0.1\n402\t0.2\n404\t0.3\n")

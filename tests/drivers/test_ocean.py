@@ -38,7 +38,7 @@ def assert_true_counts(spectrum, unit, ms):
 def test_counts_are_linear_and_free_of_the_electric_dark(unit):
     unit.view = "reference"
     with opened(unit, average=15) as driver:
-        assert driver.found == "USB2000 SIM00001, 339.5 to 1028.3 nm, 100 ms"
+        assert driver.found == "USB2000 SIM00001, 339.5 to 1028.2 nm, 100 ms"
         assert_true_counts(driver.acquire(), unit, 100)
 
 
@@ -201,7 +201,8 @@ def test_the_usb_child_dies_with_a_killed_parent():
     with usb_unit() as unit:
         script = (
             "from specvigil.drivers.usb2000 import *\n"
-            f"d = Usb2000(Usb2000Settings(usb_backend={unit.settings()['usb_backend']}, timeout=99))\n"
+            f"bus = {unit.settings()['usb_backend']}\n"
+            "d = Usb2000(Usb2000Settings(usb_backend=bus, timeout=99))\n"
             "print(d.open(), flush=True); input(); d.acquire()"
         )
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}

@@ -86,7 +86,7 @@ def test_strong_bands_go_opaque_and_weak_ones_follow_beers_law():
     def absorbance(ppm, wavenumber):
         random = np.random.default_rng(0)
         y = gas.ratio(gas.single_beam({"ethane": ppm}, random), gas.single_beam({}, random))
-        return (y - y[gas.AXIS == 6400])[gas.AXIS == wavenumber].item()
+        return (y - y[gas.AXIS == 6400])[wavenumber == gas.AXIS].item()
 
     assert absorbance(2e5, 2985) == pytest.approx(absorbance(1e5, 2985), abs=0.01)
     assert absorbance(2e5, 5925) == pytest.approx(2 * absorbance(1e5, 5925), rel=0.02)
