@@ -4,7 +4,17 @@ import sys
 
 import typer
 
-from specvigil.cli import calibrate, convert, demo, deploy, select, simulate, station, transfer
+from specvigil.cli import (
+    calibrate,
+    convert,
+    demo,
+    deploy,
+    operate,
+    select,
+    simulate,
+    station,
+    transfer,
+)
 from specvigil.spectra.errors import InputError
 
 app = typer.Typer(
@@ -14,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # rich would double the time that --help takes
     pretty_exceptions_enable=False,  # they print local variables, which may hold secrets
 )
-for commands in (demo, convert, calibrate, select, transfer, station, deploy, simulate):
+for commands in (demo, convert, calibrate, select, transfer, station, operate, deploy, simulate):
     app.add_typer(commands.app)
 
 

@@ -1,3 +1,72 @@
+"""Commands that start a station: check and run."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 app = typer.Typer()
+StationFile = Annotated[Path, typer.Argument(metavar="STATION.toml", show_default=False)]
+InstrumentName = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Needed if there is more than one.")
+]
+
+
+def data_dir(station: Path) -> Path:
+    from specvigil.config.station_file import StationFile
+
+    return StationFile(station).identity().data_dir
+
+
+@app.command()
+def check(
+    station: StationFile,
+    probe: Annotated[bool, typer.Option("--probe", help="Also open each instrument.")] = False,
+) -> None:
+    """List every mistake in a station file and its models.
+
+    Example: specvigil check station.toml --probe
+    """
+    from specvigil.daemon.plan import load_plan
+    from specvigil.daemon.probe import probe_all
+
+    plan = load_plan(station)
+    for name, instrument in plan.instruments.items():
+        models = [
+            f"{model.name} {model.version}" + " (trained on simulation)" * model.simulated
+            for model in instrument.models
+        ]
+        print(f"{name}: {instrument.settings.driver}; models: {', '.join(models) or 'none'}")
+    if probe:
+        probe_all(plan, print)
+    print(f"{station} is in order")
+
+
+@app.command()
+def run(
+    station: StationFile,
+    duration: Annotated[
+        float | None, typer.Option(min=0, metavar="SECONDS", help="Stop after this long.")
+    ] = None,
+) -> None:
+    """Run a station until Ctrl-C or SIGTERM. SIGHUP reloads it.
+
+    Example: specvigil run station.toml
+    """
+    import logging
+    import signal
+
+    from specvigil.daemon.plan import load_plan
+    from specvigil.daemon.service import Daemon, DaemonError
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("specvigil").setLevel(logging.INFO)
+    try:
+        daemon = Daemon(load_plan(station))
+        signal.signal(signal.SIGINT, lambda *_: daemon.stop())
+        signal.signal(signal.SIGTERM, lambda *_: daemon.stop())
+        if hasattr(signal, "SIGHUP"):  # Windows has none
+            signal.signal(signal.SIGHUP, lambda *_: daemon.reload("signal"))
+        daemon.run(duration)
+    except DaemonError as error:
+        raise SystemExit(f"specvigil: {error}") from None

@@ -1,0 +1,158 @@
+"""What a station file may say."""
+
+import re
+from typing import Annotated, ClassVar, Literal, Self
+
+from apscheduler.triggers.cron import CronTrigger
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+
+from specvigil.drivers.broker import Broker
+from specvigil.drivers.driver import Settings, StationPath
+from specvigil.drivers.server import ExistingFile, Server, read_secret
+
+DAEMON = "daemon"  # stands where an instrument's name would, for the station's own alarms
+Priority = Literal["low", "medium", "high"]
+
+
+def plain_name(name: str) -> str:
+    """Names become topic levels, tags and file names."""
+    if not re.fullmatch(r"[^\W_][\w.-]{0,63}", name):
+        raise ValueError(
+            f"{name!r} cannot be a name: use up to 64 letters, digits, '.', '_' and '-', "
+            "starting with a letter or digit"
+        )
+    return name
+
+
+def _crontab(schedule: str) -> str:
+    CronTrigger.from_crontab(schedule, "UTC")
+    *_, day, _, weekday = schedule.split()
+    # APScheduler counts weekdays from Monday and requires both fields to match; cron does neither.
+    if re.search(r"\d", weekday) or "*" not in (day, weekday):
+        raise ValueError("give weekdays by name, as in 'mon-fri', and not with a day of the month")
+    return schedule
+
+
+Name = Annotated[str, AfterValidator(plain_name)]
+Crontab = Annotated[str, AfterValidator(_crontab)]
+Seconds = Annotated[float, Field(ge=0, le=366 * 86400)]
+Positive = Annotated[float, Field(gt=0)]
+Range = Annotated[list[float], Field(min_length=2, max_length=2), AfterValidator(sorted)]
+
+
+class Identity(Settings):
+    name: Name
+    data_dir: StationPath = Field(default="state", validate_default=True)
+
+
+class Retention(Settings):
+    max_size_mb: Annotated[float, Field(ge=20)] = 4000
+    keep_days: Positive = 400
+    keep_spectra_days: Positive = 30
+
+
+class Referencing(Settings):
+    signal: Literal["absorbance", "reflectance", "transmittance"] | None = None  # from counts
+    max_age: Positive = 86400
+    tolerance: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    schedule: Crontab | None = None
+    purge_timeout: Seconds = 600
+    settle: Seconds = 60
+
+
+class Cell(Settings):
+    """The readings that give a gas cell's conditions, and the conditions of the calibration."""
+
+    pressure: str | None = None
+    temperature: str | None = None
+    calibration_kpa: Positive | None = None
+    calibration_c: Annotated[float, Field(gt=-273.15)] | None = None
+    range_kpa: Range | None = None
+    range_c: Range | None = None
+    values: list[str] | None = None  # all numbers, by default
+
+    @model_validator(mode="after")
+    def _paired(self) -> Self:
+        if (self.pressure is None) != (self.calibration_kpa is None):
+            raise ValueError("give pressure and calibration_kpa together")
+        if (self.temperature is None) != (self.calibration_c is None):
+            raise ValueError("give temperature and calibration_c together")
+        return self
+
+
+class InstrumentSettings(Settings):
+    model_config = ConfigDict(extra="ignore")  # the other keys are the driver's
+
+    name: Name
+    driver: str
+    interval: Seconds = 1.0
+    schedule: Crontab | None = None
+    stale_after: Positive | None = None
+    models: list[ExistingFile] = Field(default_factory=list)
+    shadow_models: list[ExistingFile] = Field(default_factory=list)
+    points: dict[Name, str] = Field(default_factory=dict)  # patterns for the samples' names
+    readings: list[str] | None = None  # the instruments whose readings to attach; all by default
+    reference: Referencing | None = None
+    cell: Cell | None = None
+
+    @model_validator(mode="after")
+    def _one_pace(self) -> Self:
+        if {"interval", "schedule"} <= self.model_fields_set:
+            raise ValueError("give interval or schedule, not both")
+        if self.name == DAEMON:
+            raise ValueError(f"the name {DAEMON!r} is taken by the station's own topics")
+        return self
+
+
+class AlarmRule(Settings):
+    name: Name
+    instrument: str
+    value: str
+    kind: Literal["high", "low", "rate", "class"]
+    limit: float | None = None  # for a rate: per minute, in either direction
+    classes: list[str] = Field(default_factory=list)
+    model: str | None = None
+    point: str | None = None
+    deadband: Annotated[float, Field(ge=0)] = 0
+    delay: Seconds = 0
+    window: Positive = 60  # seconds over which a rate is taken
+    priority: Priority = "high"
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.kind == "class" and (not self.classes or self.limit is not None):
+            raise ValueError('a class alarm takes classes, such as ["saturated"], and no limit')
+        if self.kind != "class" and (self.limit is None or self.classes):
+            raise ValueError(f"a {self.kind} alarm takes a limit, and no classes")
+        if self.kind == "rate" and (self.limit or 0) <= self.deadband:
+            raise ValueError("a rate's limit counts both directions: make it above the deadband")
+        return self
+
+
+class Influx(Server):
+    ports: ClassVar = {"http": 8086, "https": 8086}
+
+    bucket: Annotated[str, Field(min_length=1)]
+    org: str = ""
+    token_env: str | None = None
+    token_file: StationPath | None = None
+
+    def token(self) -> str | None:
+        return read_secret(self.token_env, self.token_file)
+
+
+class Web(Settings):
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=1, le=65535)] = 8750
+
+
+class Station(Settings):
+    """The station file's tables."""
+
+    station: Identity
+    journal: Retention = Retention()
+    instrument: Annotated[list[InstrumentSettings], Field(min_length=1)]
+    alarm: list[AlarmRule] = Field(default_factory=list)
+    mqtt: Broker | None = None
+    influx: Influx | None = None
+    web: Web | None = None

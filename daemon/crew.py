@@ -1,0 +1,32 @@
+"""The daemon's threads. If any dies of an error, the daemon stops rather than run on half dead."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+
+log = logging.getLogger(__name__)
+
+
+class Crew:
+    def __init__(self) -> None:
+        self.error: BaseException | None = None
+
+    def start(self, name: str, work: Callable[[], object]) -> threading.Thread:
+        def guarded() -> None:
+            try:
+                work()
+            except BaseException as error:
+                log.exception("the thread %s failed", name)
+                self.error = self.error or error
+
+        # A daemon thread, so that one stuck in a driver cannot hold up the exit.
+        thread = threading.Thread(target=guarded, name=name, daemon=True)
+        thread.start()
+        return thread
+
+
+def join(threads: Iterable[threading.Thread], seconds: float) -> None:
+    until = time.monotonic() + seconds
+    for thread in threads:
+        thread.join(max(0, until - time.monotonic()))

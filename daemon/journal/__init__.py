@@ -1,0 +1,1 @@
+"""The SQLite journal: the store of spectra and records, and the only queue."""

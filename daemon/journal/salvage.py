@@ -1,0 +1,81 @@
+"""Copies what can still be read from a damaged journal into a new one."""
+
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+from specvigil.daemon.journal import format
+from specvigil.daemon.records import now
+
+CHECK_BELOW = 300_000_000  # bytes; a larger journal is checked as it is used, to start quickly
+MARKER = "journal.needs-salvage"
+GIVE_UP = 200_000  # unreadable ids in a row, after which a table is taken to have ended
+
+
+def mark_damaged(data_dir: Path) -> None:
+    (data_dir / MARKER).touch()
+
+
+def salvage_if_damaged(data_dir: Path) -> str | None:
+    """Keep a damaged journal under another name, and say what was lost."""
+    path, marker = data_dir / format.FILE, data_dir / MARKER
+    if not path.exists() or (not marker.exists() and _sound(path)):
+        marker.unlink(missing_ok=True)
+        return None
+    rebuilt = data_dir / "journal.salvaging"
+    for leftover in data_dir.glob(f"{rebuilt.name}*"):
+        leftover.unlink()
+    with closing(format.connect(path)) as old, closing(format.connect(rebuilt, "rwc")) as new:
+        new.executescript(format.SCHEMA)
+        old.execute("PRAGMA writable_schema = ON")  # lets SQLite read a file that was cut short
+        findings = [_copy(table, old, new) for table in format.TABLES]
+    kept = f"journal-damaged-{now():%Y%m%dT%H%M%S%fZ}.db"
+    for ending in ("", "-wal", "-shm"):
+        with suppress(FileNotFoundError):
+            path.with_name(path.name + ending).rename(data_dir / (kept + ending))
+    rebuilt.rename(path)
+    marker.unlink(missing_ok=True)
+    return f"the journal was damaged and is kept as {kept}. " + "; ".join(filter(None, findings))
+
+
+def _sound(path: Path) -> bool:
+    with closing(format.connect(path)) as db:
+        try:
+            if not format.version(db, path):
+                return not db.execute("SELECT 1 FROM sqlite_master").fetchall()
+            for table in format.TABLES:
+                db.execute(f"SELECT max(rowid) FROM {table}").fetchall()
+            large = path.stat().st_size >= CHECK_BELOW
+            return large or db.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]
+        except UnicodeError:  # SQLite quotes a damaged schema in its message
+            return False
+        except sqlite3.DatabaseError as error:
+            if format.is_damage(error) or error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
+                return False
+            raise
+
+
+def _copy(table: str, old: sqlite3.Connection, new: sqlite3.Connection) -> str | None:
+    columns = [row[1] for row in new.execute(f"PRAGMA table_info({table})")]
+    insert = f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(columns))})"
+    # One row a query: Python's cursors read ahead, and would lose the row before each fault.
+    select = (
+        f"SELECT rowid, {', '.join(columns)} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1"
+    )
+    saved = lost = misses = last = 0
+    new.execute("BEGIN")
+    while misses < GIVE_UP:
+        try:
+            row = old.execute(select, (last + misses,)).fetchone()
+        except (sqlite3.DatabaseError, UnicodeError):
+            misses += 1
+            continue
+        if row is None or row[0] <= last:
+            break
+        lost, last, misses = lost + (row[0] - last - 1 if misses else 0), row[0], 0
+        saved += new.execute(insert, row[1:]).rowcount
+    new.execute("COMMIT")
+    if not (lost or misses) and table not in ("records", "spectra"):
+        return None
+    rest = f" and any after number {last:,}" if misses else ""
+    return f"{table}: saved {saved:,}, lost up to {lost:,}{rest}"

@@ -1,0 +1,248 @@
+"""Appends to the journal, and hands each record on to the sinks."""
+
+import sqlite3
+import threading
+import time as clock
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from zlib import crc32
+
+from specvigil.daemon.journal import format
+from specvigil.daemon.journal.reader import JournalReader
+from specvigil.daemon.journal.salvage import salvage_if_damaged
+from specvigil.daemon.journal.sequence import Sequence
+from specvigil.daemon.records import Body, Record, nanoseconds, to_json
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.spectrum import Floats, Spectrum
+
+TAIL = 10_000  # records kept in memory: a sink's usual source, and its only one on a full disk
+Confirmation = tuple[str, dict[int, str], list[int]]  # a sink, what it refused, what it now took
+
+
+@dataclass
+class Cursor:
+    """How far a sink has got. Every earlier record is delivered, or set aside to be tried again."""
+
+    position: int = 0
+    set_aside: int = 0
+    wake: threading.Event = field(default_factory=threading.Event)
+
+
+class Journal:
+    """Belongs to the recorder's thread. Sinks may call `tail` and `confirm` from theirs."""
+
+    def __init__(self, data_dir: Path, sinks: list[str]) -> None:
+        self.data_dir = data_dir
+        self.damage = salvage_if_damaged(data_dir)
+        self.db = format.connect(data_dir / format.FILE, "rwc")
+        for setting in (
+            "journal_mode = WAL",
+            "synchronous = FULL",  # what has been published must outlast a power cut
+            "secure_delete = OFF",
+            "journal_size_limit = 8000000",
+        ):
+            self.db.execute(f"PRAGMA {setting}")
+        new = not format.version(self.db, data_dir / format.FILE)
+        if new:
+            self.db.executescript(format.SCHEMA)
+        with JournalReader(data_dir) as reader:
+            self.state = reader.state()
+            self._resume(reader, whole=not (new or self.damage or reader.damaged))
+        self.cursors = {sink: self._cursor(sink) for sink in sinks}
+        self.counts: Counter[str] = Counter(self.state.get("counts", {}))
+        self.failure: str | None = None  # why the last commit did not reach the disk
+        self._newest: dict[tuple[str, str, str], int] = {}
+        self._axes: dict[str, tuple[Floats, int]] = {}
+        self._unwritten: deque[tuple[Record, int | None]] = deque()
+        self._unsent: list[Record] = []
+        self._spectra: list[tuple[int, int, str, Spectrum]] = []
+        self._changed: set[str] = set()
+        self._confirmations: deque[Confirmation] = deque()
+        self._retry_at = 0.0
+        self._tail: list[Record] = []
+
+    def _resume(self, reader: JournalReader, whole: bool) -> None:
+        head = self.state.get("head", {})
+        self.position: int = max(head.get("position", 0), reader.last("records"))
+        self.spectrum: int = max(head.get("spectrum", 0), reader.last("spectra"))
+        self._newest_at_start = self._newest_of_all = head.get("time", 0)
+        query = "SELECT max(json_extract(body, '$.seq')) FROM records WHERE json_valid(body)"
+        seq = head["seq"] if "seq" in head else self.db.execute(query).fetchone()[0] or 0
+        self.sequence = Sequence(self.data_dir, seq, whole)
+
+    def _cursor(self, sink: str) -> Cursor:
+        query = "SELECT count(*) FROM set_aside WHERE sink = ?"
+        position = min(self.state.get(f"cursor/{sink}", 0), self.position)
+        return Cursor(position, self.db.execute(query, (sink,)).fetchone()[0])
+
+    def add_spectrum(self, instrument: str, time: datetime, spectrum: Spectrum) -> int:
+        self.spectrum += 1
+        self._spectra.append((self.spectrum, nanoseconds(time), instrument, spectrum))
+        return self.spectrum
+
+    def add(
+        self,
+        kind: str,
+        instrument: str,
+        subject: str,
+        time: datetime,
+        body: Body,
+        spectrum: int | None = None,
+    ) -> Record:
+        self.position += 1
+        moment = self._unique(nanoseconds(time), (kind, instrument, subject))
+        record = Record(self.position, moment, kind, instrument, subject, to_json(body))
+        self._unwritten.append((record, spectrum))
+        self._unsent.append(record)
+        return record
+
+    def _unique(self, time: int, series: tuple[str, str, str]) -> int:
+        """InfluxDB keeps one point for each time, so one that may repeat moves by under 1 ms."""
+        if time <= self._newest.get(series, self._newest_at_start):
+            return time + 1 + self.position % 999_983
+        self._newest[series] = time
+        self._newest_of_all = max(time, self._newest_of_all)
+        return time
+
+    def remember(self, key: str, value: object) -> None:
+        """Saved in the same transaction as the records added so far. None forgets."""
+        if value is None:
+            self.state.pop(key, None)
+        else:
+            self.state[key] = value
+        self._changed.add(key)
+
+    def count(self, what: str, number: int = 1) -> None:
+        self.counts[what] += number
+        self.remember("counts", self.counts)
+
+    def commit(self) -> None:
+        """Write, then release to the sinks. What a full disk refuses goes out all the same."""
+        for sink, cursor in self.cursors.items():
+            if self.state.get(f"cursor/{sink}") != cursor.position:
+                self.remember(f"cursor/{sink}", cursor.position)
+        pending = self._unwritten or self._spectra or self._changed or self._confirmations
+        if pending and clock.monotonic() >= self._retry_at:
+            self.failure = self._write()
+        if self._spectra:
+            self.count("dropped_spectra", len(self._spectra))
+            self._spectra.clear()
+        if self.failure and clock.monotonic() >= self._retry_at:
+            self._retry_at = clock.monotonic() + 1
+            self._write()  # the records may fit without their spectra
+        self.sequence.runs_ahead(bool(self._unwritten))
+        # Sinks read the list without a lock, so it only ever grows or is replaced.
+        self._tail.extend(self._unsent)
+        if len(self._tail) > TAIL * 1.1:
+            self._tail = self._tail[-TAIL:]
+        while len(self._unwritten) > len(self._tail):
+            record, _ = self._unwritten.popleft()
+            owed = any(cursor.position < record.position for cursor in self.cursors.values())
+            self.count("dropped_undelivered" if owed else "dropped_records")
+        if self._unsent:
+            self._unsent.clear()
+            for cursor in self.cursors.values():
+                cursor.wake.set()
+
+    def _write(self) -> str | None:
+        confirmations = list(self._confirmations)
+        try:
+            with self.db:
+                self.db.execute("BEGIN IMMEDIATE")
+                self._insert_spectra()
+                self.db.executemany(
+                    "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, CAST(? AS TEXT), ?, ?)",
+                    ((*r, format.record_crc(r), spectrum) for r, spectrum in self._unwritten),
+                )
+                aside = self._save_confirmations(confirmations)
+                self._save_state()
+        except sqlite3.OperationalError as error:
+            self._axes.clear()
+            return str(error)
+        for sink, change in aside.items():
+            self.cursors[sink].set_aside += change
+        for _ in confirmations:
+            self._confirmations.popleft()
+        for written in (self._unwritten, self._spectra, self._changed):
+            written.clear()
+        return None
+
+    def _insert_spectra(self) -> None:
+        self.db.executemany(
+            "INSERT OR REPLACE INTO spectra VALUES (?, ?, ?, ?, ?, ?, ?)",
+            [
+                (
+                    id,
+                    time,
+                    source,
+                    self._axis(source, id, spectrum.x),
+                    *format.pack_spectrum(spectrum),
+                )
+                for id, time, source, spectrum in self._spectra
+            ],
+        )
+
+    def _axis(self, instrument: str, spectrum: int, x: Floats) -> int:
+        """An axis is stored when it changes, under the id of the first spectrum that has it."""
+        last, axis = self._axes.get(instrument, (None, 0))
+        if last is not x:
+            packed = x.astype("<f8").tobytes()
+            if last is None or packed != last.astype("<f8").tobytes():
+                axis = spectrum
+                row = (axis, instrument, packed, crc32(packed))
+                self.db.execute("INSERT OR REPLACE INTO axes VALUES (?, ?, ?, ?)", row)
+            self._axes[instrument] = (x, axis)
+        return axis
+
+    def _save_confirmations(self, confirmations: list[Confirmation]) -> Counter[str]:
+        change: Counter[str] = Counter()
+        for sink, refused, recovered in confirmations:
+            change[sink] += self.db.executemany(
+                "INSERT OR IGNORE INTO set_aside VALUES (?, ?, ?)",
+                ((sink, *refusal) for refusal in refused.items()),
+            ).rowcount
+            change[sink] -= self.db.executemany(
+                "DELETE FROM set_aside WHERE sink = ? AND position = ?",
+                ((sink, position) for position in recovered),
+            ).rowcount
+        return change
+
+    def _save_state(self) -> None:
+        head = {"position": self.position, "spectrum": self.spectrum, "seq": self.sequence.last}
+        self.remember("head", head | {"time": self._newest_of_all})
+        for key in self._changed:
+            if key in self.state:
+                self.db.execute(
+                    "INSERT INTO state VALUES (?, ?) "
+                    "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
+                    (key, to_json(self.state[key]).decode()),
+                )
+            else:
+                self.db.execute("DELETE FROM state WHERE key = ?", (key,))
+
+    def tail(self) -> list[Record]:
+        """The newest released records, with no gaps."""
+        return self._tail
+
+    def confirm(
+        self, sink: str, position: int, refused: dict[int, str], recovered: list[int]
+    ) -> None:
+        """A sink has dealt with everything up to `position`."""
+        if refused or recovered:  # first, so that no commit has the position without them
+            self._confirmations.append((sink, refused, recovered))
+        self.cursors[sink].position = position
+
+    def discard(self, sink: str) -> int:
+        """Stop offering a sink what it has refused. The records themselves stay."""
+        if sink not in self.cursors:
+            raise InputError(f"the station delivers to: {', '.join(self.cursors) or 'nothing'}")
+        rows = self.db.execute("SELECT position FROM set_aside WHERE sink = ?", (sink,)).fetchall()
+        self._confirmations.append((sink, {}, [position for (position,) in rows]))
+        return len(rows)
+
+    def close(self) -> None:
+        self._retry_at = 0
+        self.commit()
+        self.db.close()

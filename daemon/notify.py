@@ -1,0 +1,25 @@
+"""Tells systemd how the daemon is doing. Without systemd it does nothing."""
+
+import os
+import socket
+import time
+from contextlib import suppress
+
+
+def notify(message: str) -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
+            link.setblocking(False)
+            link.sendto(message.encode(), "\0" + address[1:] if address[0] == "@" else address)
+
+
+class Watchdog:
+    def __init__(self) -> None:
+        self._period = int(os.environ.get("WATCHDOG_USEC", 0)) / 4e6
+        self._fed_at = 0.0
+
+    def feed(self, moved_at: float) -> None:
+        """Only if the pipeline has moved since the last time."""
+        if self._period and moved_at > self._fed_at + self._period:
+            self._fed_at = time.monotonic()
+            notify("WATCHDOG=1")

@@ -1,0 +1,1 @@
+"""Servers that receive the journal's records."""

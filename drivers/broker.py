@@ -1,0 +1,100 @@
+"""Connections to an MQTT broker, shared by the sensors driver and the daemon."""
+
+import socket
+import ssl
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, Literal
+
+import paho.mqtt.client as mqtt
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from specvigil.drivers.driver import InstrumentError
+from specvigil.drivers.server import Server
+
+TIMEOUT = 10.0  # seconds for the broker to answer
+KEEPALIVE = 15
+
+
+class Broker(Server):
+    ports: ClassVar = {"mqtt": 1883, "mqtts": 8883}
+
+    # Only MQTT 5 says when it refuses a message, so the older protocol is never a fallback.
+    protocol: Literal["5", "3.1.1"] = "5"
+
+    def client(self) -> mqtt.Client:
+        """An unconnected client. Its id is the broker's to choose, so that none evicts another."""
+        client = mqtt.Client(
+            CallbackAPIVersion.VERSION2,
+            protocol=mqtt.MQTTv5 if self.protocol == "5" else mqtt.MQTTv311,
+            reconnect_on_failure=False,
+        )
+        client.connect_timeout = TIMEOUT
+        client.on_socket_open = _send_at_once
+        if self.username:
+            client.username_pw_set(self.username, self.password())
+        if self.tls:
+            context = ssl.create_default_context(cafile=self.ca_file)
+            if self.cert_file:
+                context.load_cert_chain(self.cert_file, self.key_file)
+            client.tls_set_context(context)
+        return client
+
+    def refusal(self, reason: object) -> str:
+        cure = "Check the user name and password"
+        if self.protocol == "5":
+            cure += '; a broker without MQTT 5 needs protocol = "3.1.1"'
+        return f"{self.url} refused the connection ({reason}). {cure}."
+
+
+def _send_at_once(_client: mqtt.Client, _data: object, link: Any) -> None:
+    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
+class Subscription:
+    """Hands each message on some topics to `receive`, on a thread of its own, until closed."""
+
+    def __init__(
+        self, broker: Broker, topics: Iterable[str], receive: Callable[[mqtt.MQTTMessage], None]
+    ) -> None:
+        self._broker = broker
+        self._topics = [(topic, 1) for topic in topics]
+        self._answered = threading.Event()
+        self._problem = f"{broker.url} did not answer. Check that it is an MQTT broker."
+        self._client = broker.client()
+        self._client.on_connect = self._connected
+        self._client.on_subscribe = self._subscribed
+        self._client.on_message = lambda _client, _data, message: receive(message)
+        self._client.suppress_exceptions = True  # or one odd message ends the thread unnoticed
+        try:
+            self._client.connect(broker.host, broker.port, KEEPALIVE)
+        except OSError as error:
+            raise InstrumentError(f"cannot reach {broker.url}: {error}") from None
+        self._client.loop_start()
+        self._answered.wait(TIMEOUT)
+        if self._problem:
+            self.close()
+            raise InstrumentError(self._problem)
+
+    def _connected(
+        self, client: mqtt.Client, _: Any, __: Any, reason: ReasonCode, *___: Any
+    ) -> None:
+        if reason.is_failure:
+            self._problem = self._broker.refusal(reason)
+            self._answered.set()
+        else:
+            client.subscribe(self._topics)
+
+    def _subscribed(self, _: Any, __: Any, ___: Any, reasons: list[ReasonCode], *____: Any) -> None:
+        refused = [t for (t, _), why in zip(self._topics, reasons, strict=True) if why.is_failure]
+        self._problem = f"{self._broker.url} does not permit reading {refused}" if refused else ""
+        self._answered.set()
+
+    def check(self) -> None:
+        if not self._client.is_connected():
+            raise InstrumentError(f"lost the connection to {self._broker.url}")
+
+    def close(self) -> None:
+        self._client.disconnect()
+        self._client.loop_stop()
