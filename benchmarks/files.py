@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import jcamp
@@ -71,7 +72,7 @@ def tables(folder, rows):
         )
         return path
 
-    read(f"CSV, {rows:,}", "large.csv", table_text(rows).encode())
+    read(f"CSV, {rows:,}", "large.csv", table_text(rows).encode(), 2)
     text = table_text(rows := max(rows // 10, 1))
     path = read(f"CSV, {rows:,}", "a.csv", text.encode(), 2)
     read(f"gzipped CSV, {rows:,}", "a.csv.gz", gzip.compress(text.encode(), 1), 2)
@@ -84,7 +85,7 @@ def tables(folder, rows):
     for name, *cells in (line.split(",") for line in table_text(100).splitlines()):
         sheet.append([name, *map(float, cells)])
     workbook.save(content := io.BytesIO())
-    read("xlsx, 100", "a.xlsx", content.getvalue())
+    read("xlsx, 100", "a.xlsx", content.getvalue(), engine="openpyxl")
     script = "import sys, pandas; pandas.read_csv(sys.argv[1], index_col=0).to_csv(sys.stdout)"
     compare(
         f"`convert`, {rows:,} x {CHANNELS:,}",
@@ -96,7 +97,7 @@ def tables(folder, rows):
 
 
 def read_spc(path):
-    with path.open("rb") as file:
+    with path.open("rb") as file, redirect_stderr(io.StringIO()):  # it logs the empty date
         return [subfile.yarray for subfile in spc_io.SPC.from_bytes_io(file)]
 
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import orjson
+
 from specvigil.spectra.errors import InputError
 
 MISSING = frozenset(("", "na", "n/a", "#n/a", "n.a.", "nan", "-nan", "null", "?", "-", "--"))
@@ -44,6 +46,27 @@ def to_number(cell: str, mark: str | None = None) -> float | None:
         if parts := _GROUPED.fullmatch(text):
             return float(f"{parts['whole'].replace(parts['gap'], '')}.{parts['fraction'] or 0}")
         return None
+
+
+def plain_numbers(text: str, delimiter: str, mark: str) -> list[float] | None:
+    """The values in delimited text that holds nothing but plainly written numbers.
+
+    They make a JSON array, which parses several times faster than CSV does. Other text gives None,
+    and is left to `to_number`.
+    """
+    if any(sign in text for sign in 'ul"[{'):  # JSON's other values
+        return None
+    if delimiter != ",":
+        if ("," if mark == "." else ".") in text:
+            return None
+        text = text.translate(str.maketrans(f",{delimiter}", ".,"))
+    elif mark != ".":
+        return None
+    try:
+        values: list[float] = orjson.loads(f"[{text}]")
+    except orjson.JSONDecodeError:
+        return None
+    return values
 
 
 def looks_cut(cells: Sequence[str]) -> bool:

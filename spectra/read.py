@@ -100,7 +100,8 @@ def read_spectra(path: Path | str) -> list[Spectrum]:
                 raise misplaced_axis(axis)
             if not any(map(found.is_numeric, found.columns)):
                 raise InputError(
-                    "it holds neither spectra nor readings. Head each channel's column with its number."
+                    "it holds neither spectra nor readings. "
+                    "Head each channel's column with its number."
                 )
     return found.spectra()
 

@@ -9,10 +9,10 @@ from specvigil.spectra.formats.source import AGAIN
 
 Lines = list[tuple[int, str]]  # each with its number in the file
 
-_PLAIN = re.compile(r"[+-]?[\d.]+(?:[Ee][+-]?\d+)?|[^\s,;]")
 _PACKED = re.compile(r"[^\s,;\d.][\d.]*|[\d.]+")
+_LETTERS = "@%ABCDFGHIJKLMNOPQRSTUVWXYZabcdfghijklmnopqrs"
 # E is an exponent among plain numbers, and a squeezed 5 anywhere else.
-_COMPRESSED = re.compile(r"[@%A-DF-Za-df-s]|\s[Ee]|[Ee]\d*[Ee]|^\d+[Ee]\d*$", re.MULTILINE)
+_SQUEEZED_FIVE = re.compile(r"\s[Ee]|[Ee]\d*[Ee]|^\d+[Ee]\d*$", re.MULTILINE)
 
 
 def _digits(positive: str, negative: str) -> dict[str, str]:
@@ -52,16 +52,28 @@ def _expand(tokens: list[str], room: int) -> tuple[list[float], bool]:
     return values, step is not None
 
 
+def _plain(line: str) -> list[str]:
+    """A sign starts a number, unless it is an exponent's."""
+    spaced = line.upper().replace(",", " ").replace(";", " ").replace("?", " nan ")
+    return spaced.replace("-", " -").replace("+", " +").replace("E ", "E").split()
+
+
 def ordinates(lines: Lines, count: int) -> Ordinates:
     """Decode a table that should hold `count` values."""
-    pattern = _PACKED if _COMPRESSED.search("\n".join(line for _, line in lines)) else _PLAIN
+    text = "\n".join(line for _, line in lines)
+    compressed = any(letter in text for letter in _LETTERS) or (
+        "e" in text.lower() and bool(_SQUEEZED_FIVE.search(text))
+    )
     table, checking = Ordinates([], []), False
     values = table.values
     for number, line in lines:
         try:
-            x, *tokens = pattern.findall(line)
+            x, *tokens = _PACKED.findall(line) if compressed else _plain(line)
             table.starts.append((number, float(x), len(values) - checking))
-            new, differenced = _expand(tokens, count + 1 - len(values))
+            if compressed:
+                new, differenced = _expand(tokens, count + 1 - len(values))
+            else:
+                new, differenced = list(map(float, tokens)), False
         except (ValueError, IndexError):
             raise InputError(f"line {number} is not JCAMP-DX data. {AGAIN}") from None
         # After a difference, the next line starts by repeating the value that was reached.

@@ -6,17 +6,18 @@ import numpy as np
 
 from specvigil.spectra import limits
 from specvigil.spectra.errors import InputError
-from specvigil.spectra.formats.layout import Layout, is_point, names_axis, split, trimmed
+from specvigil.spectra.formats.layout import Layout, cells_of, is_point, names_axis
 from specvigil.spectra.formats.source import cut_short
-from specvigil.spectra.numerals import MISSING, decimal_mark, looks_cut, narrow, to_number
+from specvigil.spectra.numerals import (
+    MISSING,
+    decimal_mark,
+    looks_cut,
+    narrow,
+    plain_numbers,
+    to_number,
+)
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import signal_named, unit_in
-
-
-def _cells(line: str, delimiter: str, number: int) -> list[str]:
-    if '"' in line:
-        return trimmed(split(iter([line]), delimiter, number, strict=False))
-    return line.split() if delimiter == " " else trimmed([c.strip() for c in line.split(delimiter)])
 
 
 def _point(cells: list[str], mark: str) -> list[float | None] | None:
@@ -29,15 +30,30 @@ def _point(cells: list[str], mark: str) -> list[float | None] | None:
     return row
 
 
+def _read_plain(lines: list[str], delimiter: str, mark: str, width: int) -> Floats | None:
+    """All the lines at once, if each is `width` plain numbers."""
+    if delimiter == " ":
+        delimiter = "\t" if "\t" in lines[0] else " "
+    if {line.count(delimiter) for line in lines} != {width - 1}:
+        return None
+    values = plain_numbers(delimiter.join(lines), delimiter, mark)
+    return np.array(values, dtype=float).reshape(-1, width).T.copy() if values else None
+
+
 def read_numbers(lines: list[str], start: int, delimiter: str) -> Floats:
     """The block of numbers from line `start` on, as columns. Only notes may follow it."""
-    first = [_cells(line, delimiter, start + 1) for line in lines[start : start + 50]]
+    first = [cells_of(line, delimiter, start + 1) for line in lines[start : start + 50]]
     width, cells = len(first[0]), [cell for row in first for cell in row]
     limits.check_shape(width - 1, len(lines) - start - lines.count(""))
     mark = decimal_mark(cells) or ("," if any("," in cell for cell in cells) else ".")
+    if (
+        not lines[-1]
+        and (plain := _read_plain(lines[start:-1], delimiter, mark, width)) is not None
+    ):
+        return plain
     values, last, note = [], [], 0
     for number, line in enumerate(islice(lines, start, None), start + 1):
-        if not (cells := _cells(line, delimiter, number)):
+        if not (cells := cells_of(line, delimiter, number)):
             continue
         try:
             row = _point(cells, mark)

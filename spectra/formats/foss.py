@@ -29,10 +29,13 @@ def _da_axis(header: bytes) -> Floats:
     return np.linspace(first, end, count, endpoint=False)
 
 
+def _da_record_size(header: bytes) -> int:
+    return BLOCK + _padded(_da_axis(header).size)
+
+
 def _da_records(content: bytes, header: bytes, start: int) -> list[Spectrum]:
     """The whole records in `content`, which begins at record `start` of the file."""
-    x = _da_axis(header)
-    size = BLOCK + _padded(x.size)
+    x, size = _da_axis(header), _da_record_size(header)
     limits.check_shape(len(content) // size, x.size)
     spectra = []
     for number, at in enumerate(range(0, len(content) - size + 1, size), start + 1):
@@ -51,7 +54,7 @@ def _da_records(content: bytes, header: bytes, start: int) -> list[Spectrum]:
 
 
 def parse_da(content: bytes) -> list[Spectrum]:
-    size = BLOCK + _padded(_da_axis(content).size)
+    size = _da_record_size(content)
     if len(content) % size:
         raise cut_short(f"record {len(content) // size + 1} is incomplete")
     spectra = _da_records(content, content[:BLOCK], 0)
@@ -67,12 +70,19 @@ def read_da(path: Path | str, start: int = 0) -> list[Spectrum]:
     A damaged record comes as NaN with a doubt, so that it does not hold up those after it.
     """
     with naming(Path(path)), Path(path).open("rb") as file:
-        limits.check(Path(path).stat().st_size, limits.FILE_BYTES, "bytes")
         header = file.read(BLOCK)
         if len(header) < BLOCK:
             return []
-        file.seek(start * (BLOCK + _padded(_da_axis(header).size)))
+        unread = Path(path).stat().st_size - file.seek(start * _da_record_size(header))
+        limits.check(unread, limits.FILE_BYTES, "bytes")
         return _da_records(file.read(), header, start)
+
+
+def da_ends_whole(path: Path | str) -> bool:
+    """Whether the file ends with a whole record. Only its first header is read."""
+    with naming(Path(path)), Path(path).open("rb") as file:
+        header = file.read(BLOCK)
+        return len(header) == BLOCK and not Path(path).stat().st_size % _da_record_size(header)
 
 
 def _isi_axis(content: bytes, count: int) -> Floats:

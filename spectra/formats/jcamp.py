@@ -104,9 +104,10 @@ def _even(trace: _Trace, count: int) -> tuple[Floats, Floats]:
         # Programs round a line's x, and some are a point or two out, but none by a whole line.
         factor = trace.number("XFACTOR", 1)
         slack = abs(factor) + abs(x[1] - x[0]) * max(3, count / len(table.starts))
-        for number, start, index in table.starts:
-            if abs(start * factor - x[min(index, count - 1)]) > slack:
-                raise InputError(f"the x on line {number} is not on its stated axis. {AGAIN}")
+        numbers, starts, indexes = zip(*table.starts, strict=True)
+        off = np.abs(np.array(starts) * factor - x.take(indexes, mode="clip")) > slack
+        if off.any():
+            raise InputError(f"the x on line {numbers[off.argmax()]} is not on its axis. {AGAIN}")
     return x, np.array(table.values)
 
 

@@ -52,6 +52,13 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[:end]
 
 
+def cells_of(line: str, delimiter: str, number: int) -> list[str]:
+    """The cells of one line taken alone, without the empty ones at its end."""
+    if '"' in line:
+        return trimmed(split(iter([line]), delimiter, number, strict=False))
+    return line.split() if delimiter == " " else trimmed([c.strip() for c in line.split(delimiter)])
+
+
 def _is_number(cell: str) -> bool:
     return to_number(cell.strip(' "')) is not None
 
@@ -60,14 +67,15 @@ def _delimiter(lines: list[str]) -> str:
     """The one that sets the most numbers free. A decimal comma sets free fewer than its rival."""
     ends = [line[:500] + line[500:][-500:] for line in lines[-20:]]
     marks = [mark for mark in "\t;|," if sum(mark in line for line in ends) > min(1, len(ends) - 1)]
-    if "\t" not in marks and all(_is_number(cell) for cell in lines[-1].split()[:50]):
+    last = ends[-1].split()[:20]
+    if "\t" not in marks and len(last) > 1 and all(map(_is_number, last)):
         marks.insert(0, " ")
 
     def freed(mark: str) -> int:
         rows = [[cell for cell in line.split(mark) if cell] for line in ends]
         return sum(_is_number(cell) for row in rows if len(row) > 1 for cell in row)
 
-    return max(marks, key=freed, default=" ")
+    return max(marks, key=freed) if len(marks) > 1 else [*marks, " "][0]
 
 
 def _header(rows: list[Row]) -> int:
@@ -133,7 +141,7 @@ def lay_out(lines: list[str], delimiter: str | None = None) -> Layout:
             "it is binary, and in no format that is known. Export it as JCAMP-DX or CSV."
         )
     delimiter = delimiter or _delimiter([line for _, line in sample])
-    rows = [(i, trimmed(split(iter([line]), delimiter, i + 1, strict=False))) for i, line in sample]
+    rows = [(i, cells_of(line, delimiter, i + 1)) for i, line in sample]
     rows = [row for row in rows if row[1]] or [(0, [""])]
     return Layout(delimiter, rows, _header(rows), _numbers(rows))
 

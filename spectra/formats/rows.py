@@ -7,14 +7,13 @@ from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
-import orjson
 
 from specvigil.spectra import limits
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.formats.header import Header, read_header
 from specvigil.spectra.formats.layout import Layout, split, trimmed
 from specvigil.spectra.formats.source import cut_short
-from specvigil.spectra.numerals import MISSING, decimal_mark, looks_cut, to_number
+from specvigil.spectra.numerals import MISSING, decimal_mark, looks_cut, plain_numbers, to_number
 from specvigil.spectra.samples import Table, fold
 from specvigil.spectra.units import signal_named, unit_named
 
@@ -38,20 +37,10 @@ class _Body:
             self._sides = channels[0], len(header.cells) - 1 - channels[-1]
 
     def _store_plain(self, block: str, delimiter: str) -> bool:
-        """Plain numbers are a JSON array, which parses several times faster than CSV does."""
-        if "u" in block or "l" in block:  # true and false would pass for numbers
+        values = plain_numbers(block, delimiter, self.mark)
+        if values is None or len(values) != self.y.shape[1]:
             return False
-        if delimiter == ",":
-            if self.mark != ".":
-                return False
-        elif ("," if self.mark == "." else ".") in block:
-            return False
-        else:
-            block = block.replace(",", ".").replace(delimiter, ",")
-        try:
-            self._pack(self.y[len(self.named)].data, 0, *orjson.loads(f"[{block}]"))
-        except (orjson.JSONDecodeError, struct.error):
-            return False
+        self._pack(self.y[len(self.named)].data, 0, *values)  # quicker than NumPy's assignment
         return True
 
     def _value(self, cell: str, column: int, number: int) -> float:
@@ -66,12 +55,22 @@ class _Body:
 
     def _read_plain(self, line: str) -> list[str] | None:
         """The named cells of a row whose channels could be stored without splitting them."""
-        if not self._sides or '"' in line:
+        if not self._sides:
             return None
         before, after = self._sides
-        *left, rest = line.split(self.delimiter, before)
+        quoted: list[str] = []
+        if end := line.rfind('"') + 1:
+            if line[end : end + 1] != self.delimiter:
+                return None
+            try:
+                quoted, line = split(iter([line[:end]]), self.delimiter, 0), line[end + 1 :]
+            except InputError:  # the cell goes on in the next line
+                return None
+        if len(quoted) > before:
+            return None
+        *left, rest = line.split(self.delimiter, before - len(quoted))
         block, *right = rest.rsplit(self.delimiter, after)
-        named = [cell.strip() for cell in left + right]
+        named = [cell.strip() for cell in quoted + left + right]
         whole = len(named) == before + after
         return named if whole and self._store_plain(block, self.delimiter) else None
 

@@ -79,8 +79,9 @@ def split_lines(text: str) -> list[str]:
     """The last line is empty if the text ends with a line end."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    limits.check(text.count("\n"), limits.LINES, "lines")
-    return text.rstrip("\x1a").split("\n")  # DOS programs end a file with Ctrl-Z
+    lines = text.rstrip("\x1a").split("\n", limits.LINES)  # DOS programs end a file with Ctrl-Z
+    limits.check(len(lines), limits.LINES, "lines")
+    return lines
 
 
 def fixed_text(field: bytes) -> str:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from specvigil.spectra.errors import InputError
-from specvigil.spectra.formats.foss import read_da
+from specvigil.spectra.formats.foss import da_ends_whole, read_da
 from specvigil.spectra.read import read_spectra
 from specvigil.spectra.table import read_table
 from support import vendor_files as build
@@ -131,7 +131,9 @@ def test_a_growing_da_file_is_read_from_a_record_on(save):
     assert read_da(path, 2) == read_da(path, 9) == read_da(save(content[:100], "b.da")) == []
     with pytest.raises(InputError, match="record 3 is incomplete"):
         read_spectra(path)
+    assert not da_ends_whole(path)
     [last] = read_da(save(content, "a.da"), 2)
+    assert da_ends_whole(path)
     assert (last.x.tolist(), last.y.tolist()) == ([400, 402, 404, 406], Y)
     assert last.time == datetime(2014, 7, 11, 15, 46, 27).astimezone()
 

@@ -143,7 +143,7 @@ def test_times_are_read_and_never_guessed(read, labels, time):
         (jcamp("1 1 2 !", 3), "line 9 is not JCAMP-DX data"),
         (jcamp("1JJ", 2), "line 9 is not JCAMP-DX data"),
         (jcamp("1 1 2 3", 3, FIRSTY=70), "first y of 70 and holds 1"),
-        (jcamp("1 1 2\n3 3 4", 4, FIRSTX=101, LASTX=104), "not on its stated axis"),
+        (jcamp("1 1 2\n3 3 4", 4, FIRSTX=101, LASTX=104), "x on line 9 is not on its axis"),
         (jcamp("1 1 2", 2, LASTX=""), "##LASTX is missing"),
         (jcamp("1 1 2", 2, YFACTOR=0), "##YFACTOR is zero"),
         (jcamp("1, 2; 3", 2, "XYPOINTS=(XY..XY)"), "an x without a y"),
