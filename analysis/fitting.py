@@ -60,8 +60,10 @@ class Stage:
         options = {"groups": groups} if has_fit_parameter(estimator, "groups") else {}
         try:
             estimator.fit(self.rows[:, :width], y, **options)
+        except InputError:
+            raise
         except ValueError as error:
-            self._refuse_unusable()
+            self.refuse_unusable()
             raise InputError(
                 f"the step {type(estimator).__name__} cannot be fitted: {str(error).rstrip('.')}. "
                 "Change the recipe, or check the table."
@@ -78,13 +80,20 @@ class Stage:
         signal = "absorbance" if "signal" in own else self.signal
         return replace(stage, rows=rows, variables=trace(steps, self.variables), signal=signal)
 
-    def _refuse_unusable(self) -> None:
+    def refuse_unusable(self) -> None:
         for row, column in np.argwhere(~np.isfinite(self.rows))[:1]:
             raise UnusableRow(
                 int(row),
                 f"is flat, or passes no light at {self.variables.labels()[column]}. "
                 "Remove it, or leave those channels out with the recipe's `range`.",
             )
+
+
+def class_scores(scores: Floats, present: NDArray[Any], classes: int) -> Floats:
+    """Scores for all classes, from a fit that saw only some. The others come last."""
+    widened = np.repeat(scores.min(axis=1, keepdims=True) - 1, classes, axis=1)
+    widened[:, present.astype(np.intp)] = scores
+    return widened
 
 
 def _steps_of(estimator: Any) -> Sequence[Step]:

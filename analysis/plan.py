@@ -116,15 +116,18 @@ def _alignment(table: Table, recipe: Recipe) -> Alignment:
 def _classes(table: Table, name: str, recipe: Recipe, job: Job) -> tuple[str, ...]:
     name = table.name_of(name)
     named = name in map(table.name_of, job.as_classes)
-    filled = table.take(table.filled(name))
-    if not filled or (recipe.regression and table.is_numeric(name) and not named):
+    if recipe.regression and table.is_numeric(name) and not named:
         return ()
-    labels = tuple(sorted(set(filled.labels(name))))
     if not recipe.classification:
         raise InputError(
             f"{table.path}: the column {name!r} holds classes, and the recipe {recipe.name} is for "
             "numbers. Choose another, such as auto."
         )
+    return class_names(table, name)
+
+
+def class_names(table: Table, name: str) -> tuple[str, ...]:
+    labels = tuple(sorted(set(table.take(table.filled(name)).labels(name))))
     if len(labels) > min(MOST_CLASSES, len(table) // 2):
         raise InputError(
             f"{table.path}: the column {name!r} would make {len(labels)} classes of {len(table)} "

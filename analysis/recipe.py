@@ -30,6 +30,7 @@ from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Signal, Unit
 
 Makers = Mapping[str, Callable[..., Any]]
+NESTED = ("pretreatments", "models", "teacher", "student")  # settings that are lists of steps
 
 
 def _estimator(entry: Any, models: Makers) -> Any:
@@ -50,8 +51,8 @@ def _estimator(entry: Any, models: Makers) -> Any:
             continue
         if key not in known:
             raise ValueError(f"{name} has no setting {key!r}; it has: {', '.join(known) or 'none'}")
-        if key in getattr(cls, "nested", ()):
-            parameters[key] = _chains(value, models)
+        if key in NESTED:
+            parameters[key] = _nested(key, value, models)
             continue
         try:
             adapter = TypeAdapter(hints.get(key, Any))
@@ -61,10 +62,27 @@ def _estimator(entry: Any, models: Makers) -> Any:
     return maker(**parameters)
 
 
-def _chains(value: Any, models: Makers) -> list[list[Any]]:
-    if not (value and isinstance(value, list) and all(isinstance(each, list) for each in value)):
-        raise ValueError('write a list of lists of steps, such as [[], [{ step = "snv" }]]')
-    return [[_estimator(entry, models) for entry in chain] for chain in value]
+def _nested(key: str, value: Any, models: Makers) -> list[Any]:
+    several = key in ("pretreatments", "models")
+    chains = value if several else [value]
+    if not (chains and isinstance(chains, list) and all(isinstance(each, list) for each in chains)):
+        example = '[[], [{ step = "snv" }]]' if several else '[{ step = "pls" }]'
+        raise ValueError(f"write {key} as a list, such as {example}")
+    built = [[_estimator(entry, models) for entry in chain] for chain in chains]
+    for chain in built:
+        _check_chain(key, chain, None if key == "pretreatments" else models)
+    return built if several else built[0]
+
+
+def _check_chain(key: str, chain: list[Any], models: Makers | None) -> None:
+    predict = [is_regressor(each) or is_classifier(each) for each in chain]
+    if models is None:
+        if any(predict):
+            raise ValueError(f"{key} can hold no model")
+    elif sum(predict) != 1 or not (is_regressor if models is REGRESSORS else is_classifier)(
+        chain[-1]
+    ):
+        raise ValueError(f"{key} needs one model, as its last step, such as: {', '.join(models)}")
 
 
 class Recipe(BaseModel):
@@ -108,16 +126,10 @@ class Recipe(BaseModel):
     def _ends_in_a_model(self) -> Self:
         if not self.regression and not self.classification:
             raise ValueError('add a model, such as regression = [{ step = "pls" }]')
-        for key, fits, models in (
-            ("regression", is_regressor, REGRESSORS),
-            ("classification", is_classifier, CLASSIFIERS),
-        ):
+        _check_chain("steps", self.steps, None)
+        for key, models in (("regression", REGRESSORS), ("classification", CLASSIFIERS)):
             if chain := getattr(self, key):
-                early, last = self.steps + chain[:-1], chain[-1]
-                if not fits(last) or any(is_regressor(e) or is_classifier(e) for e in early):
-                    raise ValueError(
-                        f"{key} needs one model, as its last step, such as: {', '.join(models)}"
-                    )
+                _check_chain(key, chain, models)
         return self
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from specvigil.analysis.calibration import Calibration, Fitted
-from specvigil.analysis.fitting import Stage, UnusableRow
+from specvigil.analysis.fitting import Stage, UnusableRow, class_scores
 from specvigil.analysis.metrics import rmse, score
 from specvigil.analysis.model import Chain, Model, checks_for
 from specvigil.analysis.outliers import screen
@@ -136,11 +136,7 @@ def _fit(
     if not fold:
         return _Fit(outputs, stage.steps, stage.estimators, tuple(outliers.items()))
     scores = _outputs(stage.steps, samples.rows[judged])
-    if not classes:
-        return _Fit(scores)
-    outputs[:] = scores.min(axis=1, keepdims=True) - 1  # for a class that this fold never saw
-    outputs[:, present.astype(int)] = scores
-    return _Fit(outputs)
+    return _Fit(class_scores(scores, present, classes) if classes else scores)
 
 
 def _outputs(steps: Sequence[Step], rows: Floats) -> Floats:
@@ -185,6 +181,8 @@ def _judged(plan: Plan, name: str, final: _Fit, folds: Sequence[_Fit]) -> Fitted
     metrics |= parts
     if len(variables) <= 100:
         metrics["selected"] = variables.labels()
+    if choices := getattr(final.estimators[-1], "choices_", None):
+        metrics["chose"] = choices
     if plan.recipe.outliers:
         metrics["outliers"] = {samples.ids[row]: reason for row, reason in final.outliers}
     chain = Chain(final.steps, classes)

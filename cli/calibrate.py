@@ -1,7 +1,8 @@
 """`specvigil train`, `compare`, `predict` and `recipes`."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,8 +14,6 @@ from specvigil.cli.convert import Format
 from specvigil.spectra.errors import InputError
 
 if TYPE_CHECKING:
-    from specvigil.analysis.calibration import Calibration
-    from specvigil.analysis.plan import Plan
     from specvigil.analysis.recipe import Recipe
     from specvigil.spectra.table import Table
 
@@ -107,12 +106,14 @@ def train(
     from specvigil.analysis.plan import Job, plan
     from specvigil.analysis.recipe import load_recipe
     from specvigil.analysis.summary import summary
-    from specvigil.analysis.training import build_model
+    from specvigil.analysis.training import build_model, calibrate
 
     method = load_recipe(recipe)
     rows, held = _tables(table, test, spectra, method, unit, signal, percent)
     job = Job(targets, inputs or (), group, as_classes or (), skip_missing, seed)
-    [calibration] = _calibrate([plan(rows, method, job, held)], jobs, scheduler)
+    plans = [plan(rows, method, job, held)]
+    with working(jobs, scheduler) as progress:
+        [calibration] = calibrate(plans, progress)
     model = build_model(calibration, simulated)
     if report:
         from specvigil.analysis.report import write_report
@@ -161,11 +162,14 @@ def compare(
     from specvigil.analysis.plan import Job, plans_to_compare
     from specvigil.analysis.recipe import load_recipe
     from specvigil.analysis.summary import comparison
+    from specvigil.analysis.training import calibrate
 
     methods = [load_recipe(recipe) for recipe in recipes]
     rows, held = _tables(table, test, spectra, methods[0], unit, signal, percent)
     job = Job(targets, inputs or (), group, as_classes or (), skip_missing, seed)
-    done = _calibrate(plans_to_compare(rows, methods, job, held, repeats), jobs, scheduler)
+    plans = plans_to_compare(rows, methods, job, held, repeats)
+    with working(jobs, scheduler) as progress:
+        done = calibrate(plans, progress)
     if style is Style.json:
         _print_json({"recipe": c.recipe.name, "seed": c.seed, "targets": c.metrics} for c in done)
     else:
@@ -256,20 +260,19 @@ def _tables(
     return rows, read(test, rows.unit, rows.signal) if test else None
 
 
-def _calibrate(
-    plans: Sequence["Plan"], jobs: int | None, scheduler: str | None
-) -> list["Calibration"]:
+@contextmanager
+def working(jobs: int | None, scheduler: str | None) -> Iterator[Callable[[int, int], None]]:
+    """Sets up the workers, and gives the callback of a progress bar."""
     from rich.console import Console
     from rich.progress import Progress
 
     from specvigil.analysis.parallel import workers
-    from specvigil.analysis.training import calibrate
 
     console = Console(stderr=True)
     bar = Progress(console=console, transient=True, disable=not console.is_terminal)
     with workers(jobs, scheduler), bar:
         task = bar.add_task("Fitting", total=None)
-        return calibrate(plans, lambda done, total: bar.update(task, completed=done, total=total))
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def _print_json(documents: Iterable[object]) -> None:

@@ -1,7 +1,10 @@
 """Pretreatments and models as scikit-learn estimators."""
 
+from specvigil.analysis.estimators.combined import BestClassifier, BestRegressor, Distil
+from specvigil.analysis.estimators.kernel_ridge import KernelRidge
+from specvigil.analysis.estimators.least_squares import MLR, PCR, IntervalRidge
 from specvigil.analysis.estimators.networks import NetworkClassifier, NetworkRegressor
-from specvigil.analysis.estimators.pls import MLR, PLS
+from specvigil.analysis.estimators.pls import PLS
 from specvigil.analysis.estimators.pretreatments import (
     MSC,
     SNV,
@@ -13,6 +16,7 @@ from specvigil.analysis.estimators.pretreatments import (
     DropOpaque,
     MinMax,
     MovingAverage,
+    NoiseScale,
     Normalise,
     PeakFeatures,
     Resample,
@@ -35,19 +39,26 @@ PRETREATMENTS: dict[str, type] = {
     "msc": MSC,
     "normalise": Normalise,
     "autoscale": Autoscale,
+    "noise-scale": NoiseScale,
     "minmax": MinMax,
     "peaks": PeakFeatures,
 }
 REGRESSORS: dict[str, type] = {
     "mlr": MLR,
     "pls": PLS,
+    "pcr": PCR,
+    "interval-ridge": IntervalRidge,
+    "kernel-ridge": KernelRidge,
     "svr": SVR,
     "tree": TreeRegressor,
     "network": NetworkRegressor,
+    "best": BestRegressor,
+    "distil": Distil,
 }
 CLASSIFIERS: dict[str, type] = {
     "pls-lda-svm": PLSLDASVM,
     "svc": SVC,
     "tree": TreeClassifier,
     "network": NetworkClassifier,
+    "best": BestClassifier,
 }

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, Transfo
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from specvigil.analysis.splits import fold_numbers
 from specvigil.analysis.steps import Indices, Step, run
 from specvigil.spectra.spectrum import Floats
 
@@ -18,8 +19,12 @@ Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 Groups = NDArray[Any] | None
 
+TUNING_ROWS = 600  # settings are chosen on at most these; the final fit has all rows
+
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
+    """A model may add `held_out(X, y, folds)`, where that is quicker than a fit for each fold."""
+
     steps_: Sequence[Step]
 
     def _rows(self, X: ArrayLike, reset: bool) -> Floats:
@@ -100,3 +105,48 @@ def spread(values: Floats) -> Floats:
     """The standard deviation of each column, or 1 where only rounding makes it vary."""
     deviation = values.std(axis=0)
     return np.where(deviation > 1e-12 * np.abs(values).max(axis=0), deviation, 1.0)
+
+
+def evenly(rows: int, most: int) -> Indices:
+    return np.linspace(0, rows - 1, min(rows, most)).astype(np.intp)
+
+
+def tuning_folds(
+    rows: int, count: int, seed: int | None, groups: Groups, classes: Indices | None = None
+) -> tuple[Indices, Indices]:
+    """The rows on which to choose settings, and the fold of each."""
+    kept = np.sort(np.random.default_rng(seed).permutation(rows)[:TUNING_ROWS])
+    groups = None if groups is None else _several(groups[kept])
+    return kept, fold_numbers(
+        len(kept), count, seed, groups, None if classes is None else classes[kept]
+    )
+
+
+def typical_gamma(X: Floats) -> float:
+    """One over the mean squared distance between rows."""
+    return 1 / (2 * float(X.var(axis=0).sum()) or 1.0)
+
+
+def principal(X: Floats) -> tuple[Floats, Floats, Floats]:
+    """The singular value decomposition, from the smaller Gram matrix, less what rounding hides."""
+    tall = X.shape[0] > X.shape[1]
+    wide = X.T if tall else X
+    squares, vectors = np.linalg.eigh(wide @ wide.T)
+    kept = np.flatnonzero(squares > max(1e-14 * squares[-1], 0))[::-1]
+    sizes, left = np.sqrt(squares[kept]), vectors[:, kept]
+    right = left.T @ wide / sizes[:, None]
+    return (right.T, sizes, left.T) if tall else (left, sizes, right)
+
+
+def log_loss(scores: Floats, y: Indices, balanced: bool = True) -> tuple[float, float]:
+    """How well class scores serve as log odds at their best gain, and that gain.
+
+    Unlike a count of errors, it tells close contenders apart.
+    """
+    leads = scores - scores.max(axis=1, keepdims=True)
+    gains = 2 ** np.arange(-3, 5.1, 0.25) / (float(leads.std()) or 1.0)
+    totals = np.exp(leads.T[:, None] * gains[:, None]).sum(axis=0)
+    odds = np.exp(gains[:, None] * leads[np.arange(len(y)), y]) / totals
+    weights = 1 / np.bincount(y)[y] if balanced else np.ones(len(y))
+    losses = -np.log(odds + 0.01) @ weights / weights.sum()  # a wrong label costs only so much
+    return float(losses.min()), float(gains[losses.argmin()])

@@ -71,6 +71,11 @@ class PLS(Regressor):
     most: Count = 20
     random_state: int | None = 0
 
+    def held_out(self, X: Floats, y: Floats, folds: Indices) -> Floats:
+        predictions = cross_validate_pls(X, y, folds, min(self.components or self.most, *X.shape))
+        best = -1 if self.components else np.sum((predictions - y) ** 2, axis=1).argmin()
+        return predictions[best, :, None]
+
     def _steps(self, X: Floats, y: Floats, groups: Groups) -> Sequence[Step]:
         self.components_ = self.components
         if self.components_ is None:
@@ -79,12 +84,3 @@ class PLS(Regressor):
             self.errors_ = np.sqrt(np.mean((predictions - y) ** 2, axis=1))
             self.components_ = int(self.errors_.argmin()) + 1
         return [fit_pls(X, y, min(self.components_, *X.shape))]
-
-
-class MLR(Regressor):
-    """Least squares. With more columns than rows, the solution of least length."""
-
-    def _steps(self, X: Floats, y: Floats, groups: Groups) -> Sequence[Step]:
-        centre = X.mean(axis=0)
-        weights = np.linalg.lstsq(X - centre, (y - y.mean())[:, None])[0]
-        return [Linear(weights, y.mean() - centre @ weights)]

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from specvigil.analysis import steps
-from specvigil.analysis.estimators.base import Count, Positive, Pretreatment, spread
+from specvigil.analysis.estimators.base import Count, Positive, Pretreatment, principal, spread
 from specvigil.analysis.steps import Step
 from specvigil.analysis.steps.peaks import Feature
 from specvigil.analysis.steps.scatter import Norm
@@ -20,6 +20,10 @@ Ranges = Annotated[Sequence[tuple[float, float]], Field(min_length=1)]
 
 def _positions(axis: Floats | None, X: Floats) -> Floats:
     return np.arange(X.shape[1], dtype=float) if axis is None else np.asarray(axis, dtype=float)
+
+
+def _converted(ranges: Ranges, unit: str | None, to: str | None) -> Floats:
+    return convert_axis(np.array(ranges, dtype=float), unit or to, to or unit)
 
 
 def _within(axis: Floats, ends: Sequence[float] | Floats, least: int = 1) -> steps.Indices:
@@ -54,13 +58,16 @@ class Absorbance(Pretreatment):
 
 @dataclass(eq=False, repr=False)
 class Crop(_SeesOpaque):
-    """Keeps the channels within `ranges`."""
+    """Keeps the channels within `ranges`, which are given in `ranges_unit`."""
 
     ranges: Ranges = ((-np.inf, np.inf),)
+    ranges_unit: Unit | None = None  # that of the spectra, if unset
     axis: Floats | None = None
+    unit: str | None = None
 
     def _steps(self, X: Floats) -> Sequence[Step]:
-        kept = [_within(_positions(self.axis, X), ends) for ends in self.ranges]
+        ranges = _converted(self.ranges, self.ranges_unit, self.unit)
+        kept = [_within(_positions(self.axis, X), ends) for ends in ranges]
         return [steps.Take(np.unique(np.concatenate(kept)))]
 
 
@@ -99,13 +106,16 @@ class Resample(Pretreatment):
 
 @dataclass(eq=False, repr=False)
 class BandAverage(Pretreatment):
-    """Averages each `width` neighbouring channels into one."""
+    """Averages each `width` neighbouring channels into one, or more to leave at most `most`."""
 
-    width: Count = 5
+    width: Count = 1
+    most: Count | None = None
 
     def _steps(self, X: Floats) -> Sequence[Step]:
-        starts = np.arange(0, X.shape[1], self.width)
-        return [steps.Bands(starts, np.minimum(starts + self.width, X.shape[1]))]
+        channels = X.shape[1]
+        width = max(self.width, -(-channels // (self.most or channels)))
+        starts = np.arange(0, channels, width)
+        return [steps.Bands(starts, np.minimum(starts + width, channels))] if width > 1 else []
 
 
 @dataclass(eq=False, repr=False)
@@ -198,6 +208,22 @@ class Autoscale(Pretreatment):
         return [steps.Scale(X.mean(axis=0), spread(X))]
 
 
+class NoiseScale(Pretreatment):
+    """Divides each column by its noise: what the components that stand out leave unexplained."""
+
+    spectral = False
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        centred = X - X.mean(axis=0)
+        scores, sizes, directions = principal(centred)
+        # Gavish and Donoho's (2014) threshold for the singular values of noise of unknown size.
+        shape = min(X.shape) / max(X.shape)
+        threshold = np.polyval([0.56, -0.95, 1.82, 1.43], shape)
+        rank = int((sizes > threshold * np.median(sizes)).sum()) if len(sizes) else 0
+        noise = (centred - scores[:, :rank] * sizes[:rank] @ directions[:rank]).std(axis=0)
+        return [steps.Scale(X.mean(axis=0), np.maximum(noise, np.median(noise) / 4 or 1.0))]
+
+
 class MinMax(Pretreatment):
     """Scales each column, readings too, to run from 0 to 1 over the training rows."""
 
@@ -222,7 +248,7 @@ class PeakFeatures(Pretreatment):
 
     def _steps(self, X: Floats) -> Sequence[Step]:
         axis = _positions(self.axis, X)
-        bands = convert_axis(np.array(self.bands, float), self.bands_unit or self.unit, self.unit)
+        bands = _converted(self.bands, self.bands_unit, self.unit)
         columns = [_within(axis, ends, least=2) for ends in bands]
         starts, lasts = np.array([(each[0], each[-1]) for each in columns]).T
         return [steps.Peaks(axis, starts, lasts + 1, tuple(self.features))]

@@ -1,61 +1,57 @@
 """Support vector machines with a radial basis kernel, tuned on distances computed once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import config_context, svm
+from sklearn import svm
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from specvigil.analysis.estimators.base import TUNING_ROWS as TUNING_ROWS
 from specvigil.analysis.estimators.base import (
     Classifier,
     Count,
     Groups,
     Positive,
     Regressor,
+    log_loss,
     spread,
+    tuning_folds,
+    typical_gamma,
 )
-from specvigil.analysis.splits import fold_numbers, folds_of
 from specvigil.analysis.steps import Duels, Indices, Kernel, Linear, Step, run
 from specvigil.spectra.spectrum import Floats
 
 WIDTHS = (1 / 64, 1 / 16, 1 / 4, 1.0, 4.0)  # gamma, times the mean squared distance between rows
 PENALTIES = (1.0, 10.0, 100.0, 1000.0)
-TUNING_ROWS = 600
 
-# From a kernel of all tuning rows, a penalty, the rows that train and those that judge: the loss.
-Loss = Callable[[Floats, float, Indices, Indices], float]
-
-
-def typical_gamma(X: Floats) -> float:
-    """One over the mean squared distance between rows."""
-    return 1 / (2 * float(X.var(axis=0).sum()) or 1.0)
+Problem = tuple[Floats, Floats, Floats]  # targets, and their weights' bounds for a C of 1
+Trial = tuple[float, float, Floats]  # gamma, C, and the held-out outputs
 
 
-def _tune(
-    X: Floats, folds: Indices, gamma: float | None, C: float | None, loss: Loss
-) -> tuple[float, float]:
-    gammas = [gamma] if gamma else [width * typical_gamma(X) for width in WIDTHS]
-    penalties = [C] if C else PENALTIES
-    if gamma and C:
-        return gamma, C
-    rows = np.linspace(0, len(X) - 1, min(len(X), TUNING_ROWS)).astype(np.intp)
-    distances = Kernel(X[rows], 1.0).distances(X[rows])
-    losses = dict.fromkeys(((gamma, C) for gamma in gammas for C in penalties), 0.0)
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        for gamma in gammas:
-            kernel = np.exp(-gamma * distances)
-            for train, test in folds_of(folds[rows]):
-                for C in penalties:
-                    block = kernel[:, train]
-                    losses[gamma, C] += loss(
-                        np.vstack([block[train], block[test]]), C, rows[train], rows[test]
-                    )
-    return min(losses, key=losses.__getitem__)
+def _trials(
+    X: Floats,
+    folds: Indices,
+    gamma: float | None,
+    C: float | None,
+    problems: Sequence[Problem],
+    epsilon: float,
+) -> Iterator[Trial]:
+    from specvigil.analysis import smo  # numba is slow to import
+
+    distances = smo.squared_distances(X * np.sqrt(unit := typical_gamma(X)))
+    for width in [gamma / unit] if gamma else WIDTHS:
+        kernel = np.exp(-width * distances)
+        for penalty in [C] if C else PENALTIES:
+            outputs = [
+                smo.held_out(kernel, y, penalty * low, penalty * high, epsilon, folds)
+                for y, low, high in problems
+            ]
+            yield gamma or width * unit, penalty, np.column_stack(outputs)
 
 
 def _machine(machine: Any, X: Floats, y: Any, gamma: float, **options: Any) -> Any:
@@ -85,6 +81,14 @@ class SVR(Regressor):
         self.steps_ = self._steps(*self._checked(X, y, groups), sample_weight)
         return self
 
+    def held_out(self, X: Floats, y: Floats, folds: Indices) -> Floats:
+        *_, outputs = self._tune(X, (y - y.mean()) / spread(y), folds, np.ones(len(y)))
+        return np.asarray(outputs * spread(y) + y.mean())
+
+    def _tune(self, X: Floats, y: Floats, folds: Indices, weights: Floats) -> Trial:
+        trials = _trials(X, folds, self.gamma, self.C, [(y, -weights, weights)], self.epsilon)
+        return min(trials, key=lambda trial: float(weights @ (trial[2][:, 0] - y) ** 2))
+
     def _steps(
         self, X: Floats, y: Floats, groups: Groups, sample_weight: ArrayLike | None = None
     ) -> Sequence[Step]:
@@ -92,20 +96,13 @@ class SVR(Regressor):
         if weights.shape != y.shape or not (weights > 0).any():
             raise ValueError("sample_weight needs a number for each row, and not all zero")
         kept = weights > 0
-        X, y, weights, groups = X[kept], y[kept], weights[kept], _kept(groups, kept)
+        X, y, weights = X[kept], y[kept], weights[kept]
         scaled = (y - y.mean()) / spread(y)
-
-        def loss(kernel: Floats, C: float, train: Indices, test: Indices) -> float:
-            if not len(train) or not len(test):
-                return 0.0
-            machine = svm.SVR(kernel="precomputed", C=C, epsilon=self.epsilon, tol=0.01)
-            machine.fit(kernel[: len(train)], scaled[train], sample_weight=weights[train])
-            return float(
-                weights[test] @ (machine.predict(kernel[len(train) :]) - scaled[test]) ** 2
-            )
-
-        folds = fold_numbers(len(y), 5, self.random_state, groups)
-        self.gamma_, self.C_ = _tune(X, folds, self.gamma, self.C, loss)
+        self.gamma_, self.C_ = self.gamma, self.C
+        if not (self.gamma_ and self.C_):
+            groups = None if groups is None else groups[kept]
+            rows, folds = tuning_folds(len(y), 5, self.random_state, groups)
+            self.gamma_, self.C_, _ = self._tune(X[rows], scaled[rows], folds, weights[rows])
         machine = svm.SVR(C=self.C_, epsilon=self.epsilon)
         machine = _machine(machine, X, scaled, self.gamma_, sample_weight=weights)
         offset = machine.intercept_ * spread(y) + y.mean()
@@ -113,10 +110,6 @@ class SVR(Regressor):
             return [Linear(np.zeros((X.shape[1], 1)), offset)]
         weights = machine.dual_coef_.T * spread(y)
         return [Kernel(X[machine.support_], self.gamma_), Linear(weights, offset)]
-
-
-def _kept(groups: Groups, rows: Any) -> Groups:
-    return None if groups is None else groups[rows]
 
 
 @dataclass(eq=False, repr=False)
@@ -128,21 +121,38 @@ class SVC(Classifier):
     balanced: bool = True
     random_state: int | None = 0
 
-    def _steps(self, X: Floats, y: Indices, groups: Groups) -> Sequence[Step]:
+    def held_out(self, X: Floats, y: Indices, folds: Indices) -> Floats:
+        return self._tune(X, y, folds)[2]
+
+    def _weights(self, y: Indices) -> Floats:
         counts = np.bincount(y)
-        weights = counts.mean() / counts[y] if self.balanced else np.ones(len(y))
+        return counts.mean() / counts[y] if self.balanced else np.ones(len(y))
 
-        def loss(kernel: Floats, C: float, train: Indices, test: Indices) -> float:
-            if len(set(y[train])) < 2 or not len(test):
-                return 0.0
-            machine = svm.SVC(kernel="precomputed", C=C, tol=0.01)
-            machine.fit(kernel[: len(train)], y[train], sample_weight=weights[train])
-            return float(weights[test] @ (machine.predict(kernel[len(train) :]) != y[test]))
+    def _tune(self, X: Floats, y: Indices, folds: Indices) -> Trial:
+        classes, weights = int(y.max()) + 1, self._weights(y)
+        problems = []
+        for first, second in combinations(range(classes), 2):
+            signs = 1.0 * (y == first) - (y == second)
+            problems.append((signs, weights * signs.clip(-1, 0), weights * signs.clip(0, 1)))
+        trials = (
+            (
+                gamma,
+                C,
+                Duels(classes)(margins.clip(-10, 10)),
+            )  # unbounded where a fold lacks a class
+            for gamma, C, margins in _trials(X, folds, self.gamma, self.C, problems, 0.0)
+        )
+        return min(trials, key=lambda trial: log_loss(trial[2], y, self.balanced)[0])
 
-        folds = fold_numbers(len(y), 5, self.random_state, groups, y)
-        self.gamma_, self.C_ = _tune(X, folds, self.gamma, self.C, loss)
-        machine = _machine(svm.SVC(C=self.C_), X, y, self.gamma_, sample_weight=weights)
-        return [Kernel(X[machine.support_], self.gamma_), _margins(machine, y), Duels(len(counts))]
+    def _steps(self, X: Floats, y: Indices, groups: Groups) -> Sequence[Step]:
+        self.gamma_, self.C_ = self.gamma, self.C
+        if not (self.gamma_ and self.C_):
+            rows, folds = tuning_folds(len(y), 5, self.random_state, groups, y)
+            _, codes = np.unique(y[rows], return_inverse=True)
+            self.gamma_, self.C_, _ = self._tune(X[rows], codes, folds)
+        machine = _machine(svm.SVC(C=self.C_), X, y, self.gamma_, sample_weight=self._weights(y))
+        kernel = Kernel(X[machine.support_], self.gamma_)
+        return [kernel, _margins(machine, y), Duels(len(self.classes_))]
 
 
 def _margins(machine: Any, y: Indices) -> Linear:
