@@ -1,5 +1,6 @@
 """Every model version that has been in service, for rolling back and for the record."""
 
+import copy
 import logging
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def archive(data_dir: Path, model: Model) -> None:
     path = archived(data_dir, model.name, model.version)
     path.parent.mkdir(exist_ok=True)
     if not path.exists():
-        model.save(path)
+        copy.copy(model).save(path)  # saving gives a model its file's name
 
 
 def history_key(model_name: str) -> str:
