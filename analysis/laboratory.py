@@ -154,7 +154,7 @@ def _proposal(read: Floats, true: Floats, sigma: float) -> tuple[float, float, s
         slope = float(centred @ true) / spread
         scatter = math.sqrt(np.sum((true - true.mean() - slope * centred) ** 2) / (count - 2))
         # Over a narrow range the analyser's own noise flattens the line, and one far pair sets it.
-        wide = np.std(np.sort(read)[1:-1]) >= 3 * max(scatter, sigma)
+        wide = np.std(np.sort(read)[1:-1]) * abs(slope) >= 3 * max(scatter, abs(slope) * sigma)
         if wide and abs(slope - 1) > stdtrit(count - 2, 0.995) * scatter / math.sqrt(spread) + 1e-9:
             if not SLOPES[0] <= slope <= SLOPES[1]:
                 cure = "Check the laboratory's unit, or calibrate again."
@@ -167,5 +167,7 @@ def _proposal(read: Floats, true: Floats, sigma: float) -> tuple[float, float, s
             cure = "Check the sampling, the times and the unit, or calibrate again."
             return 1.0, 0.0, f"The differences scatter too widely for any correction. {cure}"
         return 1.0, 0.0, f"The bias of {bias:.3g} is within chance, so no correction is needed."
+    if true.any() and abs(bias) > 5 * sigma and not 0.2 < abs(true.mean() / (read.mean() or 1)) < 5:
+        return 1.0, 0.0, "The values differ manyfold. Check the laboratory's unit."
     side = "high" if bias > 0 else "low"
     return 1.0, -bias, f"Correct the bias: the analyser reads {abs(bias):.4g} {side}."

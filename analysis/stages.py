@@ -45,7 +45,7 @@ class StageTracker:
         if target not in prediction.values:
             return None
         named, good = str(prediction.values[target]), prediction.status == "good"
-        weight = prediction.probabilities.get(target, 1.0) * (1.0 if good else DOUBTED)
+        weight = max(prediction.probabilities.get(target, 1.0), 0.5) * (1.0 if good else DOUBTED)
 
         rival = self._rivals.get(named, {"evidence": 0.0, "began": time, "certain": False})
         self._rivals = {
@@ -57,7 +57,8 @@ class StageTracker:
             return None
         rival = {**rival, "evidence": rival["evidence"] + weight}
         rival["certain"] |= good
-        if rival["evidence"] < EVIDENCE:
+        # The first stage has none to overturn, and a short one must not be missed.
+        if rival["evidence"] < (EVIDENCE if self.stage else EVIDENCE / 2):
             self._rivals[named] = rival
             return None
         change = StageChange(self.stage, named, rival["began"], rival["certain"])
@@ -82,7 +83,7 @@ def propose_stages(water: ArrayLike) -> list[str]:
     rising = (np.maximum.accumulate(rising) + np.minimum.accumulate(rising[::-1])[::-1]) / 2
     rise = rising[-1] - rising[0]
     scatter = np.median(np.abs(np.diff(ordered, 2)))
-    if rise <= 4 * scatter or np.ptp(curve) > 2 * rise:
+    if rise <= 4 * scatter or np.abs(curve[forwards] - rising).max() > rise / 4:
         raise InputError(
             "the readings do not climb from dry to saturated, so they show no stages. "
             "Choose the times of one whole wetting or drying run."

@@ -28,7 +28,8 @@ def cause(
         return "shape"
     squares = np.square(residual, dtype=np.float64)
     total = squares.sum()
-    if squares[max(worst - 2, 0) : worst + 3].sum() > total / 2:
+    narrow = squares.take([worst - 2, worst + 2], mode="wrap").max() < squares[worst] / 4
+    if squares[max(worst - 1, 0) : worst + 2].sum() > 0.45 * total and narrow:
         return "spike"
 
     moved = spectrum.astype(np.float32).take(channels + LAGS[:, None], mode="clip")

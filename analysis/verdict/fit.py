@@ -30,7 +30,7 @@ def fit_verdict(calibration: Calibration) -> Verdict:
         if samples.input_names or len(intervals) < len(fits):
             return False
         return all(
-            each.low <= each.half_width + 0.02 * each.high
+            each.low <= each.half_width
             and np.median(np.abs(run(fits[name].chain.steps, blanks))) <= each.half_width
             for name, each in intervals.items()
         )

@@ -70,11 +70,16 @@ def usable_channels(spectra: Floats, signal: str | None) -> Mask:
     return usable
 
 
-def _space(rows: Floats, scale: Floats, count: int) -> Space:
+def _space(rows: Floats, scale: Floats, count: int, above_noise: bool = False) -> Space:
     centre = rows.mean(axis=0)
     weighted = (rows - centre) / scale
     loadings = _components(weighted, count)
     scores = weighted @ loadings.T
+    if above_noise:  # components of noise would drown the distances in the real ones
+        noise = np.mean(np.square(weighted - scores @ loadings))
+        edge = noise * (np.sqrt(len(rows)) + np.sqrt(len(scale))) ** 2  # Marchenko and Pastur's
+        real = max(np.sum(np.sum(scores**2, axis=0) > 3 * edge), 1)
+        loadings, scores = loadings[:real], scores[:, :real]
     spreads = scores.std(axis=0)
     parts = centre, 1 / scale, loadings, spreads, scores / spreads
     centre32, weights32, loadings32, spreads32, neighbours32 = (
@@ -84,7 +89,7 @@ def _space(rows: Floats, scale: Floats, count: int) -> Space:
 
 
 def space_of_spectra(spectra: Floats) -> Space:
-    return _space(spectra, _noise(spectra, _spread(spectra)), _count(spectra))
+    return _space(spectra, _noise(spectra, _spread(spectra)), _count(spectra), above_noise=True)
 
 
 def space_of_readings(readings: Floats) -> Space:
@@ -92,14 +97,6 @@ def space_of_readings(readings: Floats) -> Space:
     varies = spread > PRECISION * np.abs(readings).max(axis=0)
     scale = np.where(varies, spread, np.abs(readings).max(axis=0) + 1)
     return _space(readings, scale, max(min(COMPONENTS, len(readings) // ROWS_A_COMPONENT), 1))
-
-
-def measured(space: Space, rows: Floats) -> tuple[Floats, Floats]:
-    """Each row's four statistics, and its distances to the calibration samples."""
-    parts = [space.split(row) for row in rows]
-    distances = [space.distances(scores) for scores, _ in parts]
-    statistics = [space.measure(*part, each) for part, each in zip(parts, distances, strict=True)]
-    return np.array(statistics), np.array(distances)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +111,10 @@ def validated(fit: Callable[[Floats], Space], rows: Floats, folds: Folds) -> tup
     statistics = np.full((len(rows), 4), np.nan)
     distances = np.full((len(rows), len(rows)), np.inf, dtype=np.float32)
     for train, test in folds:
-        statistics[test], distances[np.ix_(test, train)] = measured(fit(rows[train]), rows[test])
+        space = fit(rows[train])
+        for row in test:
+            position = space.place(rows[row])
+            statistics[row], distances[row, train] = position.statistics, position.distances
     # Where the components explain everything, the residual is rounding, and sets no limit.
     limits = tuple(max(upper_limit(each[~np.isnan(each)]), 1e-3) for each in statistics.T)
     return replace(fit(rows), limits=limits), HeldOut(statistics[:, 1] / limits[1], distances)

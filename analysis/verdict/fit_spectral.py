@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from specvigil.analysis.steps import Indices
 from specvigil.analysis.verdict.dim import DECAY, DimChannels
 from specvigil.analysis.verdict.fit_space import (
     Folds,
@@ -43,7 +44,7 @@ def fit_spectrum_check(
     noise = 0.3 / np.quantile(space.weights, 0.9)
     blanks = np.random.default_rng(0).normal(0, noise, (9, len(axis)))
     if signal == "absorbance" and reads_zero(blanks):
-        blank, _ = check.split(np.zeros(len(axis)))
+        blank = check.place(np.zeros(len(axis))).scores
         return replace(check, space=replace(space, blank=blank)), held_out
     faintest = float(np.vecdot(spectra, spectra).min()) / 16  # a quarter of the amplitude
     return replace(check, faintest=faintest), held_out
@@ -63,12 +64,12 @@ def _dim_channels(
     channels = np.flatnonzero(~usable)
     dim = spectra[:, channels].clip(-1, 2 * DARKEST)
     scores = np.column_stack([space.neighbours, np.ones(len(dim))])
-    blank = np.append(space.split(np.zeros(usable.sum()))[0], 1)
+    blank = np.append(space.place(np.zeros(usable.sum())).scores, 1)
     size = scores.shape[1]
     products = (scores[:, :, None] * scores[:, None]).reshape(len(dim), -1)
     weights = 100.0 ** -dim.clip(0, DARKEST)
 
-    def fitted(rows: np.ndarray | slice) -> Floats:
+    def fitted(rows: Indices | slice) -> Floats:
         normal = (weights[rows].T @ products[rows]).reshape(-1, size, size) + 1e-6 * np.eye(size)
         targets = (weights[rows] * dim[rows]).T @ scores[rows]
         return np.linalg.solve(normal, targets[..., None])[..., 0].T

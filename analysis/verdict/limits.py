@@ -24,7 +24,7 @@ def upper_limit(values: Floats) -> float:
     # A hundred figures say little about their own top hundredth, so a fitted tail backs them up.
     middle, high = np.log(np.quantile(values[values > 0], [0.5, 0.9]))
     spread = (high - middle) / 1.2816 * math.sqrt(1 + 1 / len(values))
-    tail = math.exp(middle + stdtrit(max(len(values) - 1, 4), 0.99) * spread)
+    tail = math.exp(middle + stdtrit(max(len(values) // 2, 3), 0.99) * spread)
     return max(_rank(values, 0.99), min(tail, 3 * float(values.max())))
 
 

@@ -2,22 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.stored import stored
-from specvigil.analysis.verdict.space import Singles
+from specvigil.analysis.verdict.space import Position, Singles
 from specvigil.spectra.spectrum import Floats
-
-
-class Position(NamedTuple):
-    """Of one sample among the calibration's."""
-
-    distances: Singles  # squared, to each of them
-    q: float  # over its limit
 
 
 @stored("interval")

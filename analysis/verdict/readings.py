@@ -7,8 +7,7 @@ import numpy as np
 
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.stored import stored
-from specvigil.analysis.verdict.outputs import Position
-from specvigil.analysis.verdict.space import Space
+from specvigil.analysis.verdict.space import Position, Space
 from specvigil.analysis.verdict.spectral import refuse
 from specvigil.spectra.spectrum import Floats
 
@@ -25,9 +24,8 @@ class ReadingsCheck:
 
     def judge(self, inputs: Floats, prediction: Prediction) -> Position | None:
         """None if the readings are `bad`."""
-        scores, residual = self.space.split(inputs)
-        distances = self.space.distances(scores)
-        t2, q, _, neighbour = self.space.measure(scores, residual, distances)
+        position = self.space.place(inputs)
+        t2, q, _, neighbour = position.statistics
         if not math.isfinite(t2 + q + neighbour):
             refuse(prediction, "a reading is far too large to be a measurement")
             return None
@@ -45,4 +43,4 @@ class ReadingsCheck:
                 "no calibration row has readings in this combination "
                 f"({name} is {worst:.3g} times its limit)"
             )
-        return Position(distances, q)
+        return position

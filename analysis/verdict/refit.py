@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from specvigil.analysis.verdict.fit_space import measured
 from specvigil.analysis.verdict.fit_spectral import plateau_length
 from specvigil.analysis.verdict.limits import upper_limit
 from specvigil.analysis.verdict.spectral import SpectrumCheck
@@ -15,14 +14,15 @@ def for_second_instrument(
     check: SpectrumCheck, first: Floats, second: Floats, transferred: Floats
 ) -> SpectrumCheck:
     """Each of `transferred` was left out of its fit, and so shows what a transfer leaves undone."""
-    ratios, _ = measured(check.space, transferred[:, check.usable])
+    positions = [check.place(row) for row in transferred]
+    ratios = np.array([position.statistics for position in positions])
     limits = tuple(
         limit * max(upper_limit(ratio), 1.0)
         for limit, ratio in zip(check.space.limits, ratios.T, strict=True)
     )
     dim = check.dim
     if dim:
-        worst = np.max([dim.errors(row, check.split(row)[0]) for row in transferred], axis=0)
+        worst = np.max(list(map(dim.errors, transferred, (each.scores for each in positions))), 0)
         dim = replace(dim, tolerances=dim.tolerances * np.maximum(3 * worst, 1))
     return replace(
         check,

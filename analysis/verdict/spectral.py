@@ -11,8 +11,7 @@ from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.stored import stored
 from specvigil.analysis.verdict.causes import WORDS, cause
 from specvigil.analysis.verdict.dim import DimChannels
-from specvigil.analysis.verdict.outputs import Position
-from specvigil.analysis.verdict.space import Singles, Space
+from specvigil.analysis.verdict.space import Position, Singles, Space
 from specvigil.spectra.spectrum import Floats
 
 Mask = NDArray[np.bool_]
@@ -35,9 +34,9 @@ class SpectrumCheck:
     def _channels(self) -> NDArray[np.intp]:
         return np.flatnonzero(self.usable)
 
-    def split(self, spectrum: Floats) -> tuple[Singles, Singles]:
+    def place(self, spectrum: Floats) -> Position:
         whole = len(self._channels) == len(spectrum)
-        return self.space.split(spectrum if whole else spectrum.take(self._channels))
+        return self.space.place(spectrum if whole else spectrum.take(self._channels))
 
     def judge(self, spectrum: Floats, measured: Floats, prediction: Prediction) -> Position | None:
         """None if the spectrum is `bad`."""
@@ -52,21 +51,22 @@ class SpectrumCheck:
         if self.faintest and measured.dot(measured) < self.faintest:
             prediction.doubt("the spectrum is far weaker than any calibration sample's")
 
-        scores, residual = self.split(spectrum)
-        distances = self.space.distances(scores)
-        t2, q, peak, neighbour = self.space.measure(scores, residual, distances)
+        position = self.place(spectrum)
+        t2, q, peak, neighbour = position.statistics
         if not math.isfinite(t2 + q + neighbour):
             refuse(prediction, "the spectrum's values are far too large to be a measurement")
             return None
         prediction.diagnostics.update(t2=t2, q=q, peak=peak, neighbour=neighbour)
         if q > 1 or peak > 1:
             figure = f"Q is {q:.3g}" if q > 1 else f"the largest residual is {peak:.3g}"
-            prediction.doubt(f"{self._misfit(spectrum, residual)} ({figure} times its limit)")
+            prediction.doubt(
+                f"{self._misfit(spectrum, position.residual)} ({figure} times its limit)"
+            )
         elif self.dim:
-            errors = self.dim.errors(spectrum, scores)
+            errors = self.dim.errors(spectrum, position.scores)
             if not errors.item(worst := errors.argmax()) <= 1:
                 prediction.doubt(
-                    f"the absorbance near {self._place(self.axis[self.dim.channels[worst]])} "
+                    f"the absorbance near {self._where(self.axis[self.dim.channels[worst]])} "
                     "does not fit the rest of the spectrum: an unknown band or a faulty channel"
                 )
         if t2 > 1:
@@ -79,9 +79,9 @@ class SpectrumCheck:
                 "no calibration sample resembles this one "
                 f"(the nearest is {neighbour:.3g} times as far as its limit)"
             )
-        return Position(distances, q)
+        return position
 
-    def _place(self, *positions: float) -> str:
+    def _where(self, *positions: float) -> str:
         unit = UNITS.get(self.unit or "", self.unit or "")
         return f"{' to '.join(f'{position:.6g}' for position in positions)} {unit}".rstrip()
 
@@ -89,14 +89,14 @@ class SpectrumCheck:
         stop = start + np.append(same[start:], False).argmin()
         prediction.doubt(
             f"the spectrum is flat at {measured[start]:.4g} from "
-            f"{self._place(self.axis[start], self.axis[stop])}: "
+            f"{self._where(self.axis[start], self.axis[stop])}: "
             "the detector is saturated, or its channels are dead"
         )
 
     def _misfit(self, spectrum: Floats, residual: Singles) -> str:
         worst = int(np.abs(residual).argmax())
         words = WORDS[cause(self.space, spectrum, self._channels, residual, worst)]
-        return words.format(self._place(self.axis[self._channels[worst]]))
+        return words.format(self._where(self.axis[self._channels[worst]]))
 
 
 def refuse(prediction: Prediction, reason: str) -> None:
