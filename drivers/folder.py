@@ -216,7 +216,7 @@ class FolderFollower(Driver[S]):
         first = mark.first if start or not spectra else fingerprint(spectra[0])
         for count, spectrum in enumerate(spectra, start + 1):
             whole = watch.done and count == start + len(spectra)
-            stated = spectrum.time and spectrum.time.timestamp()
+            stated = spectrum.time.timestamp() if spectrum.time else None
             taken = Mark(count, first, fingerprint(spectrum), stated, watch.version * whole)
             spectrum.bookmark = (_key(name), json.dumps(astuple(taken)))
             spectrum.id = spectrum.id or _key(file.stem)

@@ -193,7 +193,7 @@ class Ocean(Driver[S]):
 
 def _wavelengths(detector: Detector) -> Floats:
     try:
-        x = polyval(np.arange(PIXELS, dtype=float), [float(text) for text in detector.slots[1:5]])
+        x: Floats = polyval(np.arange(float(PIXELS)), np.array(detector.slots[1:5], dtype=float))
         if x[0] > 100 and x[-1] < 1300 and (np.diff(x) > 0).all():
             return x
     except ValueError:

@@ -22,11 +22,11 @@ Command = Annotated[str, Field(pattern=r"^[ -~]*$")]
 class Commands(Settings):
     login: list[Command] | None = None  # each is answered; unset, Yokogawa's on a socket
     identify: Command = "*IDN?"
-    setup: list[Command] = Field([":FORM:DATA ASCII", ":INIT:SMOD 1"])
+    setup: list[Command] = Field(default=[":FORM:DATA ASCII", ":INIT:SMOD 1"])
     start: Command = ":SENS:WAV:STAR {}nm"
     stop: Command = ":SENS:WAV:STOP {}nm"
     points: Command = ":SENS:SWE:POIN {}"
-    sweep: list[Command] = Field(["*CLS", ":INIT"])
+    sweep: list[Command] = Field(default=["*CLS", ":INIT"])
     finished: Command = ":STAT:OPER:EVEN?"  # its bit 0 is set once the sweep is over
     abort: Command = ":ABOR"
     x: Command = ":TRAC:X? TRA"

@@ -4,7 +4,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from specvigil.drivers.folder import FolderFollower, FolderSettings, Mark, fingerprint
-from specvigil.spectra.formats.foss import read_da
+from specvigil.spectra.formats.foss import da_ends_whole, read_da
 from specvigil.spectra.spectrum import Spectrum
 
 EXPORTS = (".da", ".nir", ".cal", ".jdx", ".dx", ".jcm", ".txt", ".csv", ".tsv")
@@ -28,7 +28,7 @@ class Xds(FolderFollower[XdsSettings]):
         return _is_da(file) or super().grows(file)
 
     def cut_short(self, file: Path) -> bool:
-        return False
+        return _is_da(file) and not da_ends_whole(file)
 
     def read(self, file: Path, mark: Mark) -> tuple[int, list[Spectrum]]:
         if not _is_da(file):

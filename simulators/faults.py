@@ -37,7 +37,7 @@ class Faults:
         self._random = np.random.default_rng([seed, 1])
         self._noise = np.random.default_rng([seed, 2])
         self._lamp, self._shift = 1.0, 0.0
-        self.pending: deque[str] = deque()  # sudden faults for the next measurements, in turn
+        self.pending: deque[str | None] = deque()  # what strikes the next measurements, in turn
 
     def next(self) -> Condition:
         self._lamp *= 1 - self.rates.get("ageing", 0)

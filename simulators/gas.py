@@ -63,7 +63,7 @@ def cross_section(gas: str) -> Floats:
             shape = 0.35 * band(FINE, low, half) + band(FINE, high, half)
             total += strength * share * _unit_area(shape)
         return total + 0.015 * strength * _unit_area(band(FINE, regions[0][0] - 150, 45))
-    constant, step, half, bands = ROTORS[gas]
+    constant, step, line_half, bands = ROTORS[gas]
     j = np.arange(1, 3.5 * np.sqrt(KT / constant), step)
     population = (2 * j + 1) * np.exp(-constant * j * (j + 1) / KT)
     population /= population.sum()
@@ -74,7 +74,7 @@ def cross_section(gas: str) -> Floats:
             index = np.rint((lines - FINE[0]) / STEP).astype(int)
             np.add.at(total, index, strength * share * population)
     offsets = np.arange(-25, 25 + STEP, STEP)
-    return np.convolve(total, _unit_area(1 / (offsets**2 + half**2)), "same")
+    return np.convolve(total, _unit_area(1 / (offsets**2 + line_half**2)), "same")
 
 
 def transmittance(

@@ -19,7 +19,8 @@ def stopwatch(speed: float = 1.0) -> Clock:
 def band(x: Floats, centre: float, left: float, right: float | None = None) -> Floats:
     """A Gaussian of height 1, with its half width at half maximum on each side."""
     half = np.where(x < centre, left, right or left)
-    return np.exp(-np.log(2) * ((x - centre) / half) ** 2)
+    shape: Floats = 0.5 ** (((x - centre) / half) ** 2)
+    return shape
 
 
 # Liquid water, after Segelstein (1981): centre and half widths in nm, and absorption in 1/cm.

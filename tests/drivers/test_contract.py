@@ -10,32 +10,25 @@ from specvigil.drivers.driver import InstrumentError
 from specvigil.drivers.registry import BUILT_IN
 from specvigil.simulators.faults import SUDDEN
 from specvigil.simulators.laboratory import NAMES, Laboratory
-from support.instruments import Supervisor, make_driver, posix
+from support.instruments import (
+    FOLDERS,
+    TIMEOUT,
+    Supervisor,
+    is_void,
+    make_driver,
+    posix,
+    quick_keys,
+    serial_numbers_in,
+)
 
-RAW = {"electric_dark": False, "nonlinearity": False}
-FOLDERS = ("xds", "opus-folder")
-TIMEOUT = 0.3
-KEYS = {"usb2000": RAW, "usb2000-serial": RAW, "xds": {}, "opus-folder": {}}
 WIRES = [(name, False) for name in NAMES] + [
     pytest.param((name, True), marks=posix) for name in ("usb2000-serial", "balance")
 ]
 
 
-def is_latest(name, spectrum, simulator):
-    """Whether this is what the simulator last measured. No two of its measurements are alike."""
-    latest = getattr(simulator, "bench", simulator).measured[-1]
-    if name.startswith("balance"):
-        return spectrum.readings["mass_g"] == latest
-    if name == "opus":
-        latest = latest["AB"]
-    y = spectrum.y[np.argsort(spectrum.x)]
-    return np.allclose(y, latest, rtol=1e-6, atol=1e-9)
-
-
 class Rig(Supervisor):
     def __init__(self, name, simulator):
-        patience = {"settle": 0.02} if name in FOLDERS else {"timeout": TIMEOUT}
-        super().__init__(make_driver(simulator.settings() | KEYS.get(name, {}) | patience))
+        super().__init__(make_driver(simulator.settings() | quick_keys(name)))
         self.name, self.simulator = name, simulator
 
     def measure(self):
@@ -43,8 +36,11 @@ class Rig(Supervisor):
             count = len(self.simulator.measured)
             while len(self.simulator.measured) == count:
                 self.simulator.export()
-        spectrum = self.next()
-        assert is_latest(self.name, spectrum, self.simulator)
+        while is_void(spectrum := self.next()):
+            pass
+        delivered = spectrum.readings.get("mass_g", spectrum)
+        latest = len(getattr(self.simulator, "bench", self.simulator).measured) - 1
+        assert serial_numbers_in(self.name, self.simulator, [delivered]) == [latest]
         return spectrum
 
 

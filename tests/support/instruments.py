@@ -3,12 +3,15 @@
 import os
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 
 from specvigil.drivers.driver import InstrumentError, SampleError
 from specvigil.drivers.registry import find_driver
 from support.command import eventually
 
+FOLDERS = ("xds", "opus-folder")
+TIMEOUT = 0.3
 posix = pytest.mark.skipif(os.name != "posix", reason="needs pseudo-terminals")
 
 
@@ -16,6 +19,32 @@ def make_driver(keys, bookmarks=None):
     kind = find_driver(keys["driver"])
     own = {key: value for key, value in keys.items() if key not in ("driver", "points")}
     return kind(kind.schema.model_validate(own), bookmarks)
+
+
+def quick_keys(name):
+    """Short waits, and counts as the simulator sent them."""
+    if name in FOLDERS:
+        return {"settle": 0.02}
+    raw = {"electric_dark": False, "nonlinearity": False} if name.startswith("usb2000") else {}
+    return {"timeout": TIMEOUT, **raw}
+
+
+def is_void(spectrum):
+    """How a damaged record of a .da file comes: with a doubt and no numbers, for a `bad` result."""
+    return bool(spectrum.doubts) and len(spectrum.y) > 0 and np.isnan(spectrum.y).all()
+
+
+def serial_numbers_in(name, simulator, delivered):
+    """Which of the simulator's measurements each spectrum or mass is. No two of them are alike."""
+    measured = list(getattr(simulator, "bench", simulator).measured)
+    if name.startswith("balance"):
+        return [measured.index(mass) for mass in delivered]
+    measured = np.array([blocks["AB"] for blocks in measured] if name == "opus" else measured)
+    return [
+        np.isclose(s.y[np.argsort(s.x)], measured, 1e-6, 1e-9).all(axis=1).tolist().index(True)
+        for s in delivered
+        if not is_void(s)
+    ]
 
 
 @contextmanager

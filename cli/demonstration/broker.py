@@ -1,0 +1,42 @@
+"""An MQTT broker inside the demo, so that it needs no server."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from specvigil.spectra.errors import InputError
+
+
+@contextmanager
+def embedded_broker(port: int) -> Iterator[str]:
+    try:
+        from amqtt.broker import Broker
+    except ImportError as error:
+        raise InputError(
+            'the demo needs a broker. Run: pip install "specvigil[demo]", or give --mqtt URL'
+        ) from error
+
+    async def start() -> Any:
+        broker = Broker(
+            {
+                # By default, amqtt listens on every interface.
+                "listeners": {"default": {"type": "tcp", "bind": f"127.0.0.1:{port}"}},
+                "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {}},
+            }
+        )
+        await broker.start()
+        return broker
+
+    for chatty in ("amqtt", "transitions"):
+        logging.getLogger(chatty).setLevel(logging.CRITICAL)
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="broker", daemon=True).start()
+    broker = asyncio.run_coroutine_threadsafe(start(), loop).result()
+    try:
+        yield f"mqtt://127.0.0.1:{port}"
+    finally:
+        with suppress(TimeoutError):  # a client that lingers must not hold up the exit
+            asyncio.run_coroutine_threadsafe(broker.shutdown(), loop).result(2)

@@ -1,0 +1,144 @@
+"""Sets up the simulators and a station for them, and runs the daemon on it."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlencode
+from urllib.request import urlopen
+
+from specvigil.cli.demonstration.broker import embedded_broker
+from specvigil.cli.demonstration.retrain import model_path
+from specvigil.cli.demonstration.view import View
+from specvigil.daemon.plan import load_plan
+from specvigil.daemon.service import Daemon, DaemonError
+from specvigil.simulators.device import Simulator
+from specvigil.simulators.laboratory import Laboratory, toml_table
+from specvigil.simulators.training import APPLE_SCANS
+from specvigil.spectra.errors import InputError
+
+MARK = "# Written by `specvigil demo`. Its instruments and its models' training are simulated.\n"
+SIMULATORS = {"rock": "xds", "balance": "balance", "gas": "opus", "fruit": "usb2000-serial"}
+SPEED = 80  # the rock wets in 75 s, and dries in as many
+KEYS: dict[str, dict[str, object]] = {
+    "rock": {"interval": 0.2, "settle": 0.1},
+    "balance": {"interval": 0.5},
+    "gas": {},
+    "fruit": {"average": APPLE_SCANS, "reference": {"signal": "reflectance", "max_age": 3e7}},
+}
+ALARMS: list[dict[str, object]] = [
+    {"name": "rock-saturated", "instrument": "rock", "value": "stage", "kind": "class"}
+    | {"classes": ["saturated"], "point": "high", "priority": "medium"},
+    {"name": "methane-high", "instrument": "gas", "value": "methane", "kind": "high"}
+    | {"limit": 460_000, "deadband": 10_000},
+]
+
+
+def run_demo(
+    duration: float | None, folder: Path | None, mqtt: str | None, influx: str | None, bucket: str
+) -> None:
+    with ExitStack() as stack:
+        folder = folder or Path(stack.enter_context(TemporaryDirectory(prefix="specvigil-demo-")))
+        station = folder / "station.toml"
+        if station.exists() and not station.read_bytes().startswith(MARK.strip().encode()):
+            raise InputError(f"{station} is not the demo's. Choose another --data-dir")
+        laboratory = Laboratory(folder / "demo-exports", SPEED, interval=0.5, cycle=True)
+        simulators = {
+            name: stack.enter_context(laboratory.build(kind)) for name, kind in SIMULATORS.items()
+        }
+        servers: dict[str, dict[str, object]] = {
+            "mqtt": {"url": mqtt},
+            "web": {"port": _free_port()},
+        }
+        if not mqtt:
+            url = stack.enter_context(embedded_broker(_free_port()))
+            servers["mqtt"] = {"url": url, "protocol": "3.1.1"}
+        if influx:
+            servers["influx"] = {
+                "url": influx,
+                "bucket": bucket,
+                "org": os.getenv("INFLUX_ORG", ""),
+            }
+            if os.getenv("INFLUX_TOKEN"):
+                servers["influx"]["token_env"] = "INFLUX_TOKEN"
+        station.write_text(_station(simulators, servers), encoding="utf-8")
+        plan = load_plan(station)
+        if plan.station.influx:
+            _create_database(plan.station.influx.url, bucket)
+        try:
+            _run(Daemon(plan), duration, simulators["fruit"], laboratory.folder)
+        except DaemonError as error:
+            raise SystemExit(f"specvigil: {error}") from error
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def _station(simulators: Mapping[str, Simulator], servers: Mapping[str, dict[str, object]]) -> str:
+    tables = [
+        toml_table("[station]", {"name": "demo", "data_dir": "demo-state"}),
+        toml_table("[journal]", {"max_size_mb": 200}),
+    ]
+    for name, simulator in simulators.items():
+        models = [] if name == "balance" else [str(model_path(name))]
+        keys = {"name": name, **simulator.settings(), **KEYS[name], "models": models}
+        tables.append(toml_table("[[instrument]]", keys))
+    tables += [toml_table("[[alarm]]", alarm) for alarm in ALARMS]
+    tables += [toml_table(f"[{name}]", keys) for name, keys in servers.items()]
+    return "\n".join([MARK, *tables])
+
+
+def _create_database(url: str, name: str) -> None:
+    """On InfluxDB 1. Where it fails, the daemon says what its writes need."""
+    quoted = name.replace("\\", "\\\\").replace('"', '\\"')
+    with suppress(OSError):
+        urlopen(f"{url}/query", urlencode({"q": f'CREATE DATABASE "{quoted}"'}).encode(), 2).close()
+
+
+def _run(daemon: Daemon, duration: float | None, fruit: Simulator, exports: Path) -> None:
+    ended = threading.Event()
+
+    def attend() -> None:
+        while "fruit" not in daemon.bench.pollers:
+            if ended.wait(0.01):
+                return
+        _take_references(daemon, fruit)
+        try:
+            with View(daemon) as view:
+                while not ended.wait(0.2):
+                    view.update()
+                    _clear_old(exports)
+        finally:
+            daemon.stop()  # as when the pipe that it prints to has closed
+
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: daemon.stop())
+    logging.getLogger("specvigil").setLevel(logging.WARNING)
+    attendant = threading.Thread(target=attend, name="view")
+    attendant.start()
+    try:
+        daemon.run(duration)
+    finally:
+        ended.set()
+        attendant.join()
+
+
+def _take_references(daemon: Daemon, fruit: Simulator) -> None:
+    """As an operator would: cover the probe, show it the white tile, then let the apples by."""
+    fruit.view = "dark"
+    for kind, then in (("dark", "reference"), ("reference", "sample")):
+        taken = daemon.command("reference", who="demo", instrument="fruit", kind=kind)
+        # Called on the instrument's own thread, so before whatever it measures next.
+        taken.add_done_callback(lambda _, view=then: setattr(fruit, "view", view))  # type: ignore[misc]
+
+
+def _clear_old(exports: Path) -> None:
+    for file in sorted(exports.glob("*/*.da"), key=lambda file: file.stat().st_mtime)[:-3]:
+        file.unlink()
