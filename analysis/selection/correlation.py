@@ -1,5 +1,7 @@
 """The correlation filter."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -8,11 +10,11 @@ from specvigil.analysis.steps import Indices
 from specvigil.spectra.spectrum import Floats
 
 
+@dataclass(eq=False, repr=False)
 class CorrelationFilter(ColumnSelector):
     """Goes through the columns in order, and drops each with |r| over `limit` to a kept one."""
 
-    def __init__(self, limit: Share = 0.95) -> None:
-        self.limit = limit
+    limit: Share = 0.95
 
     def _choose(self, X: Floats, y: Labels, groups: ArrayLike | None) -> Indices:
         columns = (X - X.mean(axis=0)).T

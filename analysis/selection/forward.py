@@ -1,6 +1,7 @@
 """Forward selection of bands."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from specvigil.analysis.steps import Bands, Indices
 from specvigil.spectra.spectrum import Floats
 
 
+@dataclass(eq=False, repr=False)
 class ForwardBands(Selector):
     """Adds the band, of any of `widths` channels, that most improves a linear regression.
 
@@ -30,21 +32,12 @@ class ForwardBands(Selector):
     as `axis`, no band spans a gap in them.
     """
 
-    def __init__(
-        self,
-        count: Count | None = None,
-        most: Count = 31,
-        widths: Sequence[Count] = (1, 3, 5, 9, 15, 25, 45),
-        folds: Several = 10,
-        axis: Floats | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.count = count
-        self.most = most
-        self.widths = widths
-        self.folds = folds
-        self.axis = axis
-        self.random_state = random_state
+    count: Count | None = None
+    most: Count = 31
+    widths: Sequence[Count] = (1, 3, 5, 9, 15, 25, 45)
+    folds: Several = 10
+    axis: Floats | None = None
+    random_state: int | None = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         table, target = self._checked(X, y)

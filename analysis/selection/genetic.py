@@ -1,13 +1,16 @@
 """A genetic algorithm whose fitness is a cross-validated support vector machine."""
 
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from itertools import combinations, product
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from specvigil.analysis.estimators.base import Count, Positive
+from specvigil.analysis.metrics import rmse
 from specvigil.analysis.selection.selector import (
     ColumnSelector,
     Labels,
@@ -24,108 +27,107 @@ Chromosome = tuple[int, ...]  # the places of its 1s, in order
 
 PENALTIES = (0.5, 4.0, 32.0)
 GAMMAS = (0.1, 0.5, 2.0)
+NEAR = 5  # channels
 
 
-class SVMError:
-    """The cross-validated error of an RBF SVM on some whitened columns.
+class Trial(NamedTuple):
+    error: float  # for classes, 1 minus the mean recognition rate; for a number, the RMSE
+    shortfall: float = 0.0  # how far rows fall inside the margin, weighing each class alike
 
-    For classes it is 1 minus the mean recognition rate, which with two classes is 1 minus the mean
-    of the recognition and rejection rates. For a number it is the RMSE.
-    """
 
-    def __init__(self, X: Floats, y: Labels, fold_of_row: Indices) -> None:
+class CrossValidatedSVM:
+    """Tries an RBF SVM on some of the columns, autoscaled or whitened."""
+
+    def __init__(self, X: Floats, y: Labels, fold_of_row: Indices, whiten: bool) -> None:
         self._X = np.asfortranarray((X - X.mean(axis=0)) / X.std(axis=0))
         self._y = y
         self._fold = fold_of_row
+        self._whiten = whiten
         self._pairs = []
         if has_classes(y):
             self._codes = np.unique(y, return_inverse=True)[1]
             self._sizes = np.bincount(self._codes)
+            self._weights = 1 / self._sizes[self._codes] / len(self._sizes)
             for first, second in combinations(range(len(self._sizes)), 2):
                 sides = (self._codes == first).astype(float) - (self._codes == second)
                 self._pairs.append((first, second, sides))
 
-    def __call__(self, subset: Chromosome, C: float, gamma: float) -> float:
+    def __call__(self, subset: Chromosome, C: float, gamma: float) -> Trial:
         from specvigil.analysis.smo import held_out, squared_distances  # numba is slow to import
 
         columns = self._X[:, subset]
-        kernel = squared_distances(columns @ whitening(columns))
+        kernel = squared_distances(columns @ whitening(columns) if self._whiten else columns)
         np.exp(np.multiply(kernel, -gamma / len(subset), out=kernel), out=kernel)
         if not self._pairs:
             scaled = (self._y - self._y.mean()) / self._y.std()
             bound = np.full(len(scaled), C)
-            misses = held_out(kernel, scaled, -bound, bound, 0.1, self._fold) - scaled
-            return float(np.sqrt(np.mean(misses**2)) * self._y.std())
-        votes = np.zeros((len(self._sizes), len(kernel)))
+            outputs = held_out(kernel, scaled, -bound, bound, 0.1, self._fold)
+            return Trial(rmse(scaled, outputs) * self._y.std())
+        votes, shortfalls = np.zeros((len(self._sizes), len(kernel))), np.zeros(len(kernel))
         for first, second, sides in self._pairs:
             lower, upper = C * np.minimum(sides, 0), C * np.maximum(sides, 0)
-            won = held_out(kernel, sides, lower, upper, 0.0, self._fold) > 0
-            votes[first] += won
-            votes[second] += ~won
-        wrong = np.bincount(self._codes, votes.argmax(axis=0) != self._codes)
-        return float((wrong / self._sizes).mean())
+            outputs = held_out(kernel, sides, lower, upper, 0.0, self._fold)
+            votes[first] += outputs > 0
+            votes[second] += outputs <= 0
+            np.maximum(shortfalls, sides * (sides - outputs), out=shortfalls)
+        wrong = votes.argmax(axis=0) != self._codes
+        return Trial(self._weights @ wrong, self._weights @ shortfalls)
 
 
+@dataclass(eq=False, repr=False)
 class GeneticSVM(ColumnSelector):
     """Evolves sets of `count` channels (ten if unset) by roulette selection with elitism.
 
     Crossing and mutating swap channels, so the count never changes; `mutation` is the chance for a
-    chromosome, not for a bit. Unless given, C and gamma (per variable) are chosen from a grid on
-    the first generation, and are then `C_` and `gamma_`.
+    chromosome, not for a bit. Fitness is the error plus `margin` times the hinge loss: the error
+    alone moves in whole rows, and thousands of trials find a set that gets them right by luck.
+    Unless given, C and gamma (per variable) are chosen from a grid on the first generation.
     """
 
-    def __init__(
-        self,
-        count: Count | None = None,
-        size: Several = 80,
-        generations: Count = 100,
-        crossover: Share = 0.5,
-        mutation: Share = 0.3,
-        C: Positive | None = None,
-        gamma: Positive | None = None,
-        folds: Several = 5,
-        random_state: int | None = 0,
-    ) -> None:
-        self.count = count
-        self.size = size
-        self.generations = generations
-        self.crossover = crossover
-        self.mutation = mutation
-        self.C = C
-        self.gamma = gamma
-        self.folds = folds
-        self.random_state = random_state
+    count: Count | None = None
+    size: Several = 80
+    generations: Count = 100
+    crossover: Share = 0.5
+    mutation: Share = 0.3
+    margin: Share = 1.0
+    whiten: bool = True
+    C: Positive | None = None
+    gamma: Positive | None = None
+    folds: Several = 5
+    random_state: int | None = 0
 
     def _choose(self, X: Floats, y: Labels, groups: ArrayLike | None) -> Indices:
         fold = inner_folds(y, groups, self.folds, self.random_state)
-        svm = cache(SVMError(X, y, fold))  # most children are copies of a parent
+        trial = cache(CrossValidatedSVM(X, y, fold, self.whiten))  # most children copy a parent
         random, channels = Random(self.random_state), range(X.shape[1])
         count = self.count or min(10, len(channels))
         population = [tuple(sorted(random.sample(channels, count))) for _ in range(self.size)]
-        self.C_, self.gamma_ = min(
+
+        def fitness_at(setting: tuple[float, float], chromosome: Chromosome) -> float:
+            error, shortfall = trial(chromosome, *setting)
+            return error + self.margin * shortfall
+
+        self.C_, self.gamma_ = setting = min(
             product([self.C] if self.C else PENALTIES, [self.gamma] if self.gamma else GAMMAS),
-            key=lambda setting: sum(svm(each, *setting) for each in population[:8]),
+            key=lambda setting: sum(fitness_at(setting, each) for each in population[:8]),
         )
-
-        def error(chromosome: Chromosome) -> float:
-            return svm(chromosome, self.C_, self.gamma_)
-
-        best = min(population, key=error)
-        history = [error(best)]
-        while len(history) <= self.generations and history[-1] > 0:  # nothing can beat no error
-            errors = np.array([error(each) for each in population])
-            # Rates differ by a few points, so shares of the wheel count from the worst.
-            wheel = errors.max() - errors + 1e-12
+        fitness = partial(fitness_at, setting)
+        best = min(population, key=fitness)
+        history = [fitness(best)]
+        while len(history) <= self.generations and history[-1] > 0:  # nothing can beat 0
+            merits = np.array([fitness(each) for each in population])
+            # They differ by a few points, so shares of the wheel count from the worst.
+            wheel = merits.max() - merits if np.ptp(merits) else np.ones(self.size)
             parents = random.choices(population, wheel.tolist(), k=self.size - 1)
             population = [best, *self._breed(parents, channels, random)]
-            best = min(population, key=error)
-            history.append(error(best))
+            best = min(population, key=fitness)
+            history.append(fitness(best))
         self.history_ = np.array(history)
 
-        order: list[int] = []
+        order: Chromosome = ()
         while left := [channel for channel in best if channel not in order]:
-            order.append(min(left, key=lambda channel: error(tuple(sorted([*order, channel])))))
-        self.errors_ = np.array([error(tuple(sorted(order[: n + 1]))) for n in range(count)])
+            order = min(((*order, channel) for channel in left), key=fitness)
+        self.errors_ = np.array([trial(order[: n + 1], *setting).error for n in range(count)])
         return np.array(order)
 
     def _breed(
@@ -140,8 +142,11 @@ class GeneticSVM(ColumnSelector):
                 one ^= swapped
                 other ^= swapped
         for child in children:
-            if random.random() < self.mutation and len(child) < len(channels):
-                while (new := random.choice(channels)) in child:
-                    pass
-                child ^= {random.choice(sorted(child)), new}
+            if random.random() < self.mutation:
+                old = random.choice(sorted(child))
+                # Half the swaps are for a neighbour, since a good channel is often near a better.
+                near = channels[max(0, old - NEAR) : old + NEAR + 1]
+                new = random.choice(near if random.random() < 0.5 else channels)
+                if new not in child:
+                    child ^= {old, new}
         return [tuple(sorted(child)) for child in children]

@@ -1,5 +1,6 @@
 """Selection by the mutual information of binned variables: BIF and mRMR."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -81,21 +82,20 @@ def _levels(codes: Labels) -> Levels:
     return levels
 
 
+@dataclass(eq=False, repr=False)
 class BIF(Ranking):
     """Best individual features. A score is the per cent of the target's entropy explained."""
 
-    def __init__(
-        self, count: Count | None = None, threshold: Score | None = None, bins: Bins | None = None
-    ) -> None:
-        self.count = count
-        self.threshold = threshold
-        self.bins = bins
+    count: Count | None = None
+    threshold: Score | None = None
+    bins: Bins | None = None
 
     def _score(self, X: Floats, y: Labels) -> Floats:
         information = Information(X, y, self.bins)
         return 100 * information.relevance / information.target_entropy
 
 
+@dataclass(eq=False, repr=False)
 class MRMR(ColumnSelector):
     """Minimum redundancy, maximum relevance: Peng, Long and Ding (2005), IEEE TPAMI 27, 1226.
 
@@ -104,17 +104,10 @@ class MRMR(ColumnSelector):
     stops at `count`, or before a score at or under `threshold`; given neither, the threshold is 50.
     """
 
-    def __init__(
-        self,
-        count: Count | None = None,
-        threshold: Score | None = None,
-        quotient: bool = False,
-        bins: Bins | None = None,
-    ) -> None:
-        self.count = count
-        self.threshold = threshold
-        self.quotient = quotient
-        self.bins = bins
+    count: Count | None = None
+    threshold: Score | None = None
+    quotient: bool = False
+    bins: Bins | None = None
 
     def _choose(self, X: Floats, y: Labels, groups: ArrayLike | None) -> Indices:
         information = Information(X, y, self.bins)

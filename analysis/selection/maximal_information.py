@@ -1,5 +1,7 @@
 """Ranking by the maximal information coefficient (MIC)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import xlogy
@@ -53,20 +55,14 @@ def _sorted(values: Labels) -> tuple[Indices, Indices, Indices]:
     return order, places, last_of_run.nonzero()[0] + 1
 
 
+@dataclass(eq=False, repr=False)
 class MIC(Ranking):
     """Keeps the columns with the highest MIC against the target. A score is 100 x MIC."""
 
-    def __init__(
-        self,
-        count: Count | None = None,
-        threshold: Score | None = None,
-        alpha: Share = 0.6,
-        clumps: Count = 15,
-    ) -> None:
-        self.count = count
-        self.threshold = threshold
-        self.alpha = alpha
-        self.clumps = clumps
+    count: Count | None = None
+    threshold: Score | None = None
+    alpha: Share = 0.6
+    clumps: Count = 15
 
     def _score(self, X: Floats, y: Labels) -> Floats:
         return 100 * mic(X, y, self.alpha, self.clumps)

@@ -1,44 +1,33 @@
 """Repeated runs of a selector, and how often each variable is chosen."""
 
-from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from specvigil.analysis.parallel import Progress, run_all
 from specvigil.analysis.selection.selector import Labels, Mask, Selector, inner_folds
 from specvigil.spectra.spectrum import Floats
 
 
-def repeated_runs(
-    selector: Selector,
-    X: Floats,
-    y: Labels,
-    runs: int = 10,
-    seed: int = 0,
-    groups: ArrayLike | None = None,
-) -> Iterator[Mask]:
-    """The columns that each run chooses. A run has its own seed and leaves out a tenth of the rows.
-
-    Without that, a method with no chance in it would look perfectly stable. Runs are spread as
-    `joblib.parallel_config` says, with the same results.
-    """
-    seeds = np.random.SeedSequence(seed).generate_state(runs).tolist()
-    jobs = (delayed(_run)(selector, X, y, groups, each) for each in seeds)
-    yield from Parallel(return_as="generator")(jobs)
-
-
 def selection_frequency(
     selector: Selector,
-    X: Floats,
-    y: Labels,
+    X: ArrayLike,
+    y: ArrayLike,
     runs: int = 10,
     seed: int = 0,
     groups: ArrayLike | None = None,
+    progress: Progress | None = None,
 ) -> Floats:
-    """For each column, the share of repeated runs that choose it."""
-    return np.asarray(np.mean(list(repeated_runs(selector, X, y, runs, seed, groups)), axis=0))
+    """For each column, the share of runs that choose it.
+
+    A run has its own seed and leaves out a tenth of the rows, or a method with no chance in it
+    would look perfectly stable.
+    """
+    run = partial(_run, selector, np.asarray(X), np.asarray(y), groups)
+    seeds = np.random.SeedSequence(seed).generate_state(runs).tolist()
+    return np.asarray(np.mean(run_all([partial(run, each) for each in seeds], progress), axis=0))
 
 
 def _run(selector: Selector, X: Floats, y: Labels, groups: ArrayLike | None, seed: int) -> Mask:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache
 from typing import Annotated
 
@@ -29,6 +30,7 @@ Progress = Iterator[tuple[Indices, float]]  # the best subset so far and its fit
 RANKED = 40  # how many of a large subset are put in order and drawn
 
 
+@dataclass(eq=False, repr=False)
 class Swarm(ColumnSelector):
     """`size` subsets make up to `moves` moves, to lower the cross-validated RMSE of a regression.
 
@@ -38,25 +40,14 @@ class Swarm(ColumnSelector):
     fitness of `goal`. With a `count`, forward selection cuts or extends its result to that many.
     """
 
-    def __init__(
-        self,
-        count: Count | None = None,
-        size: Annotated[int, Field(ge=3)] = 30,
-        moves: Count = 250,
-        start: Count = 100,
-        penalty: Annotated[float, Field(ge=0)] = 0.005,
-        goal: float = 0.0,
-        folds: Several = 10,
-        random_state: int | None = 0,
-    ) -> None:
-        self.count = count
-        self.size = size
-        self.moves = moves
-        self.start = start
-        self.penalty = penalty
-        self.goal = goal
-        self.folds = folds
-        self.random_state = random_state
+    count: Count | None = None
+    size: Annotated[int, Field(ge=3)] = 30
+    moves: Count = 250
+    start: Count = 100
+    penalty: Annotated[float, Field(ge=0)] = 0.005
+    goal: float = 0.0
+    folds: Several = 10
+    random_state: int | None = 0
 
     @abstractmethod
     def _search(self, swarm: Mask, fitness: Fitness, random: np.random.Generator) -> Progress:
