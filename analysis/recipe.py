@@ -30,7 +30,7 @@ from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Signal, Unit
 
 Makers = Mapping[str, Callable[..., Any]]
-NESTED = ("pretreatments", "models", "teacher", "student")  # settings that are lists of steps
+NESTED = ("pretreatments", "models", "teacher")  # settings that are lists of steps
 
 
 def _estimator(entry: Any, models: Makers) -> Any:

@@ -1,6 +1,7 @@
 """Pretreatments and models as scikit-learn estimators."""
 
-from specvigil.analysis.estimators.combined import BestClassifier, BestRegressor, Distil
+from specvigil.analysis.estimators.combined import BestClassifier, BestRegressor
+from specvigil.analysis.estimators.distil import Distil
 from specvigil.analysis.estimators.kernel_ridge import KernelRidge
 from specvigil.analysis.estimators.least_squares import MLR, PCR, IntervalRidge
 from specvigil.analysis.estimators.networks import NetworkClassifier, NetworkRegressor

@@ -1,4 +1,4 @@
-"""Models made of other models. Their settings are lists of estimators."""
+"""Chooses among other models by cross-validation, and blends the best."""
 
 import hashlib
 from collections import Counter
@@ -19,7 +19,6 @@ from specvigil.analysis.estimators.base import (
     log_loss,
     tuning_folds,
 )
-from specvigil.analysis.estimators.least_squares import MLR
 from specvigil.analysis.estimators.pls import PLS
 from specvigil.analysis.estimators.svm import PLSLDASVM
 from specvigil.analysis.fitting import Stage, class_scores
@@ -32,7 +31,7 @@ Estimators = Sequence[Any]
 ROUNDS = 12  # so a member's weight is a number of twelfths
 
 
-def _stage(estimator: Any, X: Floats) -> Stage:
+def first_stage(estimator: Any, X: Floats) -> Stage:
     axis = np.arange(X.shape[1], dtype=float) if estimator.axis is None else estimator.axis
     return Stage(X, Variables.of(axis), estimator.unit, estimator.signal, estimator.random_state)
 
@@ -51,7 +50,7 @@ class _Best:
     def _blend(
         self, default: Any, X: Floats, y: Any, groups: Groups, classes: int = 0
     ) -> Sequence[Step]:
-        start, strata = _stage(self, X), y if classes else None
+        start, strata = first_stage(self, X), y if classes else None
         rows, folds = tuning_folds(len(y), max(2, self.folds), self.random_state, groups, strata)
         tried = list(
             self._trials(
@@ -148,24 +147,3 @@ class BestClassifier(_Best, Classifier):
 
     def _steps(self, X: Floats, y: Indices, groups: Groups) -> Sequence[Step]:
         return self._blend(PLSLDASVM(), X, y, groups, len(self.classes_))
-
-
-@dataclass(eq=False, repr=False)
-class Distil(Regressor):
-    """Fits a small `student` to what a `teacher` on the whole spectrum makes of the training rows.
-
-    The teacher averages away much of the references' error, which a search for a few bands would
-    otherwise chase.
-    """
-
-    teacher: Estimators | None = None
-    student: Estimators | None = None
-    axis: Floats | None = None
-    unit: str | None = None
-    signal: str | None = None
-    random_state: int | None = 0
-
-    def _steps(self, X: Floats, y: Floats, groups: Groups) -> Sequence[Step]:
-        start = _stage(self, X)
-        taught = run(start.through(self.teacher or [PLS()], y, groups).steps, X)[:, 0]
-        return start.through(self.student or [MLR()], taught, groups).steps
