@@ -1,0 +1,119 @@
+"""The page's addresses."""
+
+import asyncio
+import mimetypes
+import sqlite3
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import BaseModel, Field, ValidationError
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from specvigil.daemon.recorder import RecorderStoppedError
+from specvigil.daemon.records import to_json
+from specvigil.daemon.web import metrics, views
+from specvigil.drivers.driver import Settings
+from specvigil.spectra.errors import InputError
+
+if TYPE_CHECKING:
+    from specvigil.daemon.service import Daemon
+
+STATIC = Path(__file__).with_name("static")
+
+
+class Window(BaseModel):
+    count: Annotated[int, Field(ge=1, le=5000)] = 300
+    after: Annotated[int, Field(ge=0, lt=2**63)] = 0
+
+
+class Acknowledgement(Settings):
+    alarm: str
+    instrument: str | None = None
+    point: str | None = None
+
+
+class Shelving(Acknowledgement):
+    minutes: float
+
+
+def _json(body: object, status: int = 200) -> Response:
+    return Response(to_json(body), status, media_type="application/json")
+
+
+def _refused(_: Request, error: Exception) -> Response:
+    if isinstance(error, ValidationError):
+        found = (f"{'.'.join(map(str, e['loc'])) or 'body'}: {e['msg']}" for e in error.errors())
+        return _json({"error": "; ".join(found)}, 400)
+    return _json({"error": str(error)}, 400 if isinstance(error, InputError) else 503)
+
+
+def _file(address: str, path: Path) -> Route:
+    folder = StaticFiles(directory=path.parent)
+
+    async def send(request: Request) -> Response:
+        return await folder.get_response(path.name, request.scope)
+
+    return Route(address, send)
+
+
+def _plotly_script() -> Path:
+    """Found without importing plotly, whose Python the daemon has no use for."""
+    package = find_spec("plotly")
+    assert package and package.origin
+    return Path(package.origin).with_name("package_data") / "plotly.min.js"
+
+
+def _command(daemon: "Daemon", name: str, schema: type[Settings]) -> Route:
+    async def carry_out(request: Request) -> Response:
+        arguments = schema.model_validate_json(await request.body()).model_dump()
+        who = f"page at {request.client.host}" if request.client else "page"
+        answer = daemon.command(name, who=who, **arguments)
+        # Shielded, as the recorder cannot answer a future that has been cancelled.
+        return _json({"answer": await asyncio.shield(asyncio.wrap_future(answer))})
+
+    return Route(f"/api/{name}", carry_out, methods=["POST"])
+
+
+def application(daemon: "Daemon") -> Starlette:
+    def status(request: Request) -> Response:
+        return _json(views.overview(daemon) | {"role": request.scope["role"]})
+
+    def instrument(request: Request) -> Response:
+        window = Window.model_validate(dict(request.query_params))
+        if not (found := daemon.instruments.get(request.path_params["name"])):
+            return _json({"error": "there is no such instrument"}, 404)
+        return _json(views.detail(daemon, found, window.count, window.after))
+
+    def health(_: Request) -> Response:
+        faults = views.faults(daemon.status())
+        return _json({"healthy": not faults, "faults": faults}, 503 if faults else 200)
+
+    def liveness(_: Request) -> Response:
+        moving = daemon.status()["moving"]
+        return _json({"moving": moving}, 200 if moving else 503)
+
+    def measures(_: Request) -> Response:
+        return Response(metrics.exposition(views.overview(daemon)), media_type=metrics.CONTENT_TYPE)
+
+    mimetypes.add_type("text/javascript", ".js")  # Windows's registry may call it plain text
+    expected = (ValidationError, InputError, RecorderStoppedError, sqlite3.Error, ClientDisconnect)
+    return Starlette(
+        routes=[
+            _file("/", STATIC / "index.html"),
+            _file("/static/plotly.js", _plotly_script()),
+            Mount("/static", StaticFiles(directory=STATIC)),
+            Route("/api/status", status),
+            Route("/api/instruments/{name}", instrument),
+            _command(daemon, "acknowledge", Acknowledgement),
+            _command(daemon, "shelve", Shelving),
+            Route("/healthz", health),
+            Route("/livez", liveness),
+            Route("/metrics", measures),
+        ],
+        exception_handlers=dict.fromkeys(expected, _refused),
+    )

@@ -1,0 +1,41 @@
+// Numbers, times and states as people read them.
+
+// NAMUR NE 107, the gravest first.
+export const HEALTH = {
+  failure: "Failure",
+  function_check: "Function check",
+  out_of_specification: "Out of specification",
+  maintenance_required: "Maintenance required",
+  starting: "Starting",
+  normal: "Normal",
+};
+export const healthOf = (instrument) => instrument.health?.state ?? "starting";
+export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+// To the digits that the interval bears out. Spaces part the thousands, as a comma can be misread.
+export function number(value, interval) {
+  if (typeof value !== "number") return String(value ?? "–");
+  const width = interval ? (interval[1] - interval[0]) / 2 : 0;
+  const decimals = 1 - Math.floor(Math.log10(width));
+  if (value && !(decimals <= 8) && Math.abs(value) < 1e-4) return value.toExponential(3);
+  const digits = decimals <= 8
+    ? { minimumFractionDigits: Math.max(decimals, 0), maximumFractionDigits: Math.max(decimals, 0) }
+    : { maximumSignificantDigits: 7 };
+  const text = value.toLocaleString("en", digits).replace(/^-(?=[0.]*$)/, "");
+  return text.replaceAll(",", "\u202f").replace("-", "−");
+}
+
+export function span(milliseconds) {
+  const seconds = Math.max(0, Math.round(milliseconds / 1000));
+  if (seconds < 100) return `${seconds} s`;
+  if (seconds < 6000) return `${Math.round(seconds / 60)} min`;
+  if (seconds < 172800) return `${Math.round(seconds / 3600)} h`;
+  return `${Math.round(seconds / 86400)} days`;
+}
+
+export function clock(time) {
+  const date = new Date(time);
+  const today = date.toDateString() === new Date().toDateString();
+  const day = today ? {} : { dateStyle: "medium" };
+  return date.toLocaleString("en-GB", { ...day, timeStyle: "medium" });
+}

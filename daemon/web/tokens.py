@@ -1,0 +1,52 @@
+"""The page's token, kept in the data directory where only the daemon's user can read it."""
+
+import hmac
+import os
+import re
+import secrets
+import socket
+from pathlib import Path
+
+from specvigil.config.station import Web
+from specvigil.spectra.errors import InputError
+
+FILE = "page-token"
+EVERY_ADDRESS = ("", "0.0.0.0", "::")
+
+
+def _saved(data_dir: Path) -> str | None:
+    try:
+        text = (data_dir / FILE).read_text("ascii", errors="replace").strip()
+    except FileNotFoundError:
+        return None
+    return text if re.fullmatch(r"[\w-]{32,}", text) else None
+
+
+def keep_token(data_dir: Path) -> str:
+    """The token of earlier runs, so that saved links go on working, or else a new one."""
+    path = data_dir / FILE
+    exposed = os.name == "posix" and path.exists() and path.stat().st_mode & 0o077
+    if not exposed and (token := _saved(data_dir)):
+        return token
+    token = secrets.token_urlsafe(32)
+    path.unlink(missing_ok=True)
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+        file.write(token)
+    return token
+
+
+def reading_token(token: str) -> str:
+    """For a wall display or Prometheus. The full token cannot be worked out from it."""
+    return hmac.new(token.encode(), b"reading", "sha256").hexdigest()
+
+
+def address(web: Web) -> str:
+    host = socket.gethostname() if web.host in EVERY_ADDRESS else web.host
+    return f"http://[{host}]:{web.port}/" if ":" in host else f"http://{host}:{web.port}/"
+
+
+def link(web: Web, data_dir: Path, read_only: bool = False) -> str:
+    """A browser never sends the fragment, so the token reaches no server's log."""
+    if not (token := _saved(data_dir)):
+        raise InputError(f"there is no token in {data_dir} yet. Start the station first")
+    return f"{address(web)}#token={reading_token(token) if read_only else token}"
