@@ -24,8 +24,12 @@ class Source:
     spectrum: Spectrum
     number: int = 0  # counted from 1, in a file that holds several
 
+    @property
+    def name(self) -> str:
+        return self.spectrum.id or str(self.number or self.file.name)
+
     def __str__(self) -> str:
-        return self.file.name + (f" ({self.spectrum.id or self.number})" if self.number else "")
+        return self.file.name + (f" ({self.name})" if self.number else "")
 
 
 def sources(file: Path, spectra: list[Spectrum]) -> list[Source]:
@@ -48,7 +52,7 @@ def _on_one_axis(found: list[Source]) -> tuple[Floats, Floats]:
     for source in moved:
         own = source.spectrum.x
         inside = (x >= own.min()) & (x <= own.max()) if own.size else ~shared
-        if inside.sum() <= max(0.95 * x.size, 0) or abs(own.size - x.size) > 0.05 * x.size:
+        if inside.sum() <= 0.95 * x.size or abs(own.size - x.size) > 0.05 * x.size:
             raise InputError(
                 f"{source.file}: {source} and {found[0]} cover different channels. "
                 "Use spectra of one range and resolution."
@@ -77,9 +81,16 @@ def stack(path: Path, found: list[Source]) -> Table:
     readings = [source.spectrum.readings for source in found]
     names = dict.fromkeys(name for own in readings for name in own)
     columns = {name: [str(own.get(name, "")) for own in readings] for name in names}
-    ids = [source.spectrum.id or str(source.number or source.file.name) for source in found]
+    ids = [source.name for source in found]
     headers = [np.format_float_positional(position, trim="-") for position in x]
     return Table(path, x, y, headers, ids, columns, first.unit, first.signal, bool(percent.all()))
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # a cell can hold more than a name can
+        return False
 
 
 def _files(place: Path, table: Table) -> list[Path]:
@@ -104,7 +115,7 @@ def _by_id(table: Table, place: Path) -> tuple[list[list[Source]], list[object]]
             continue
         everything += found
         for source in found:
-            ids[fold(source.spectrum.id or str(source.number or ""))].append(source)
+            ids[fold(source.name)].append(source)
             if not source.number:
                 names[fold(file.name)].append(source)
                 stems[fold(file.stem)].append(source)
@@ -124,14 +135,14 @@ def _by_file(table: Table, place: Path | None) -> tuple[list[list[Source]], list
     matches = []
     for row, name in enumerate(table.columns[table.name_of("file")]):
         exact = folder / name.replace("\\", "/")
-        files = [exact] if "\0" not in name and exact.is_file() else sorted(alike[fold(name)])
+        files = [exact] if _is_file(exact) else sorted(alike[fold(name)])
         for file in files:
             if file not in read:
                 read[file] = sources(file, read_spectra(file))
         found, key = [source for file in files for source in read[file]], fold(table.ids[row])
-        matches.append(
-            [s for s in found if not s.number or fold(s.spectrum.id or str(s.number)) == key]
-        )
+        if table.has_ids:  # which picks from a file that holds several
+            found = [s for s in found if not s.number or fold(s.name) == key]
+        matches.append(found)
     unread = [file.name for file in beside if file not in read] if place == folder else []
     return matches, [*(source for found in read.values() for source in found), *unread]
 

@@ -1,6 +1,7 @@
 """How a text file is laid out: its delimiter, its header, and which way its spectra run."""
 
 import csv
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -129,9 +130,9 @@ def lay_out(lines: list[str], delimiter: str | None = None) -> Layout:
     sample: list[tuple[int, str]] = []
     size = 0
     for index, line in enumerate(lines):
-        if line.strip('\t;|, "'):
+        if content := line.strip('\t;|, "'):
             sample.append((index, line))
-            size += min(len(line), _SAMPLE_CHARACTERS // 3)
+            size += min(len(content), _SAMPLE_CHARACTERS // 3)
             if len(sample) == _SAMPLE_LINES or size >= _SAMPLE_CHARACTERS:
                 break
     if not sample:
@@ -153,21 +154,20 @@ def runs_down(layout: Layout, suffix: str) -> bool:
     block = [cells for _, cells in layout.rows[layout.numbers :][:8]]
     above = [cells for _, cells in layout.rows[: layout.numbers]]
     headings = [cells for cells in above[-2:] if len(cells) >= len(block[0])]
-    if layout.rows[layout.header][1][0].lower() in ("id", ""):
+    headed, pair = layout.header < layout.numbers, len(block[0]) == 2
+    if headed and layout.rows[layout.header][1][0].lower() in ("id", ""):
         return False
     x = [value for cells in block if (value := to_number(cells[0])) is not None]
     if any(names_axis(cells[0]) for cells in headings):
         # The word may also stand in a table's corner, above its row numbers.
         return x[:1] not in ([0], [1]) or channel_of(headings[-1][-1]) is None
-    if not _is_number(block[0][-1]):
-        return False
-    pair = len(block[0]) == 2
-    if headings and layout.header < layout.numbers:
+    if headings and headed:
         named = [cell.lower() for cell in headings[-1]] == ["x", "y"]
         preamble = layout.header < layout.numbers - 1
-        return pair and (named or preamble or suffix not in (".csv", ".tsv", ".xlsx"))
+        likely = named or preamble or suffix not in (".csv", ".tsv", ".xlsx")
+        return likely and pair and _is_number(block[0][1])
     # With numbers alone, the first row is either a header of channels or the first point.
-    steps = [after - before for before, after in pairwise(x)]
+    steps = [after - before for before, after in pairwise(filter(math.isfinite, x))]
     if len(steps) < 2:
         return pair
     jump = abs(steps[0]) > 10 * max(map(abs, steps[1:]))

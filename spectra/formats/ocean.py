@@ -74,12 +74,12 @@ def parse_ocean(lines: list[str], suffix: str) -> list[Spectrum]:
     markers = [i for i, line in enumerate(lines) if line.startswith(MARKER)]
     begin = markers[0] if markers else len(lines)
     header = "\n".join(lines[:begin])
+    if len(markers) > 1:  # a Jaz adds its calibration after the end
+        lines = [*lines[: markers[1]], ""]
     start = next((i for i in range(begin + 1, len(lines)) if re.search(r"\d", lines[i])), None)
     # The programs that rule off their title also mark the end of the data.
     if start is None or ("++++++++" in header and len(markers) < 2):
         raise cut_short("the end of its data is missing")
-    if len(markers) > 1:  # a Jaz adds its calibration after the end
-        lines = [*lines[: markers[1]], ""]
     if len(lines[start].split()) > 8 or lines[start].startswith("\t"):
         spectra = _series(lines, start)
     else:

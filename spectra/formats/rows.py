@@ -10,7 +10,7 @@ import numpy as np
 
 from specvigil.spectra import limits
 from specvigil.spectra.errors import InputError
-from specvigil.spectra.formats.header import Header, read_header
+from specvigil.spectra.formats.header import Header, channel_of, read_header
 from specvigil.spectra.formats.layout import Layout, split, trimmed
 from specvigil.spectra.formats.source import cut_short
 from specvigil.spectra.numerals import MISSING, decimal_mark, looks_cut, plain_numbers, to_number
@@ -120,8 +120,10 @@ class _Body:
 def _decimal_mark(layout: Layout) -> str:
     """From the data or else the header. Semicolons go with decimal commas, if nothing tells."""
     header, *rows = (cells for _, cells in layout.rows[layout.header :])
-    # Channels come last as a rule, and say more than names such as 1.2 do.
-    cells = [cell for row in (*rows, header) for cell in row[:-200:-1]]
+    # Channels say more than names such as 1.2 do.
+    channels = [i for i, cell in enumerate(header[:100]) if channel_of(cell)]
+    cells = [row[i] for row in rows for i in channels if i < len(row)]
+    cells += [cell for row in (*rows, header) for cell in row[:-100:-1]]
     commas = layout.delimiter == ";" and any("," in cell for cell in cells)
     return decimal_mark(cells) or ("," if commas else ".")
 
@@ -174,7 +176,9 @@ def parse_table(lines: list[str], layout: Layout, path: Path) -> Table:
     body.check_end(lines[-1])
     columns, count = header.name_columns(body.named), len(body.named)
     given = columns.pop("id", None)
-    ids = [name or str(row) for row, name in enumerate(given or [""] * count, 1)]
+    ids = [str(row + 1) for row in range(count)]
+    if given:
+        ids = [name or f"row {number}" for name, number in zip(given, body.numbers, strict=True)]
     table = Table(path, header.x, body.y[:count], [cells[i] for i in header.channels], ids, columns)
     table.unit, table.lines, table.decimal, table.has_ids = (
         header.unit,

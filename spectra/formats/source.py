@@ -31,10 +31,16 @@ def naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from None
     except MemoryError:
         raise InputError(f"{path}: it does not fit in memory. Split it or trim it.") from None
+    except struct.error:
+        raise InputError(f"{path}: it ends before the data that it states. {AGAIN}") from None
     except (
-        ValueError, LookupError, ArithmeticError, EOFError, struct.error, zlib.error,
+        ValueError,
+        LookupError,
+        ArithmeticError,
+        EOFError,
+        zlib.error,
         gzip.BadGzipFile,
-    ) as error:  # fmt: skip
+    ) as error:
         raise InputError(f"{path}: it is damaged or cut short ({error}). {AGAIN}") from error
 
 

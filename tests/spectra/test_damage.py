@@ -56,6 +56,25 @@ def test_any_damage_is_an_input_error(save, name, edits):
             read(save(bytes(content), name))
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "file,fat\n" + "µ" * 300 + ",1\n", "no spectrum in"),
+        ("a.txt", ">>>>>Begin\n>>>>>End\n400\t1\n", "end of its data is missing"),
+        ("a.txt", ">>>>>Begin\n\t400\t401\n12:00\t1\t\0\n", "damaged"),
+        ("a.jdx", build.jcamp("1A1J", 2, "XYDATA=(X(Y..Y))"), "damaged|an x without a y"),
+        ("a.0", FILES["a.0"][:33], "ends before the data"),
+        ("a.da", b"1\n", "ends before the data"),
+        ("a.cal", FILES["a.cal"][:204], "cut short"),
+        ("c.spc", FILES["c.spc"][:4] + b"\xff" * 4 + FILES["c.spc"][8:], "damaged"),
+    ],
+    ids=range(8),
+)
+def test_what_fuzzing_found(save, name, content, message):
+    with pytest.raises(InputError, match=f"{name}: .*({message})"):
+        read_table(save(content, name))
+
+
 def swollen_workbook():
     with zipfile.ZipFile(
         content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1

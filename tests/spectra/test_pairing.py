@@ -49,6 +49,8 @@ def test_rows_find_their_records_in_one_file(join, tmp_path):
     path.write_bytes(build.da_record("a", [1, 1]) + build.da_record("b", [2, 2]))
     assert join("id,fat\nb,1\na,2\n", path).y[:, 0].tolist() == [2, 1]
     assert join("id,file\nb,all.da\n", None).y[:, 0].tolist() == [2]
+    with pytest.raises(InputError, match=r"matches all.da \(a\), all.da \(b\)"):
+        join("file,fat\nall.da,1\n", None)
 
 
 @pytest.mark.parametrize(
@@ -56,6 +58,7 @@ def test_rows_find_their_records_in_one_file(join, tmp_path):
     [
         ("id,fat\nore,1\nsilt,2\nloam,3\n", "row 3 .*matches 'silt', 'loam'"),
         ("file,fat\nore.0,1\n,2\n", "row 3 .*matches ''"),
+        ("id,fat\nore,1\n,2\n", "row 3 .*matches 'row 3'"),
         ("id,fat\nore,1\nlot 1,2\n", "row 3 .*an earlier row has ore.0"),
         ("name,fat\nore,1\n", "no column names the spectra"),
         ("id,400,402\nore,1,2\n", "channels of its own"),

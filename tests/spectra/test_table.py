@@ -126,6 +126,15 @@ def test_what_is_ambiguous_or_broken_is_named(save, text, message):
         read_table(save(text))
 
 
+def test_many_titles_above_a_wide_table(save):
+    text = ("Note" + "," * 5000 + "\n") * 20 + "id," + ",".join(map(str, range(5000)))
+    assert read_table(save(text + "\na" + ",0.5" * 5000 + "\n")).y.shape == (1, 5000)
+
+
+def test_a_note_does_not_set_the_decimal_mark(save):
+    assert read_table(save('id,400,402,note\na,1.234,0.5,"1,5"\n')).y.tolist() == [[1.234, 0.5]]
+
+
 def test_a_table_cut_in_its_last_number(save):
     text = "id," + ",".join(map(str, range(400, 600))) + "\na" + ",0.1234" * 200
     assert read_table(save(text)).y.shape == (1, 200)
