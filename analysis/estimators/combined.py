@@ -2,10 +2,11 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import clone
@@ -22,11 +23,13 @@ from specvigil.analysis.estimators.base import (
 from specvigil.analysis.estimators.pls import PLS
 from specvigil.analysis.estimators.svm import PLSLDASVM
 from specvigil.analysis.fitting import Stage, class_scores
+from specvigil.analysis.metrics import rmse
 from specvigil.analysis.splits import folds_of
 from specvigil.analysis.steps import Blend, Indices, Step, Variables, run
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Floats
 
+T = TypeVar("T")
 Estimators = Sequence[Any]
 ROUNDS = 12  # so a member's weight is a number of twelfths
 
@@ -40,6 +43,7 @@ def first_stage(estimator: Any, X: Floats) -> Stage:
 class _Best:
     pretreatments: Sequence[Estimators] = ((),)
     models: Sequence[Estimators] | None = None
+    choose: bool = True  # or else average them all, which is steadier with few specimens
     keep: Count = 4
     folds: Count = 5
     axis: Floats | None = None
@@ -50,54 +54,61 @@ class _Best:
     def _blend(
         self, default: Any, X: Floats, y: Any, groups: Groups, classes: int = 0
     ) -> Sequence[Step]:
-        start, strata = first_stage(self, X), y if classes else None
+        start = first_stage(self, X)
+        pairs = [[*p, *model] for p in self.pretreatments for model in self.models or [[default]]]
+        if self.choose:
+            members = self._chosen(pairs, start, y, groups, classes)
+            fitted = [start.through(pair, y, groups).steps for pair, *_ in members]
+        else:
+            found = _each(pairs, start, y, lambda stage, rest: stage.through(rest, y, groups).steps)
+            members = [(pair, 1 / len(found), 1.0) for pair, _ in found]
+            fitted = [steps for _, steps in found]
+        self.choices_ = [f"{share:.0%} {', '.join(map(repr, pair))}" for pair, share, _ in members]
+        if len(fitted) == 1:
+            return fitted[0]
+        return [Blend(tuple(fitted), tuple(share * gain for _, share, gain in members))]
+
+    def _chosen(
+        self, pairs: Sequence[Estimators], start: Stage, y: Any, groups: Groups, classes: int
+    ) -> list[tuple[Estimators, float, float]]:
+        """Each member's estimators and share, and the gain that makes its class scores log odds."""
+        strata = y if classes else None
         rows, folds = tuning_folds(len(y), max(2, self.folds), self.random_state, groups, strata)
-        tried = list(
-            self._trials(
-                self.models or [[default]], replace(start, rows=X[rows]), y[rows],
-                None if groups is None else groups[rows], folds, classes,
-            )
-        )  # fmt: skip
-        gains = [log_loss(outputs, y[rows])[1] if classes else 1.0 for _, outputs in tried]
+        y, groups = y[rows], None if groups is None else groups[rows]
+        held_out = partial(_held_out, y=y, groups=groups, folds=folds, classes=classes)
+        tried = _each(pairs, replace(start, rows=start.rows[rows]), y, held_out)
+        gains = [log_loss(outputs, y)[1] if classes else 1.0 for _, outputs in tried]
 
         def loss(outputs: Floats) -> float:
-            if classes:
-                return log_loss(outputs, y[rows])[0]
-            return float(np.mean((outputs[:, 0] - y[rows]) ** 2))
+            return log_loss(outputs, y)[0] if classes else rmse(y, outputs[:, 0])
 
         scaled = [gain * outputs for gain, (_, outputs) in zip(gains, tried, strict=True)]
         shares = _shares(scaled, loss, self.keep)
-        self.choices_ = [
-            f"{share:.0%} {', '.join(map(repr, tried[i][0]))}" for i, share in shares.items()
-        ]
-        members = tuple(start.through(tried[i][0], y, groups).steps for i in shares)
-        if len(members) == 1:
-            return members[0]
-        return [Blend(members, tuple(share * gains[i] for i, share in shares.items()))]
+        return [(tried[i][0], share, gains[i]) for i, share in shares.items()]
 
-    def _trials(
-        self, models: Sequence[Estimators], start: Stage, y: Any, groups: Groups, folds: Indices,
-        classes: int,
-    ) -> Iterator[tuple[Estimators, Floats]]:  # fmt: skip
-        """Each pair that suits these spectra, and is not an earlier one again, with its outputs."""
-        seen, failure = set(), None
-        for pretreatment in self.pretreatments:
-            for model in models:
-                chain = [*pretreatment, *model]
-                blind = list(takewhile(lambda step: isinstance(step, Pretreatment), chain))
-                try:
-                    stage = start.through(blind, y)
-                    stage.refuse_unusable()
-                    key = hashlib.sha1(stage.rows.tobytes()).digest(), repr(chain[len(blind) :])
-                    if key not in seen:
-                        rest = chain[len(blind) :]
-                        outputs = _held_out(stage, rest, y, groups, folds, classes)
-                        seen.add(key)
-                        yield chain, outputs
-                except InputError as error:
-                    failure = failure or error
-        if failure and not seen:
-            raise failure
+
+def _each(
+    pairs: Sequence[Estimators], start: Stage, y: Any, work: Callable[[Stage, Estimators], T]
+) -> list[tuple[Estimators, T]]:
+    """`work` on each pair that suits these spectra, and is not an earlier one over again.
+
+    Its pretreatments never see `y`, so they are fitted once, and `work` gets the rest.
+    """
+    done: dict[tuple[bytes, str], tuple[Estimators, T]] = {}
+    failure = None
+    for pair in pairs:
+        blind = list(takewhile(lambda step: isinstance(step, Pretreatment), pair))
+        rest = pair[len(blind) :]
+        try:
+            stage = start.through(blind, y)
+            stage.refuse_unusable()
+            if (key := (hashlib.sha1(stage.rows.tobytes()).digest(), repr(rest))) not in done:
+                done[key] = pair, work(stage, rest)
+        except InputError as error:
+            failure = failure or error
+    if failure and not done:
+        raise failure
+    return list(done.values())
 
 
 def _held_out(

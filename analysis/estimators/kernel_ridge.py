@@ -14,6 +14,7 @@ from specvigil.analysis.estimators.base import (
     typical_gamma,
 )
 from specvigil.analysis.steps import Indices, Kernel, Linear, Step
+from specvigil.analysis.steps.predictors import Shape, bell
 from specvigil.spectra.spectrum import Floats
 
 WIDTHS = (1 / 256, 1 / 32, 1 / 4, 1.0, 3.0)  # gamma, times the mean squared distance between rows
@@ -23,10 +24,14 @@ MOST_CENTRES = 1500
 
 @dataclass(eq=False, repr=False)
 class KernelRidge(Regressor):
-    """With a radial basis kernel: the mean of a Gaussian process. What is unset is tuned."""
+    """The mean of a Gaussian process. What is unset is tuned.
+
+    The kernel is a bell plus 1, so the level far from all training rows is learnt too.
+    """
 
     alpha: Positive | None = None
     gamma: Positive | None = None
+    shape: Shape = "gaussian"
     random_state: int | None = 0
 
     def held_out(self, X: Floats, y: Floats, folds: Indices) -> Floats:
@@ -38,7 +43,7 @@ class KernelRidge(Regressor):
         penalties = np.array([self.alpha]) if self.alpha else PENALTIES
         tried = []
         for gamma in [self.gamma] if self.gamma else np.multiply(WIDTHS, typical_gamma(X)):
-            sizes, vectors = np.linalg.eigh(np.exp(-gamma * distances))
+            sizes, vectors = np.linalg.eigh(bell(gamma * distances, self.shape) + 1)
             inverses = 1 / (sizes.clip(0) + penalties[:, None])
             weights = inverses * ((y - y.mean()) @ vectors) @ vectors.T
             errors = np.empty_like(weights)
@@ -52,13 +57,13 @@ class KernelRidge(Regressor):
     def _steps(self, X: Floats, y: Floats, groups: Groups) -> Sequence[Step]:
         rows, folds = tuning_folds(len(y), 10, self.random_state, groups)
         self.gamma_, self.alpha_, _ = self._tune(X[rows], y[rows], folds)
-        kernel = Kernel(X[evenly(len(y), MOST_CENTRES)], self.gamma_)
+        kernel = Kernel(X[evenly(len(y), MOST_CENTRES)], self.gamma_, self.shape)
         if len(y) <= MOST_CENTRES:
-            weights = np.linalg.solve(kernel(X) + self.alpha_ * np.eye(len(y)), y - y.mean())
+            weights = np.linalg.solve(kernel(X) + 1 + self.alpha_ * np.eye(len(y)), y - y.mean())
         else:  # Nyström: all rows are fitted, in the space that the centres span
-            sizes, vectors = np.linalg.eigh(kernel(kernel.centres))
+            sizes, vectors = np.linalg.eigh(kernel(kernel.centres) + 1)
             basis = vectors[:, sizes > 1e-10] / np.sqrt(sizes[sizes > 1e-10])
-            features = kernel(X) @ basis
+            features = (kernel(X) + 1) @ basis
             normal = features.T @ features + self.alpha_ * np.eye(basis.shape[1])
             weights = basis @ np.linalg.solve(normal, (y - y.mean()) @ features)
-        return [kernel, Linear(weights[:, None], y.mean(keepdims=True))]
+        return [kernel, Linear(weights[:, None], y.mean(keepdims=True) + weights.sum())]

@@ -10,14 +10,17 @@ from specvigil.analysis.steps.step import Indices, Step
 from specvigil.analysis.stored import stored
 from specvigil.spectra.spectrum import Floats
 
+Shape = Literal["gaussian", "matern"]
+
 
 @stored("kernel")
 @dataclass(frozen=True, eq=False)
 class Kernel(Step):
-    """The radial basis function of the distance to each centre."""
+    """A bell of the distance to each centre: Gaussian, or Matérn 3/2 with its longer tails."""
 
     centres: Floats
     gamma: float
+    shape: Shape = "gaussian"
     mixes = True
 
     @cached_property
@@ -35,7 +38,14 @@ class Kernel(Step):
         return distances
 
     def __call__(self, rows: Floats) -> Floats:
-        return np.exp(-self.gamma * self.distances(rows))
+        return bell(self.gamma * self.distances(rows), self.shape)
+
+
+def bell(squares: Floats, shape: Shape) -> Floats:
+    if shape == "gaussian":
+        return np.exp(-squares)
+    distances = 2 * np.sqrt(np.abs(squares))
+    return (1 + distances) * np.exp(-distances)
 
 
 @stored("duels")
