@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from sklearn.svm import OneClassSVM
 
-from specvigil.analysis.estimators.base import Groups, Positive, Regressor, spread
-from specvigil.analysis.estimators.svm import SVR, TUNING_ROWS
-from specvigil.analysis.splits import fold_numbers
+from specvigil.analysis.estimators.base import Groups, Positive, Regressor, spread, tuning_folds
+from specvigil.analysis.estimators.svm import SVR
 from specvigil.analysis.steps import Indices, Kernel, Step
 from specvigil.spectra.spectrum import Floats
 
@@ -51,14 +50,13 @@ class FuzzySVR(Regressor):
         from specvigil.analysis.smo import held_out  # numba is slow to import
 
         plain = SVR(self.C, self.gamma, self.epsilon, self.random_state).fit(X, y, groups)
-        self.C_, self.gamma_ = plain.C_, plain.gamma_
-        rows = np.linspace(0, len(X) - 1, min(len(X), TUNING_ROWS)).astype(np.intp)
+        self.C_, self.gamma_ = cast(float, plain.C_), cast(float, plain.gamma_)
+        rows, folds = tuning_folds(len(y), 5, self.random_state, groups)
         squares = Kernel(X[rows], 1.0).distances(X)
         self.distances_ = _distances_from_centre(squares, rows)
 
         kernel = np.exp(-self.gamma_ * squares[rows]).astype(np.float32)
         scaled = ((y - y.mean()) / spread(y))[rows]
-        folds = fold_numbers(len(y), 5, self.random_state, groups)[rows]
 
         def loss(membership: Membership) -> float:
             bounds = self.C_ * membership.of(self.distances_)[rows]

@@ -55,7 +55,7 @@ def _solve(kernel: Singles, y: Floats, lower: Floats, upper: Floats, epsilon: fl
         for row in range(rows):
             residuals[row] -= np.float32(step) * (kernel[up, row] - kernel[down, row])
             best = max(best, _key(residuals[row] + raising[row] - highest, row, row_bits))
-        up = best & row_bits
+        up = int(best & row_bits)
         highest = residuals[up] + raising[up]
 
         best, widest = np.int32(0), np.int32(0)
@@ -64,7 +64,7 @@ def _solve(kernel: Singles, y: Floats, lower: Floats, upper: Floats, epsilon: fl
             gain = slope * abs(slope) / max(np.float32(1) - kernel[up, row], np.float32(1e-7))
             best = max(best, _key(gain, row, row_bits))
             widest = max(widest, np.float32(slope).view(np.int32))
-        down, gap = best & row_bits, np.int32(widest).view(np.float32)
+        down, gap = int(best & row_bits), np.int32(widest).view(np.float32)
         if gap < TOLERANCE:
             break
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from specvigil.analysis.estimators.base import Count
+from specvigil.analysis.estimators.distil import band_ranges
 from specvigil.analysis.selection.least_squares import responses
 from specvigil.analysis.selection.selector import (
     Labels,
@@ -18,7 +20,8 @@ from specvigil.analysis.selection.selector import (
     inner_folds,
 )
 from specvigil.analysis.selection.stepwise import Candidates, Stepwise
-from specvigil.analysis.steps import Bands, Indices
+from specvigil.analysis.steps import Bands
+from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Floats
 
 
@@ -34,14 +37,20 @@ class ForwardBands(Selector):
 
     count: Count | None = None
     most: Count = 31
-    widths: Sequence[Count] = (1, 3, 5, 9, 15, 25, 45)
+    widths: Annotated[Sequence[Count], Field(min_length=1)] = (1, 3, 5, 9, 15, 25, 45)
     folds: Several = 10
     axis: Floats | None = None
     random_state: int | None = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         table, target = self._checked(X, y)
-        bands, Y = Candidates(table, self._ranges(table)), responses(target)
+        ranges = band_ranges(table, self.widths, self.axis)
+        if not len(ranges):
+            raise InputError(
+                f"no band of {min(self.widths)} neighbours fits in the {table.shape[1]} "
+                "feature(s). Give narrower widths"
+            )
+        bands, Y = Candidates(table, ranges), responses(target)
         fold = inner_folds(target, groups, self.folds, self.random_state)
         trainings = fold[:, None] != np.arange(-1, fold.max() + 1)  # all rows, then each fold's
         energies = bands.energies(trainings.astype(float))
@@ -82,17 +91,3 @@ class ForwardBands(Selector):
         for start, stop in self.bands_:
             mask[start:stop] = True
         return mask
-
-    def _ranges(self, X: Floats) -> Indices:
-        varies = np.ptp(X, axis=0) > 0
-        joined = varies[1:] & varies[:-1]
-        if self.axis is not None and len(varies) > 1:
-            steps = np.abs(np.diff(self.axis))
-            joined &= steps < 1.5 * np.nanmedian(steps)
-        stretch = np.concatenate([[0], np.cumsum(~joined)])
-        ranges = []
-        for width in self.widths:
-            starts = np.arange(0, len(varies) - width + 1, max(1, width // 4))
-            starts = starts[varies[starts] & (stretch[starts] == stretch[starts + width - 1])]
-            ranges.append(np.column_stack([starts, starts + width]))
-        return np.vstack(ranges)

@@ -71,7 +71,7 @@ class CrossValidatedSVM:
             votes[second] += outputs <= 0
             np.maximum(shortfalls, sides * (sides - outputs), out=shortfalls)
         wrong = votes.argmax(axis=0) != self._codes
-        return Trial(self._weights @ wrong, self._weights @ shortfalls)
+        return Trial(float(self._weights @ wrong), float(self._weights @ shortfalls))
 
 
 @dataclass(eq=False, repr=False)
