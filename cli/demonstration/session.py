@@ -43,7 +43,9 @@ def run_demo(
     duration: float | None, folder: Path | None, mqtt: str | None, influx: str | None, bucket: str
 ) -> None:
     with ExitStack() as stack:
-        folder = folder or Path(stack.enter_context(TemporaryDirectory(prefix="specvigil-demo-")))
+        if folder is None:
+            scratch = TemporaryDirectory(prefix="specvigil-demo-", ignore_cleanup_errors=True)
+            folder = Path(stack.enter_context(scratch))
         station = folder / "station.toml"
         if station.exists() and not station.read_bytes().startswith(MARK.strip().encode()):
             raise InputError(f"{station} is not the demo's. Choose another --data-dir")

@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from specvigil.daemon.service import Daemon
+from specvigil.daemon.web.tokens import link
 
 COLOURS = {"good": "green", "uncertain": "yellow", "bad": "red"}
 UNITS = {"water_pct": "water {:z.2f} %", "mass_g": "mass {:.2f} g", "brix": "sugar {:.1f} Brix"}
@@ -49,10 +50,12 @@ class View:
         self._shown: set[str] = set()
 
     def __enter__(self) -> Self:
-        plan = self._daemon.plan
+        plan, page = self._daemon.plan, self._daemon.page_url
+        if plan.station.web and sys.stderr.isatty():  # the link holds a token, which no log should
+            page = link(plan.station.web, self._daemon.data_dir)
         lines = [
             "Simulated instruments, real drivers, and models trained on simulation. Ctrl-C stops.",
-            f"Live page: {self._daemon.page_url}",
+            f"Live page: {page}",
             f"MQTT:      {plan.station.mqtt and plan.station.mqtt.url}, topics specvigil/demo/#",
             f"Station:   {plan.path}",
         ]

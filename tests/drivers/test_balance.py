@@ -3,6 +3,7 @@ import pytest
 from specvigil.drivers.driver import InstrumentError, SampleError
 from specvigil.simulators.balance import SimulatedBalance
 from specvigil.simulators.device import SocketPort
+from support.command import eventually
 from support.instruments import make_driver, opened, posix
 
 
@@ -27,6 +28,20 @@ def test_the_unit_is_read_and_never_assumed(balance):
         balance.unit = "pcs"
         with pytest.raises(SampleError, match="pcs"):
             driver.acquire()
+
+
+def test_a_late_weight_that_arrives_after_reopening_is_not_the_next_one(balance):
+    masses = iter([1000, 2000])
+    balance.mass_g = lambda: next(masses)
+    balance.stall = lambda _: eventually(
+        lambda: balance.port.follow() or balance.port.connections == 2
+    )
+    balance.faults.pending.append("late")
+    with opened(balance) as driver, pytest.raises(InstrumentError, match="did not answer"):
+        driver._line._timeout = 0.1
+        driver.acquire()
+    with opened(balance) as driver:
+        assert driver.acquire().readings["mass_g"] == pytest.approx(2000, abs=0.1)
 
 
 def test_a_moving_weight_is_in_doubt(balance):

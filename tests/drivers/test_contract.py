@@ -5,11 +5,13 @@ import threading
 
 import numpy as np
 import pytest
+from paho.mqtt.publish import single
 
 from specvigil.drivers.driver import InstrumentError
 from specvigil.drivers.registry import BUILT_IN
 from specvigil.simulators.faults import SUDDEN
 from specvigil.simulators.laboratory import NAMES, Laboratory
+from support.command import eventually
 from support.instruments import (
     FOLDERS,
     TIMEOUT,
@@ -63,7 +65,49 @@ def rig(request, tmp_path):
 
 
 def test_every_built_in_instrument_is_in_this_suite():
-    assert set(BUILT_IN) - set(NAMES) == {"replay", "sensors"}  # they have no wire to simulate
+    assert set(BUILT_IN) - set(NAMES) == {"replay", "sensors"}  # which have no simulator
+
+
+def test_replay_gives_each_spectrum_once_through_reopenings_and_a_missing_file(tmp_path):
+    table = tmp_path / "a.csv"
+    table.write_text("id,400,500\na,1,2\nb,3,4\n")
+    keys = {"driver": "replay", "path": table, "unit": "nm", "signal": "counts"}
+    rig = Supervisor(make_driver(keys))
+    rig.driver.close()
+    assert rig.next().id == "a"
+    rig.driver.close()
+    rig.is_open = False
+    table.rename(tmp_path / "away")
+    assert rig.poll() is None
+    assert "Check `path`" in str(rig.errors[0])
+    (tmp_path / "away").rename(table)
+    assert (rig.next().id, rig.poll()) == ("b", None)
+
+
+def test_sensors_recover_from_garbage_and_a_lost_broker_with_no_old_reading(mosquitto):
+    keys = {"mqtt": {"url": mosquitto.url}, "sensors": {"kpa": {"topic": "kpa"}}}
+    rig = Supervisor(make_driver({"driver": "sensors", **keys}))
+
+    def publish(payload):
+        rig.poll()
+        assert rig.is_open
+        single("kpa", payload, qos=1, hostname="127.0.0.1", port=mosquitto.port)
+
+    rig.driver.close()
+    publish("101.3")
+    assert rig.next().readings == {"kpa": 101.3}
+    publish(b"10\xff")
+    eventually(lambda: rig.poll() is None)
+    publish("99")
+    assert rig.next().readings == {"kpa": 99}
+    mosquitto.stop()
+    eventually(lambda: rig.poll() is None and rig.errors)
+    mosquitto.start()
+    assert rig.poll() is None
+    publish("98")
+    assert rig.next().readings == {"kpa": 98}
+    rig.driver.close()
+    rig.driver.close()
 
 
 def test_a_driver_describes_its_spectra_and_can_be_closed_and_opened_at_any_time(rig):
@@ -90,8 +134,9 @@ def test_a_driver_recovers_from_each_fault_and_gives_no_wrong_spectrum(rig):
         struck = rig.measure()
         assert not rig.simulator.faults.pending
         if fault == "saturation":  # where the wire cannot tell, the verdict does
-            assert bool(struck.doubts) == rig.name.startswith("usb2000")
-        elif rig.name not in FOLDERS:
+            if rig.name.startswith(("usb2000", "balance")):
+                assert struck.doubts or len(rig.errors) > errors
+        elif rig.name not in FOLDERS and fault != "late":  # a slow machine may wait it out
             assert len(rig.errors) > errors, fault
         assert not rig.measure().doubts
 

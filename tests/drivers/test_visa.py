@@ -2,7 +2,8 @@ import pytest
 
 from specvigil.drivers.driver import InstrumentError
 from specvigil.simulators.laboratory import Laboratory
-from support.instruments import opened
+from support.command import eventually
+from support.instruments import Supervisor, make_driver, opened
 
 
 @pytest.fixture
@@ -17,6 +18,17 @@ def test_the_sweep_is_set_and_comes_back_in_nm_and_milliwatts(analyser):
         spectrum = driver.acquire()
     assert (spectrum.x[0], spectrum.x[-1], len(spectrum.x)) == pytest.approx((1630.5, 1680, 101))
     assert spectrum.y == pytest.approx(analyser.measured[-1], rel=1e-6)
+
+
+def test_a_late_trace_that_arrives_after_reopening_is_not_the_next_one(analyser):
+    analyser.stall = lambda _: eventually(
+        lambda: analyser.port.follow() or analyser.port.connections == 2
+    )
+    analyser.faults.pending.append("late")
+    rig = Supervisor(make_driver(analyser.settings() | {"timeout": 0.5}))
+    assert rig.next().y == pytest.approx(analyser.measured[-1], rel=1e-6)
+    assert len(analyser.measured) > 1
+    rig.driver.close()
 
 
 def test_commands_can_be_set_for_another_analyser(analyser):

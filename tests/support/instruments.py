@@ -1,6 +1,7 @@
 """A driver on its simulator, for the tests of both."""
 
 import os
+import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -75,6 +76,7 @@ class Supervisor:
             self.errors.append(error)
             self.driver.close()
             self.is_open = False
+            time.sleep(0.1)  # the daemon's back-off
         except SampleError as error:
             self.errors.append(error)
         return None
