@@ -6,8 +6,8 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import redirect_stderr
+from itertools import chain
 from pathlib import Path
 
 import jcamp
@@ -17,34 +17,27 @@ import pandas as pd
 import spc_io
 from brukeropus import read_opus
 
+from benchmarks.common import DATA, seconds, show
 from specvigil.spectra.read import read_spectra
 from specvigil.spectra.table import read_table
 
-VENDOR_FILES = Path(__file__).resolve().parents[2] / "shared" / "vendor_files"
+VENDOR_FILES = DATA.parent / "vendor_files"
 CHANNELS = 4501
 CONVERT = [sys.executable, "-m", "specvigil.cli", "convert"]
 
 
-def best(work, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        answer = work()
-        times.append(time.perf_counter() - start)
-    return min(times), answer
-
-
 def compare(title, peer, theirs, ours, repeats):
-    their_time, expected = best(theirs, repeats)
-    our_time, answer = best(ours, repeats)
+    expected, answer = theirs(), ours()
     if isinstance(answer, bytes):  # a printed table, whose last columns are the channels
         width = expected.partition(b"\n")[0].count(b",")
         expected, answer = (
             pd.read_csv(io.BytesIO(text)).iloc[:, -width:].to_numpy() for text in (expected, answer)
         )
     assert np.shape(answer) == np.shape(expected) and np.allclose(answer, expected, 1e-9, 0), title
-    times = f"{their_time * 1e3:,.1f} | {our_time * 1e3:,.1f}"
-    print(f"| {title} | {peer} | {times} | {their_time / our_time:.1f}x |", flush=True)
+    del expected, answer
+    their_time, our_time = seconds(theirs, ours, repeat=repeats)
+    times = (f"{taken * 1e3:,.1f}" for taken in (their_time, our_time))
+    return title, peer, *times, f"{their_time / our_time:.1f}x"
 
 
 def table_text(rows):
@@ -63,31 +56,31 @@ def tables(folder, rows):
     def read(title, name, content, repeats=1, **options):
         (path := folder / name).write_bytes(content)
         reader = pd.read_excel if path.suffix == ".xlsx" else pd.read_csv
-        compare(
+        return compare(
             f"{title} x {CHANNELS:,}",
             "pandas",
             lambda: reader(path, index_col=0, **options).to_numpy(),
             lambda: read_table(path).y,
             repeats,
         )
-        return path
 
-    read(f"CSV, {rows:,}", "large.csv", table_text(rows).encode(), 2)
+    yield read(f"CSV, {rows:,}", "large.csv", table_text(rows).encode(), 2)
     text = table_text(rows := max(rows // 10, 1))
-    path = read(f"CSV, {rows:,}", "a.csv", text.encode(), 2)
-    read(f"gzipped CSV, {rows:,}", "a.csv.gz", gzip.compress(text.encode(), 1), 2)
+    yield read(f"CSV, {rows:,}", "a.csv", text.encode(), 2)
+    yield read(f"gzipped CSV, {rows:,}", "a.csv.gz", gzip.compress(text.encode(), 1), 2)
     european = text.replace(",", ";").replace(".", ",").replace("\n", "\r\n").encode()
-    read(f"decimal commas, {rows:,}", "b.csv", european, 2, sep=";", decimal=",")
+    yield read(f"decimal commas, {rows:,}", "b.csv", european, 2, sep=";", decimal=",")
     quoted = re.sub(r"\n(s\d+)", r'\n"\1"', text)
-    read(f"quoted ids, {rows:,}", "c.csv", quoted.encode(), 2)
+    yield read(f"quoted ids, {rows:,}", "c.csv", quoted.encode(), 2)
     workbook = openpyxl.Workbook(write_only=True)
     sheet = workbook.create_sheet()
     for name, *cells in (line.split(",") for line in table_text(100).splitlines()):
         sheet.append([name, *map(float, cells)])
     workbook.save(content := io.BytesIO())
-    read("xlsx, 100", "a.xlsx", content.getvalue(), engine="openpyxl")
+    yield read("xlsx, 100", "a.xlsx", content.getvalue(), engine="openpyxl")
+    path = folder / "a.csv"
     script = "import sys, pandas; pandas.read_csv(sys.argv[1], index_col=0).to_csv(sys.stdout)"
-    compare(
+    yield compare(
         f"`convert`, {rows:,} x {CHANNELS:,}",
         "a pandas script",
         lambda: printed(sys.executable, "-c", script, path),
@@ -115,7 +108,7 @@ def vendor_files():
         ),
     ):
         path = VENDOR_FILES / name
-        compare(
+        yield compare(
             title,
             peer,
             lambda path=path, reader=reader: reader(path),
@@ -127,7 +120,7 @@ def vendor_files():
         "import sys, brukeropus, pandas; a = brukeropus.read_opus(sys.argv[1]).a; "
         "pandas.DataFrame([a.y.astype(float)], columns=a.x).to_csv(sys.stdout)"
     )
-    compare(
+    yield compare(
         "`convert`, one OPUS file",
         "brukeropus and pandas",
         lambda: printed(sys.executable, "-c", script, path),
@@ -137,8 +130,6 @@ def vendor_files():
 
 
 if __name__ == "__main__":
-    print("| Work | Peer | Peer, ms | specvigil, ms | Ratio |\n|---|---|---:|---:|---:|")
     with tempfile.TemporaryDirectory() as scratch:
-        tables(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 10_000)
-    if VENDOR_FILES.is_dir():
-        vendor_files()
+        results = tables(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 10_000)
+        show(["Work", "Peer", "Peer, ms", "specvigil, ms", "Ratio"], chain(results, vendor_files()))
