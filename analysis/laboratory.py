@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -63,8 +64,8 @@ class LaboratoryCheck:
         return {
             "target": self.target,
             "pairs": len(self.labels),
-            "left_out": [self.labels[i] for i in np.flatnonzero(~self.kept)],
-            "out_of_control": [self.labels[i] for i in np.flatnonzero(self.out_of_control)],
+            "left_out": list(compress(self.labels, ~self.kept)),
+            "out_of_control": list(compress(self.labels, self.out_of_control)),
             "bias": float(differences.mean()),
             "rmse": math.sqrt(np.mean(differences**2)),
             "rmse_corrected": math.sqrt(np.mean(self.remaining**2)),
@@ -83,7 +84,7 @@ def check_against_laboratory(
     if not 0 < len(read) == len(true) == len(labels):
         raise InputError(f"no laboratory value of {target} has a result to compare. Enter some.")
     if (wrong := ~(np.abs(read) + np.abs(true) < 1e100)).any():
-        raise InputError(f"{labels[wrong.argmax()]}: {target} is not a number. Correct it.")
+        raise InputError(f"{labels[int(wrong.argmax())]}: {target} is not a number. Correct it.")
     sigma = interval.half_width / 1.96
     kept = _believable(read, true, sigma)
     return LaboratoryCheck(

@@ -40,7 +40,9 @@ class Method:
             return Scale(-offset, np.ones(len(offset)))
         around = windows(second, self.window).transpose(1, 0, 2)
         centres = around.mean(axis=1)
-        around = (around - centres[:, None]) * windows(judged[None] * 1.0, self.window)[0, :, None]
+        around = (around - centres[:, None]) * windows(judged[None].astype(float), self.window)[
+            0, :, None
+        ]
         normal = around.mT @ around
         ridge = self.ridge * np.trace(normal, axis1=1, axis2=2) + 1e-30
         normal += ridge[:, None, None] * np.eye(self.window)
@@ -91,12 +93,17 @@ def transfer(model: Model, first: Sequence[Spectrum], second: Sequence[Spectrum]
     untouched = run(model.transfer, given)
     before, after = differences(untouched), differences(held_out[best])
     errors = {name: {"before": _rms(before[name]), "after": _rms(after[name])} for name in before}
-    if not score(held_out[best]) < score(untouched):
+    harmed = any(
+        each["after"] > max(1.2 * each["before"], _size(model.verdict.targets[name]) / 2)
+        for name, each in errors.items()
+    )
+    if harmed or not score(held_out[best]) < score(untouched):
         figures = "; ".join(
             f"{name} {e['before']:.3g} without, {e['after']:.3g} with" for name, e in errors.items()
         )
         raise InputError(
-            f"no transfer brings the instruments closer (RMS difference: {figures}). "
+            "no transfer brings the instruments closer on every target "
+            f"(RMS difference: {figures}). "
             "Use the model as it is, or measure more shared samples."
         )
     verdict = replace(

@@ -1,36 +1,32 @@
 """How well verdicts, stage events and transfers do on the reference data.
 
-Run as `python -m benchmarks.trust [gas] [runs] [collections] [transfer] [speed]`.
+Run as `python -m benchmarks.trust [gas] [runs] [collections] [transfer] [others] [speed]`.
 """
 
 import sys
-import timeit
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
+from benchmarks.common import DATA, GASES, load, seconds, show
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.training import train
 from specvigil.analysis.transfer import transfer
-from specvigil.spectra.table import read_table
 from tests.support.disturbances import GAS_FAULTS, band
 from tests.support.soils import soils, wetting_runs
 
-SHARED = Path(__file__).parents[2] / "shared"
-GASES = ["methane", "ethane", "propane", "co2"]
+SHARED = DATA.parent
 STAGE_RECIPES = ["water-stage", "peak-tree"]
+SOUND = [
+    ("corn/corn_m5.csv", "protein", "absorbance"),
+    ("diesel/diesel.csv.gz", "cetane", "absorbance"),
+    ("gasoline/gasoline.csv", "octane", "absorbance"),
+    ("grape_sugar/grape_sugar.csv", "sugar_g_l", "reflectance"),
+    ("tecator/tecator.csv", "fat", "absorbance"),
+    ("wheat_kernels/wheat_kernels.csv", "protein", "absorbance"),
+]
 COLLECTIONS = ["bablet", "dupiau", "lesaignoux", "liu", "lobell", "philpot"]
-
-
-def load(name, unit, signal):
-    return read_table(SHARED / "data" / name).describe(unit, signal)
-
-
-def show(*rows):
-    head, *body = (f"| {' | '.join(map(str, row))} |" for row in rows)
-    print(head, "|---" * len(rows[0]) + "|", *body, "", sep="\n", flush=True)
 
 
 def good(predictions):
@@ -59,7 +55,7 @@ def gas():
         low, high = np.transpose([each.intervals[name] for each in predictions])
         covered = (low <= test.numbers(name)) & (test.numbers(name) <= high)
         rows.append([name, f"±{(high - low).max() / 2:,.0f}", percent(covered)])
-    show(["Gas", "Interval, ppm", "Covers"], *rows)
+    show(["Gas", "Interval, ppm", "Covers"], rows)
 
     along = np.linspace(-1, 1, len(x))
     baselines = random.normal(0, 0.002, (200, 3)) @ [along**0, along, along**2 / 2]
@@ -69,11 +65,13 @@ def gas():
     banded = (band(at)(x, y) for at in clear for y in test.y[::4])
     show(
         ["Spectra", "Good"],
-        ["test mixtures", share(test.y)],
-        ["nitrogen, noise of 0.001", share(0.001 * noise)],
-        ["nitrogen, noise of 0.0005 on a baseline of 0.002", share(0.0005 * noise + baselines)],
-        [f"band of 0.1 at each of {len(clear)} clear places", share(banded)],
-        *([name, share(fault(x, y) for y in test.y)] for name, fault in GAS_FAULTS.items()),
+        [
+            ["test mixtures", share(test.y)],
+            ["nitrogen, noise of 0.001", share(0.001 * noise)],
+            ["nitrogen, noise of 0.0005 on a baseline of 0.002", share(0.0005 * noise + baselines)],
+            [f"band of 0.1 at each of {len(clear)} clear places", share(banded)],
+            *([name, share(fault(x, y) for y in test.y)] for name, fault in GAS_FAULTS.items()),
+        ],
     )
 
 
@@ -84,7 +82,7 @@ def runs():
             off = [abs(c.began - t) / len(predictions) for c, t in zip(changes, true, strict=False)]
             worst = percent(max(off, default=np.nan))
             rows.append([recipe, series, len(changes), worst, percent(good(predictions))])
-    show(["Recipe", "Series", "Events", "Furthest from the true change", "Good"], *rows)
+    show(["Recipe", "Series", "Events", "Furthest from the true change", "Good"], rows)
 
 
 def collections():
@@ -100,11 +98,32 @@ def collections():
     for recipe in STAGE_RECIPES:
         model = train(own, ["stage"], recipe, group="specimen")
         rows.append([recipe, "unseen soils of the same collections", *figures(model, unseen)])
-        for name in COLLECTIONS:
-            others = soils(SHARED, *(other for other in COLLECTIONS if other != name))
-            model = train(others, ["stage"], recipe, group="specimen")
-            rows.append([recipe, f"{name}, from the others", *figures(model, soils(SHARED, name))])
-    show(["Recipe", "Predicted", "Wrong", "Good", "Wrong and good"], *rows)
+        for name in ("dupiau", "lobell", "philpot"):
+            rows.append([recipe, f"{name}, by that model", *figures(model, soils(SHARED, name))])
+        for name in ("bablet", "lesaignoux", "liu"):
+            model = train(soils(SHARED, name), ["stage"], recipe, group="specimen")
+            rest = soils(SHARED, *(other for other in COLLECTIONS if other != name))
+            rows.append([recipe, f"all the others, from {name} alone", *figures(model, rest)])
+    show(["Recipe", "Predicted", "Wrong", "Good", "Wrong and good"], rows)
+
+
+def others():
+    """False alarms, on sets that have nothing wrong with them."""
+    rows = []
+    for name, target, signal in SOUND:
+        table = load(name, "nm", signal)
+        table = table.take(table.filled(target))
+        held = np.arange(len(table)) % 4 == 3
+        calibration = ~held
+        if table.find("split"):
+            calibration, held = (np.array(table.labels("split")) == n for n in ("train", "test"))
+        model = train(table.take(calibration), [target], "pls")
+        predictions = model.predict_all(table.take(held).spectra())
+        low, high = np.transpose([each.intervals[target] for each in predictions])
+        true = table.take(held).numbers(target)
+        covered = percent((low <= true) & (true <= high))
+        rows.append([name.split("/")[0], held.sum(), percent(good(predictions)), covered])
+    show(["Set", "Test rows", "Good", "Interval covers"], rows)
 
 
 def transfers():
@@ -132,7 +151,7 @@ def transfers():
             errors, goods, covers = np.transpose(runs)
             spread = f"{np.median(errors):.3f}", f"{errors.max():.3f}"
             rows.append([f"{name}, {label}", *spread, percent(goods), percent(covers)])
-    show(["Protein model of m5 on", "Median RMSEP", "Worst", "Good", "Interval covers"], *rows)
+    show(["Protein model of m5 on", "Median RMSEP", "Worst", "Good", "Interval covers"], rows)
 
 
 def speed():
@@ -147,12 +166,12 @@ def speed():
         "four gases with their verdict": lambda: model.predict(spectrum),
         "the same, naming the cause of a fault": lambda: model.predict(shifted),
     }
-    times = {name: min(timeit.repeat(each, number=500, repeat=9)) for name, each in work.items()}
-    show(["One 4,501-point spectrum", "µs"], *([n, f"{t * 2000:.1f}"] for n, t in times.items()))
+    times = [f"{1e6 * each:.1f}" for each in seconds(*work.values(), number=200, repeat=20)]
+    show(["One 4,501-point spectrum", "µs"], zip(work, times, strict=True))
 
 
 if __name__ == "__main__":
     parts = {"gas": gas, "runs": runs, "collections": collections, "transfer": transfers}
-    parts["speed"] = speed
+    parts |= {"others": others, "speed": speed}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -25,17 +25,16 @@ def transfer(
     Example:
       specvigil transfer corn.model lab.csv plant.csv --output corn-plant.model
     """
+    from specvigil.analysis.files import check_output
     from specvigil.analysis.model import load_model
     from specvigil.analysis.standards import shared_samples
     from specvigil.analysis.transfer import transfer
     from specvigil.spectra.errors import InputError
     from specvigil.spectra.table import read_table
 
+    check_output(output, (model, first, second))
     original = load_model(model)
-    tables = read_table(first), read_table(second)
-    if output.exists() and any(map(output.samefile, (model, first, second))):
-        raise InputError(f"{output}: this is one of the inputs. Give --output another name.")
-    pairs = shared_samples(original, *tables)
+    pairs = shared_samples(original, read_table(first), read_table(second))
     try:
         moved = transfer(original, *pairs)
     except InputError as error:

@@ -105,7 +105,7 @@ def searches(fitted: Fitted) -> Iterator[Chart]:
             note = f"{method}: its own cross-validated error, on the training rows."
             layout = axes("variables", "error")
             if 0 < 10 * np.min(errors) < np.max(errors):
-                layout["yaxis"]["type"] = "log"
+                layout["yaxis"] |= {"type": "log", "dtick": "D2", "minorloglabels": "complete"}
             yield Chart("Error against the number of variables", note, [trace], layout)
 
 

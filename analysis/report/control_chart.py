@@ -42,7 +42,7 @@ def _section(check: LaboratoryCheck) -> Section:
         figures["After correction"] = summary["rmse_corrected"]
         fits.append(line(ends, check.slope * ends + check.offset, "proposed", GREEN))
 
-    order, span = np.arange(len(check.labels)) + 1, [0.5, len(check.labels) + 0.5]
+    order, span = np.arange(1.0, len(check.labels) + 1, dtype=float), [0.5, len(check.labels) + 0.5]
     limits = [
         line(span, [sigmas * check.sigma] * 2, f"{sigmas}σ", colour, "dash", showlegend=False)
         for sigmas, colour in ((-3, RED), (-2, ORANGE), (0, GREY), (2, ORANGE), (3, RED))

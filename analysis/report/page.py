@@ -12,6 +12,8 @@ import numpy as np
 import orjson
 from plotly.offline import get_plotlyjs
 
+from specvigil.analysis.files import write_whole
+
 BLUE, ORANGE, GREEN, RED, GREY = "#2563b8", "#d9730d", "#18875b", "#c53030", "#8793a3"
 Trace = dict[str, Any]
 
@@ -71,7 +73,8 @@ def points(x: Any, y: Any, name: str, colour: str, labels: Sequence[str], **more
 
 def shown(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
+        digits = 5 if 0.999 < value < 1 else 3  # or a good R² would pass for a perfect one
+        return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.{digits}g}"
     return "–" if value is None else str(value)
 
 
@@ -80,7 +83,4 @@ def write_page(path: Path | str, title: str, subtitle: str, sections: Sequence[S
     environment.filters["shown"] = shown
     template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
     page = template.render(title=title, subtitle=subtitle, sections=sections, plotly=get_plotlyjs())
-    path = Path(path)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(page, encoding="utf-8")
-    partial.replace(path)
+    write_whole(Path(path), page.encode(errors="replace"))

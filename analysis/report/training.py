@@ -45,7 +45,9 @@ def _target(name: str, calibration: Calibration, model: Model) -> Section:
         lead = f"Calibrated from {target.low:,.6g} to {target.high:,.6g}. "
         drawn += charts.agreement(name, calibration, target.half_width)
     if selected := metrics.get("selected"):
-        lead += f"Variables: {', '.join(selected)}."
+        lead += f"Variables: {', '.join(selected)}. "
+    if choices := metrics.get("chose"):
+        lead += f"Cross-validation chose {'; '.join(choices)}."
     drawn += charts.searches(fitted)
     if spectral:
         drawn.append(charts.robustness(name, calibration))

@@ -22,7 +22,8 @@ LEAST_PROBABILITY = 0.8
 def fit_verdict(calibration: Calibration) -> Verdict:
     samples, fits = calibration.samples, calibration.targets
     intervals = {name: _interval(fit) for name, fit in fits.items() if not fit.classes}
-    kept = np.flatnonzero(np.any([fit.kept for fit in fits.values()], axis=0))
+    outliers = np.any([~fit.kept & ~np.isnan(fit.reference) for fit in fits.values()], axis=0)
+    kept = np.flatnonzero(np.any([fit.kept for fit in fits.values()], axis=0) & ~outliers)
     rows, folds = _thinned(kept, calibration.folds)
 
     @np.errstate(all="ignore")

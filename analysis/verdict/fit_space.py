@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.linalg import eigh
 from scipy.ndimage import uniform_filter1d
 
-from specvigil.analysis.verdict.limits import upper_limit
+from specvigil.analysis.verdict.limits import upper_limits
 from specvigil.analysis.verdict.space import Singles, Space
 from specvigil.analysis.verdict.spectral import Mask
 from specvigil.spectra.spectrum import Floats
@@ -116,5 +116,5 @@ def validated(fit: Callable[[Floats], Space], rows: Floats, folds: Folds) -> tup
             position = space.place(rows[row])
             statistics[row], distances[row, train] = position.statistics, position.distances
     # Where the components explain everything, the residual is rounding, and sets no limit.
-    limits = tuple(max(upper_limit(each[~np.isnan(each)]), 1e-3) for each in statistics.T)
+    limits = tuple(upper_limits(statistics[~np.isnan(statistics[:, 0])]).clip(1e-3).tolist())
     return replace(fit(rows), limits=limits), HeldOut(statistics[:, 1] / limits[1], distances)

@@ -37,6 +37,7 @@ def fit_spectrum_check(
     usable = usable_channels(spectra, signal)
     space, held_out = validated(space_of_spectra, spectra[:, usable], folds)
     watched = (usable | reads)[1:] & (usable | reads)[:-1]
+    watched &= np.mean(spectra[:, 1:] == spectra[:, :-1], axis=0) < 0.9  # masked pixels, or padding
     check = SpectrumCheck(axis, unit, usable, space, watched, plateau_length(spectra, watched))
     if not usable.all():
         check = replace(check, dim=_dim_channels(spectra, usable, space, folds, reads))
@@ -75,7 +76,8 @@ def _dim_channels(
         return np.linalg.solve(normal, targets[..., None])[..., 0].T
 
     def error(absorbance: Floats | float, expected: Floats) -> Floats:
-        return np.abs(np.exp(DECAY * absorbance) - np.exp(DECAY * expected.clip(-1, None)))
+        gap: Floats = np.exp(DECAY * absorbance) - np.exp(DECAY * expected.clip(-1, None))
+        return np.abs(gap)
 
     slopes = fitted(slice(None))
     worst = [error(dim[test], scores[test] @ fitted(train)).max(axis=0) for train, test in folds]

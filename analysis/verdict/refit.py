@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from specvigil.analysis.verdict.fit_spectral import plateau_length
-from specvigil.analysis.verdict.limits import upper_limit
+from specvigil.analysis.verdict.limits import upper_limits
 from specvigil.analysis.verdict.spectral import SpectrumCheck
 from specvigil.spectra.spectrum import Floats
 
@@ -16,10 +16,7 @@ def for_second_instrument(
     """Each of `transferred` was left out of its fit, and so shows what a transfer leaves undone."""
     positions = [check.place(row) for row in transferred]
     ratios = np.array([position.statistics for position in positions])
-    limits = tuple(
-        limit * max(upper_limit(ratio), 1.0)
-        for limit, ratio in zip(check.space.limits, ratios.T, strict=True)
-    )
+    limits = tuple((upper_limits(ratios).clip(1) * check.space.limits).tolist())
     dim = check.dim
     if dim:
         worst = np.max(list(map(dim.errors, transferred, (each.scores for each in positions))), 0)

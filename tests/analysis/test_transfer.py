@@ -86,7 +86,7 @@ def test_the_command_pairs_by_id_and_spares_its_inputs(model, tmp_path):
     assert rmse(moved, elsewhere(mixtures(seed=2), 1.15), "sugar") < 0.07
 
     refused = specvigil("transfer", original, first, second, "--output", original, status=2)
-    assert "one of the inputs" in refused.stderr
+    assert "would replace" in refused.stderr
     assert load_model(original).version == model.version
     second.write_text(second.read_text().replace("s3,", "s3x,"))
     refused = specvigil("transfer", original, first, second, "--output", tmp_path / "x", status=2)

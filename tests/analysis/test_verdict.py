@@ -95,10 +95,28 @@ def test_an_empty_cell_is_good_only_where_the_model_reads_zero(model):
 def test_a_class_on_the_boundary_is_uncertain():
     model = train(mixtures(100), ["grade"], Recipe(classification=[{"step": "svc"}]))
     clear = model.predict_all(mixtures(40, seed=1, low=7, high=9).spectra())
-    close = model.predict_all(mixtures(40, seed=1, low=4.99, high=5.01).spectra())
     assert share_good(clear) >= 0.9
-    assert share_good(close) <= 0.3
-    assert any("% likely to be" in " ".join(each.reasons) for each in close)
+    close = sorted(
+        model.predict_all(mixtures(300, seed=1, low=4, high=6).spectra()),
+        key=lambda each: each.probabilities["grade"],
+    )
+    assert share_good(close[:20]) == 0
+    assert "between classes" in close[0].reasons[-1]
+
+    fresh = mixtures(500, seed=2)
+    predictions = model.predict_all(fresh.spectra())
+    right = np.array([each.values["grade"] for each in predictions]) == fresh.labels("grade")
+    probabilities = np.array([each.probabilities["grade"] for each in predictions])
+    assert probabilities.mean() == pytest.approx(right.mean(), abs=0.06)
+    assert probabilities[~right].mean() < 0.8
+
+
+def test_channels_that_are_always_constant_hide_no_plateau():
+    table = mixtures()
+    table.y[:, :40] = 0  # such as masked pixels
+    model, y = train(table, ["sugar"], "pls"), table.y[0]
+    assert model.predict(absorbance(y)).status == "good"
+    assert "flat" in model.predict(absorbance(plateau(1320, 1340)(AXIS, y))).reasons[0]
 
 
 def test_readings_are_judged_alone_and_in_combination():
