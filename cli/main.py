@@ -9,7 +9,9 @@ from specvigil.cli import (
     convert,
     demo,
     deploy,
+    history,
     operate,
+    revise,
     select,
     simulate,
     station,
@@ -24,7 +26,19 @@ app = typer.Typer(
     rich_markup_mode=None,  # rich would double the time that --help takes
     pretty_exceptions_enable=False,  # they print local variables, which may hold secrets
 )
-for commands in (demo, convert, calibrate, select, transfer, station, operate, deploy, simulate):
+for commands in (
+    demo,
+    convert,
+    calibrate,
+    select,
+    transfer,
+    station,
+    operate,
+    history,
+    revise,
+    deploy,
+    simulate,
+):
     app.add_typer(commands.app)
 
 

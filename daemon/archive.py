@@ -17,7 +17,7 @@ def archived(data_dir: Path, name: str, version: str) -> Path:
 
 def archive(data_dir: Path, model: Model) -> None:
     path = archived(data_dir, model.name, model.version)
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     if not path.exists():
         copy.copy(model).save(path)  # saving gives a model its file's name
 

@@ -28,6 +28,9 @@ class Bulletin:
         self._unshown: list[Record] = []
         saved = [v for at, v in journal.state.items() if at.split("/")[2:3] == ["alarm"]]
         self.alarms = AlarmBook(saved, self._alarm_changed)
+        if journal.damage:
+            self.audit(DAEMON, "salvage", journal.damage)
+            self.alarms.set((DAEMON, "journal-damaged", None), "high", journal.damage, latched=True)
 
     def issue(
         self,
@@ -48,6 +51,12 @@ class Bulletin:
     def audit(self, who: str, action: str, detail: str, instrument: str = DAEMON) -> None:
         log.info("%s: %s: %s (%s)", instrument, action, detail, who)
         self.issue("audit", instrument, "", {"who": who, "action": action, "detail": detail})
+
+    def note(self, who: str, action: str, detail: str, keep: Body) -> None:
+        """Keep what a user has entered, and who entered it."""
+        for key, value in keep.items():
+            self.journal.remember(key, value)
+        self.audit(who, action, detail)
 
     def release(self) -> None:
         """Nothing is shown before it is journalled, or a crash could take its number back."""

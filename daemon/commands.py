@@ -9,6 +9,7 @@ from specvigil.daemon import memory
 from specvigil.daemon.alarms import Alarm
 from specvigil.daemon.backgrounds import take_reference
 from specvigil.daemon.poller import Poller
+from specvigil.daemon.records import Body
 from specvigil.drivers.driver import ReferenceKind
 from specvigil.spectra.errors import InputError
 
@@ -117,6 +118,10 @@ def _discard(daemon: "Daemon", who: str, sink: str) -> Future[str]:
     return daemon.recorder.ask(run)
 
 
+def _note(daemon: "Daemon", who: str, action: str, detail: str, keep: Body) -> Future[None]:
+    return daemon.recorder.ask(lambda: daemon.bulletin.note(who, action, detail, keep))
+
+
 COMMANDS: dict[str, Callable[..., Future[Any]]] = {
     "status": _status,
     "reload": lambda daemon, who: daemon.reload(who),
@@ -125,4 +130,5 @@ COMMANDS: dict[str, Callable[..., Future[Any]]] = {
     "reference": _reference,
     "dry": _dry,
     "discard": _discard,
+    "note": _note,
 }

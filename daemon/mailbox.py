@@ -44,7 +44,7 @@ def ask(data_dir: Path, command: str, **arguments: object) -> Any:
     if not request.parent.is_dir():
         raise absent
     draft = request.with_suffix(".draft")
-    draft.write_bytes(to_json({"name": command, "who": _user(), **arguments}))
+    draft.write_bytes(to_json({"name": command, "who": user(), **arguments}))
     draft.chmod(0o644)  # an administrator's umask must not hide it from the daemon's user
     draft.rename(request)
     asked = time.monotonic()
@@ -65,7 +65,7 @@ def ask(data_dir: Path, command: str, **arguments: object) -> Any:
     return reply["answer"]
 
 
-def _user() -> str:
+def user() -> str:
     try:
         return os.environ.get("SUDO_USER") or getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name

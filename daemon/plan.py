@@ -22,6 +22,14 @@ class InstrumentPlan:
     shadows: list[Model]
     rules: list[AlarmRule]
 
+    def model(self, name: str | None) -> Model:
+        """A live model by name, which may be left out if there is only one."""
+        found = [model for model in self.models if name in (None, model.name)]
+        if len(found) != 1:
+            names = ", ".join(model.name for model in self.models) or "none"
+            raise InputError(f"name one model of {self.settings.name}. It runs: {names}")
+        return found[0]
+
 
 @dataclass(frozen=True)
 class Plan:

@@ -1,13 +1,35 @@
 """What the daemon has to say: results, readings, events and its own state."""
 
 import json
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 import orjson
 
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.samples import iso_time
+
 Body = dict[str, Any]
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+RESERVED = frozenset(
+    [
+        "station",
+        "instrument",
+        "model",
+        "point",
+        "name",
+        "target",
+        "time",
+        "seq",
+        "status",
+        "reasons",
+        "id",
+        "model_version",
+        "shadow",
+        "simulated",
+    ]
+)
 
 
 class Record(NamedTuple):
@@ -51,3 +73,37 @@ def to_json(body: object) -> bytes:
     except orjson.JSONEncodeError:  # a message that quotes such a name
         text = json.dumps(body, ensure_ascii=False, default=str).encode(errors="replace")
         return orjson.dumps(json.loads(text))
+
+
+def value_field(name: str) -> str:
+    """The field that holds a model's or a sensor's value, kept clear of InfluxDB's and our own."""
+    return f"value_{name}" if name in RESERVED or name.startswith("_") or not name else name
+
+
+def flattened(body: Body) -> Iterator[tuple[str, object]]:
+    """A record as InfluxDB's fields, or as a table's columns."""
+    for name, value in body.items():
+        match name:
+            case "values":
+                yield from ((value_field(target), v) for target, v in value.items())
+            case "intervals":
+                for target, (low, high) in value.items():
+                    yield f"{value_field(target)}_low", low
+                    yield f"{value_field(target)}_high", high
+            case "probabilities":
+                yield from ((f"{value_field(t)}_probability", p) for t, p in value.items())
+            case "diagnostics":
+                yield from ((f"diagnostic_{statistic}", v) for statistic, v in value.items())
+            case "reasons":
+                yield name, "; ".join(value)
+            case "live":
+                yield from ((f"{value_field(target)}_live", v) for target, v in value.items())
+            case _:
+                yield name, value
+
+
+def parse_time(text: str, place: str) -> datetime:
+    time = iso_time(text.strip())
+    if time is None:
+        raise InputError(f"{place}: {text!r} is not a clear time. Write it as 2027-03-01T14:30")
+    return time

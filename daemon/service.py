@@ -11,7 +11,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from apscheduler.schedulers.background import BackgroundScheduler
-from filelock import FileLock, Timeout
 from threadpoolctl import threadpool_limits
 
 from specvigil.config.station import DAEMON
@@ -24,7 +23,7 @@ from specvigil.daemon.instrument import Instrument
 from specvigil.daemon.journal import format
 from specvigil.daemon.journal.retention import Keeper
 from specvigil.daemon.journal.salvage import mark_damaged
-from specvigil.daemon.journal.writer import Journal
+from specvigil.daemon.journal.writer import Journal, claim
 from specvigil.daemon.mailbox import Mailbox
 from specvigil.daemon.notify import Watchdog, notify
 from specvigil.daemon.plan import Plan, load_plan
@@ -60,7 +59,7 @@ class Daemon:
         # A plain flag and a SimpleQueue, as a signal handler may take no lock.
         self._stopping = False
         self._reloads: queue.SimpleQueue[tuple[str, Future[str]]] = queue.SimpleQueue()
-        self._lock = self._claim()
+        self._lock = claim(self.data_dir)
         sinks = [name for name in ("mqtt", "influx") if getattr(plan.station, name)]
         with self._noting_damage():
             journal = Journal(self.data_dir, sinks)
@@ -71,17 +70,6 @@ class Daemon:
         self.recorder = Recorder(self.bulletin, self.upkeep)
         self.bench = Bench(self.instruments, self.recorder, self._crew)
         self._scheduler = BackgroundScheduler(job_defaults={"misfire_grace_time": 30})
-
-    def _claim(self) -> FileLock:
-        self.data_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
-        lock = FileLock(self.data_dir / "lock", thread_local=False)
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            raise InputError(
-                f"another daemon is running on {self.data_dir}. Stop it, or choose another data_dir"
-            ) from None
-        return lock
 
     def _sinks(self) -> Iterator[Sink]:
         station = self.plan.station

@@ -36,9 +36,6 @@ class Upkeep:
             link = key[1].removesuffix("-refused")
             if key[0] == DAEMON and link in ("mqtt", "influx") and link not in deliveries:
                 bulletin.remove_alarm(key)
-        if self._journal.damage:
-            bulletin.audit(DAEMON, "salvage", self._journal.damage)
-            self._alarm("journal-damaged", "high", self._journal.damage, latched=True)
 
     def _alarm(
         self, name: str, priority: Priority, message: str | None, latched: bool = False

@@ -19,6 +19,14 @@ def shared():
     return SHARED if SHARED.is_dir() else missing("the reference data in ../shared")
 
 
+@pytest.fixture(scope="session")
+def syrup(tmp_path_factory):
+    """A small made-up calibration, with its models."""
+    from support.syrup import Syrup
+
+    return Syrup(tmp_path_factory.mktemp("syrup"))
+
+
 @pytest.fixture
 def mosquitto(tmp_path):
     with Mosquitto(tmp_path / "mosquitto") as server:

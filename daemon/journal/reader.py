@@ -1,10 +1,10 @@
 """Reads a journal, whether or not its daemon is running."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from zlib import crc32
 
 import numpy as np
@@ -18,6 +18,18 @@ from specvigil.spectra.spectrum import Floats, Spectrum
 log = logging.getLogger(__name__)
 PAGE = 2000  # rows a query: an open cursor would keep the daemon from resetting its WAL
 NEWEST = 2**63 - 1
+WITHIN = "instrument = coalesce(?, instrument) AND time BETWEEN ? AND ?"
+
+
+class Span(NamedTuple):
+    instrument: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def values(self) -> tuple[str | None, int, int]:
+        first = nanoseconds(self.since) if self.since else -NEWEST
+        last = nanoseconds(self.until) + 999_999 if self.until else NEWEST
+        return self.instrument, max(-NEWEST, min(first, NEWEST)), max(-NEWEST, min(last, NEWEST))
 
 
 class JournalReader:
@@ -30,6 +42,7 @@ class JournalReader:
         self.db = format.connect(self.path)
         format.version(self.db, self.path)
         self.damaged = 0  # rows passed over
+        self._ends: dict[str, int] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -75,24 +88,43 @@ class JournalReader:
             *(kind, instrument, after, count),
         )[::-1]
 
-    def records(
-        self,
-        kinds: Sequence[str],
-        instrument: str | None = None,
-        since: datetime | None = None,
-        until: datetime | None = None,
-    ) -> Iterator[Record]:
-        """In order, as far as the journal went when reading began."""
-        marks = ", ".join("?" * len(kinds))
-        for start in self._pages("records"):
+    def records(self, kind: str, span: Span) -> Iterator[Record]:
+        """In order. Each reading of one reader ends where the first did."""
+        for page in self._pages("records", PAGE):
             yield from self._select(
-                f"NOT INDEXED WHERE position BETWEEN ? AND ? AND kind IN ({marks}) "
-                "AND instrument = coalesce(?, instrument) AND time BETWEEN ? AND ?",
-                *(*start, *kinds, instrument, *_span(since, until)),
+                f"NOT INDEXED WHERE position BETWEEN ? AND ? AND kind = ? AND {WITHIN}",
+                *(*page, kind, *span.values()),
             )
 
-    def _pages(self, table: str, size: int = PAGE) -> Iterator[tuple[int, int]]:
-        start, last = 0, self.last(table)
+    def spectra(self, span: Span) -> Iterator[tuple[int, Spectrum]]:
+        """Each with its number, which `results_by_spectrum` also gives."""
+        axes: dict[int, Floats | None] = {}
+        for page in self._pages("spectra", PAGE // 10):
+            rows = self.db.execute(
+                "SELECT id, axis, time, CAST(details AS BLOB), crc, y FROM spectra "
+                f"WHERE id BETWEEN ? AND ? AND {WITHIN}",
+                (*page, *span.values()),
+            ).fetchall()
+            for number, axis, *row in rows:
+                if axis not in axes:
+                    axes = {axis: self._axis(axis)}
+                x = axes[axis]
+                if x is not None and (spectrum := format.unpack_spectrum(x, *row)):
+                    yield number, spectrum
+                else:
+                    self._pass_over(1)
+
+    def results_by_spectrum(self, span: Span) -> Iterator[tuple[int, Record]]:
+        for page in self._pages("records", PAGE):
+            rows = self.db.execute(
+                f"SELECT spectrum, {format.RECORD} FROM records NOT INDEXED "
+                f"WHERE position BETWEEN ? AND ? AND kind = 'result' AND {WITHIN}",
+                (*page, *span.values()),
+            ).fetchall()
+            yield from ((row[0], r) for row in rows if (r := format.unpack_record(row[1:])))
+
+    def _pages(self, table: str, size: int) -> Iterator[tuple[int, int]]:
+        start, last = 0, self._ends.setdefault(table, self.last(table))
         while True:
             query = f"SELECT min(rowid) FROM {table} WHERE rowid BETWEEN ? AND ?"
             if (start := self.db.execute(query, (start, last)).fetchone()[0]) is None:
@@ -100,29 +132,14 @@ class JournalReader:
             yield start, min(start + size - 1, last)
             start += size
 
-    def spectra(
-        self, instrument: str, since: datetime | None = None, until: datetime | None = None
-    ) -> Iterator[Spectrum]:
-        axes: dict[int, Floats | None] = {}
-        for page in self._pages("spectra", PAGE // 10):
-            rows = self.db.execute(
-                "SELECT axis, time, CAST(details AS BLOB), crc, y FROM spectra "
-                "WHERE id BETWEEN ? AND ? AND instrument = ? AND time BETWEEN ? AND ?",
-                (*page, instrument, *_span(since, until)),
-            ).fetchall()
-            for axis, *row in rows:
-                if axis not in axes:
-                    axes = {axis: self._axis(axis)}
-                x = axes[axis]
-                if x is not None and (spectrum := format.unpack_spectrum(x, *row)):
-                    yield spectrum
-                else:
-                    self._pass_over(1)
-
     def _axis(self, axis: int) -> Floats | None:
         query = "SELECT CAST(x AS BLOB), crc FROM axes WHERE id = ?"
         x, crc = self.db.execute(query, (axis,)).fetchone() or (b"", None)
         return np.frombuffer(x, "<f8") if crc32(x or b"") == crc else None
+
+    def instruments(self) -> list[str]:
+        """Those that have measured something."""
+        return [name for (name,) in self.db.execute("SELECT DISTINCT instrument FROM axes")]
 
     def state(self) -> dict[str, Any]:
         found = {}
@@ -136,9 +153,3 @@ class JournalReader:
     def back_up(self, copy: Path) -> None:
         """One consistent moment, in one file."""
         self.db.execute("VACUUM INTO ?", (str(copy),))
-
-
-def _span(since: datetime | None, until: datetime | None) -> tuple[int, int]:
-    first = nanoseconds(since) if since else -NEWEST
-    last = nanoseconds(until) + 999 if until else NEWEST
-    return max(-NEWEST, min(first, NEWEST)), max(-NEWEST, min(last, NEWEST))

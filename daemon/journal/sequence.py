@@ -4,7 +4,13 @@ import os
 import re
 from pathlib import Path
 
+FILE, LINE = "sequence", b"%020d %d\n"
 STRIDE = 100_000
+RESTORED = 1_000_000_000  # a backup cannot know how many numbers were issued after it
+
+
+def leap_when_restored(folder: Path, last: int) -> None:
+    (folder / FILE).write_bytes(LINE % (last + RESTORED, True))
 
 
 class Sequence:
@@ -15,7 +21,7 @@ class Sequence:
     """
 
     def __init__(self, data_dir: Path, journalled: int, journal_whole: bool) -> None:
-        self._path = data_dir / "sequence"
+        self._path = data_dir / FILE
         self._path.touch()
         saved = re.match(rb"(\d{20}) ([01])", self._path.read_bytes())
         ceiling, ahead = map(int, saved.groups()) if saved else (0, 0)
@@ -41,5 +47,5 @@ class Sequence:
 
     def _save(self) -> None:
         with self._path.open("r+b", buffering=0) as file:
-            file.write(b"%020d %d\n" % (self._ceiling, self._ahead))
+            file.write(LINE % (self._ceiling, self._ahead))
             os.fsync(file.fileno())

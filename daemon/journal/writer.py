@@ -9,6 +9,8 @@ from datetime import datetime
 from pathlib import Path
 from zlib import crc32
 
+from filelock import FileLock, Timeout
+
 from specvigil.daemon.journal import format
 from specvigil.daemon.journal.reader import JournalReader
 from specvigil.daemon.journal.salvage import salvage_if_damaged
@@ -19,6 +21,19 @@ from specvigil.spectra.spectrum import Floats, Spectrum
 
 TAIL = 10_000  # records kept in memory: a sink's usual source, and its only one on a full disk
 Confirmation = tuple[str, dict[int, str], list[int]]  # a sink, what it refused, what it now took
+
+
+def claim(data_dir: Path) -> FileLock:
+    """Whoever writes a journal holds this. The system lets go of it when a process dies."""
+    data_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
+    lock = FileLock(data_dir / "lock", thread_local=False)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"another daemon is running on {data_dir}. Stop it, or choose another data_dir"
+        ) from None
+    return lock
 
 
 @dataclass

@@ -73,6 +73,9 @@ class InfluxDB(Server):
             f'[http]\nbind-address = "127.0.0.1:{self.port}"\nlog-enabled = false\n{extra}\n'
         )
 
+    def write(self, database, lines):
+        urllib.request.urlopen(f"{self.url}/write?db={database}", lines.encode()).close()
+
     def query(self, text, database="", context=None, **login):
         """Rows as dictionaries, with their tags, and times in nanoseconds."""
         form = urllib.parse.urlencode({"q": text, "db": database, "epoch": "ns", **login})
@@ -86,12 +89,28 @@ class InfluxDB(Server):
         ]
 
 
+class Nginx(Server):
+    """Gives InfluxDB 1.6 the write address of later versions, and no other."""
+
+    def __init__(self, folder, influx):
+        super().__init__(folder)
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.command = [program("nginx"), "-e", "stderr", "-p", folder, "-c", self.settings]
+        temporary = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        self.settings.write_text(
+            "daemon off; master_process off; pid nginx.pid; events {} http { access_log off; "
+            + "".join(f"{kind}_temp_path {kind}; " for kind in temporary)
+            + f"server {{ listen 127.0.0.1:{self.port}; location = /api/v2/write {{ proxy_pass "
+            f"{influx.url}/write?db=$arg_bucket&precision=$arg_precision; }} }} }}"
+        )
+
+
 class Subscriber:
     """Collects (topic, payload) pairs, and is subscribed by the time that it is made."""
 
     def __init__(self, port, topic="specvigil/#", prepare=lambda client: None):
         self.messages = []
-        subscribed = threading.Event()
+        self.subscribed = subscribed = threading.Event()
         self.client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
         self.client.reconnect_delay_set(0.1, 0.1)
         self.client.on_connect = lambda client, *_: client.subscribe(topic, qos=1)

@@ -1,0 +1,158 @@
+"""Commands that read a station's journal."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from specvigil.cli.station import InstrumentName, StationFile, data_dir
+from specvigil.spectra.errors import InputError
+
+if TYPE_CHECKING:
+    from specvigil.daemon.journal.reader import JournalReader, Span
+    from specvigil.spectra.spectrum import Spectrum
+
+app = typer.Typer()
+Time = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help="As 2027-03-01T14:30, local unless it has a zone."),
+]
+Kind = Literal["result", "shadow", "reading", "stage", "alarm", "health", "audit", "spectra"]
+
+
+@contextmanager
+def journal_of(station: Path) -> Iterator["JournalReader"]:
+    import sqlite3
+
+    from specvigil.daemon.journal.format import is_damage
+    from specvigil.daemon.journal.reader import JournalReader
+
+    folder = data_dir(station)
+    try:
+        with JournalReader(folder) as reader:
+            yield reader
+    except sqlite3.DatabaseError as error:
+        cure = (
+            "Start the station, which salvages it"
+            if is_damage(error)
+            else "Check permissions and space"
+        )
+        raise InputError(f"cannot read the journal in {folder}: {error}. {cure}") from None
+    if reader.damaged:
+        raise InputError(
+            f"{reader.path}: {reader.damaged} damaged rows were left out. Check the disk"
+        )
+
+
+def _span(instrument: str | None, since: str | None, until: str | None) -> "Span":
+    from specvigil.daemon.journal.reader import Span
+    from specvigil.daemon.records import parse_time
+
+    def moment(text: str | None, option: str, time_of_day: str) -> datetime | None:
+        return parse_time(text if ":" in text else text + time_of_day, option) if text else None
+
+    first, last = moment(since, "--since", "T00:00"), moment(until, "--until", "T23:59:59.999")
+    return Span(instrument, first, last)
+
+
+@app.command()
+def export(
+    station: StationFile,
+    format: Annotated[Literal["csv", "json"], typer.Option()] = "csv",
+    kind: Annotated[Kind, typer.Option(help="What to print.")] = "result",
+    instrument: Annotated[str | None, typer.Option(metavar="NAME", help="Only this one.")] = None,
+    since: Time = None,
+    until: Time = None,
+    stages: Annotated[
+        bool, typer.Option("--stages", help="The spectra of one wetting run, with proposed stages.")
+    ] = False,
+) -> None:
+    """Print a station's results, events or spectra. It is safe while the station runs.
+
+    \b
+    Example:
+      specvigil export station.toml --since 2027-03-01T00:00 > results.csv
+      specvigil export station.toml --instrument xds --stages > run.csv
+    """
+    from specvigil.daemon.history import export as tables
+    from specvigil.spectra.printing import json_lines
+    from specvigil.spectra.spreadsheet import write_csv
+
+    span, out = _span(instrument, since, until), sys.stdout.buffer
+    with journal_of(station) as reader:
+        names = reader.instruments()
+        spectra = stages or kind == "spectra"
+        if spectra and not instrument and len(names) == 1:
+            instrument = names[0]
+        if (spectra or instrument) and instrument not in (*names, "daemon"):
+            raise InputError(f"give --instrument, as one of: {', '.join(names)}")
+        if spectra:
+            run = tables.with_stages([s for _, s in reader.spectra(span)]) if stages else None
+
+            def found() -> Iterator["Spectrum"]:
+                return iter(run) if run is not None else (s for _, s in reader.spectra(span))
+
+            source = Path(instrument or "")
+            if format == "json":
+                out.writelines(json_lines((source, tables.as_stored(s)) for s in found()))
+            else:
+                out.writelines(tables.spectra_table(source, found))
+            if stages:
+                typer.echo("The stages are proposed from the S-curve. Check them.", err=True)
+        elif format == "json":
+            out.writelines(record.json + b"\n" for record in reader.records(kind, span))
+        else:
+            write_csv(tables.rows(lambda: (r.body for r in reader.records(kind, span))))
+
+
+@app.command()
+def replay(
+    station: StationFile,
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL", show_default=False)],
+    instrument: InstrumentName = None,
+    since: Time = None,
+    until: Time = None,
+    format: Annotated[
+        Literal["text", "csv", "json"], typer.Option(help="A summary, or each result.")
+    ] = "text",
+) -> None:
+    """Run any model over journalled spectra, and compare it with the live results.
+
+    Example: specvigil replay station.toml candidate.model --since 2027-03-01T00:00
+    """
+    from specvigil.analysis.model import load_model
+    from specvigil.daemon.history.export import rows
+    from specvigil.daemon.history.replay import comparison, replay
+    from specvigil.daemon.plan import load_plan
+    from specvigil.daemon.records import to_json
+    from specvigil.spectra.spreadsheet import write_csv
+
+    model, settings = load_model(model_file), load_plan(station).instrument(instrument).settings
+    span = _span(settings.name, since, until)
+    with journal_of(station) as reader:
+        results = replay(reader, span, model, settings.cell)
+        if format == "text":
+            print(*comparison(results), sep="\n")
+        elif format == "json":
+            sys.stdout.buffer.writelines(to_json(result) + b"\n" for result in results)
+        else:
+            write_csv(rows(list(results).copy))
+
+
+@app.command()
+def backup(
+    station: StationFile, folder: Annotated[Path, typer.Argument(help="A new folder.")]
+) -> None:
+    """Copy the journal and every model version. It is safe while the station runs.
+
+    Example: specvigil backup station.toml backups/2027-03-01
+    """
+    from specvigil.daemon.history.backup import back_up
+
+    with journal_of(station) as reader:
+        back_up(reader, folder)
+    print(f"backed up to {folder}")

@@ -1,0 +1,117 @@
+"""Commands that change a station's models: swap, roll back, and correct by the laboratory."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from specvigil.cli.history import Time, journal_of
+from specvigil.cli.operate import Point
+from specvigil.cli.station import InstrumentName, StationFile
+from specvigil.spectra.errors import InputError
+
+app = typer.Typer()
+ModelName = Annotated[str, typer.Argument(help="The model in service: its file's stem.")]
+
+
+@app.command()
+def swap(
+    station: StationFile,
+    name: ModelName,
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="Its new version.")],
+) -> None:
+    """Put a new version of a model into service, without missing a spectrum.
+
+    Example: specvigil swap station.toml gas candidate.model
+    """
+    from specvigil.analysis.model import load_model
+    from specvigil.daemon.history import changes
+    from specvigil.daemon.plan import load_plan
+
+    print(changes.swap(load_plan(station), name, load_model(model_file)))
+
+
+@app.command()
+def rollback(
+    station: StationFile,
+    name: ModelName,
+    to: Annotated[str | None, typer.Option(metavar="VERSION", help="Not just the last.")] = None,
+) -> None:
+    """Go back to an earlier version of a model.
+
+    Example: specvigil rollback station.toml gas
+    """
+    from specvigil.daemon.history import changes
+    from specvigil.daemon.plan import load_plan
+
+    plan = load_plan(station)
+    print(changes.swap(plan, name, changes.previous_version(plan, name, to)))
+
+
+@app.command()
+def laboratory(
+    station: StationFile,
+    values: Annotated[
+        list[str] | None, typer.Option("--value", metavar="TARGET=NUMBER", help="Repeatable.")
+    ] = None,
+    time: Time = None,
+    sample: Annotated[str | None, typer.Option(metavar="ID", help="In place of --time.")] = None,
+    point: Point = None,
+    file: Annotated[
+        Path | None, typer.Option(help="A table with `time` or `id`, and a column for each target.")
+    ] = None,
+    within: Annotated[
+        float, typer.Option(min=0, max=1e6, metavar="SECONDS", help="Of a result, for a time.")
+    ] = 300,
+    instrument: InstrumentName = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="If it runs several.")] = None,
+    chart: Annotated[Path | None, typer.Option(help="Write the control chart, as HTML.")] = None,
+    accept: Annotated[
+        bool, typer.Option("--accept", help="Put the proposed correction into service.")
+    ] = False,
+    format: Annotated[Literal["text", "json"], typer.Option()] = "text",
+) -> None:
+    """Enter laboratory values, and see how a model compares and what correction it needs.
+
+    \b
+    Example:
+      specvigil laboratory station.toml --time 2027-03-01T14:30 --value methane=412000
+      specvigil laboratory station.toml --file checks.csv --chart chart.html
+      specvigil laboratory station.toml --accept
+    """
+    import json
+
+    from specvigil.analysis.files import check_output
+    from specvigil.daemon.history import changes
+    from specvigil.daemon.history import laboratory as pairs
+    from specvigil.daemon.plan import load_plan
+
+    plan = load_plan(station)
+    measuring = plan.instrument(instrument)
+    name, live = measuring.settings.name, measuring.model(model)
+    if chart:
+        check_output(chart, [station, file, *measuring.settings.models])
+    analyses = pairs.read_analyses(file, live) if file else []
+    if values or time or sample:
+        analyses.append(pairs.typed_analysis(values or [], time, sample, point, live))
+    with journal_of(station) as reader:
+        entered = pairs.pair(reader, name, live, analyses, within)
+        checks = pairs.checks(reader.state() | entered, name, live)
+    if entered:
+        detail = f"{len(entered)} values for {live.name} on {name}"
+        changes.note(plan.station.station, "laboratory", detail, entered)
+    if not checks:
+        raise InputError(
+            f"no laboratory value is paired with a result of {live.name} {live.version}. "
+            "Enter some for times since that version went into service, with --value or --file"
+        )
+    for check in checks:
+        found: dict[str, Any] = check.summary()
+        text = "{target}: {pairs} pairs, bias {bias:+.4g}, RMS {rmse:.4g}. {advice}".format(**found)
+        print(json.dumps(found) if format == "json" else text)
+    if chart:
+        from specvigil.analysis.report.control_chart import write_control_chart
+
+        write_control_chart(chart, checks)
+    if accept:
+        typer.echo(changes.accept_corrections(plan, live, checks), err=format == "json")

@@ -1,0 +1,1 @@
+"""Work on what the journal holds: export, replay, laboratory checks and backup."""

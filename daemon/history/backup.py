@@ -1,0 +1,24 @@
+"""A copy of a data directory that is whole even while its daemon runs."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from specvigil.daemon.journal import format
+from specvigil.daemon.journal.reader import JournalReader
+from specvigil.daemon.journal.sequence import leap_when_restored
+from specvigil.spectra.errors import InputError
+
+
+def back_up(reader: JournalReader, folder: Path) -> None:
+    if folder.exists():
+        raise InputError(f"{folder} exists. Name a new folder, so that no backup is overwritten")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        partial = Path(scratch, "backup")
+        partial.mkdir(mode=0o750)
+        reader.back_up(partial / format.FILE)
+        leap_when_restored(partial, reader.state().get("head", {}).get("seq", 0))
+        if (models := reader.path.with_name("models")).is_dir():
+            shutil.copytree(models, partial / "models")
+        partial.rename(folder)

@@ -1,0 +1,90 @@
+"""The journal's records and spectra as tables."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from specvigil.analysis.stages import propose_stages
+from specvigil.daemon.records import Body, flattened
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.printing import csv_lines
+from specvigil.spectra.spectrum import Floats, Spectrum
+from specvigil.spectra.units import RATIOS, convert_signal
+
+WATER = ("water_pct", "mass_g")  # a balance's readings
+
+
+def rows(bodies: Callable[[], Iterable[Body]]) -> Iterator[Iterable[object]]:
+    """A header, then a row for each. Reads twice, so that any number fit in memory."""
+    header: dict[str, None] = {}
+    shapes = set()
+    for body in bodies():
+        shape = (*body, *(name for part in body.values() if type(part) is dict for name in part))
+        if shape not in shapes:
+            shapes.add(shape)
+            header |= dict.fromkeys(dict(flattened(body)))
+    yield header or ["seq", "time", "station", "instrument"]
+    for body in bodies():
+        yield map(dict(flattened(body)).get, header)
+
+
+def spectra_table(source: Path, spectra: Callable[[], Iterable[Spectrum]]) -> Iterator[bytes]:
+    """A table that `train` reads, with the readings that were attached to each spectrum."""
+    blank = dict.fromkeys((name for spectrum in spectra() for name in spectrum.readings), "")
+    found = (
+        (source, dataclasses.replace(as_stored(s), readings={**blank, **s.readings}))
+        for s in spectra()
+    )
+    header = None
+    while chunk := list(islice(found, 200)):
+        lines = csv_lines(chunk)
+        if (first := next(lines)) != header:
+            yield first if header is None else b"\r\n" + first
+        header = first
+        for line in lines:
+            header = line[2:] if line.startswith(b"\r\n") else header  # the axis has changed
+            yield line
+
+
+def as_stored(spectrum: Spectrum) -> Spectrum:
+    """So that it prints without digits that the journal never held."""
+    return dataclasses.replace(spectrum, y=spectrum.y.astype(np.float32))
+
+
+def with_stages(run: list[Spectrum]) -> list[Spectrum]:
+    """One wetting run, with a `stage` proposed for each spectrum.
+
+    A balance weighs the whole specimen, and water reaches its points one after another. So with
+    several points, each is staged by the S-curve of its own spectra.
+    """
+    points: dict[str | None, list[Spectrum]] = defaultdict(list)
+    for spectrum in run:
+        points[spectrum.point].append(spectrum)
+    weighed = next((name for name in WATER if all(name in s.readings for s in run)), None)
+    stages: dict[Spectrum, str] = {}
+    for point, spectra in points.items():
+        by_balance = weighed and len(points) == 1
+        curve = [s.readings[weighed or ""] for s in spectra] if by_balance else _progress(spectra)
+        try:
+            stages |= dict(zip(spectra, propose_stages(curve), strict=True))
+        except InputError as error:
+            raise InputError(f"at {point}, {error}" if point else str(error)) from None
+    return [dataclasses.replace(s, readings={**s.readings, "stage": stages[s]}) for s in run]
+
+
+def _progress(spectra: list[Spectrum]) -> Floats:
+    """How far each spectrum has gone from the first toward the last."""
+    if len({(s.y.size, s.signal, s.percent) for s in spectra}) > 1:
+        raise InputError(
+            "the spectra are of several kinds. Choose one run with --since and --until"
+        )
+    y, signal = np.array([s.y for s in spectra]), spectra[0].signal
+    if signal in RATIOS:
+        y = convert_signal(y, signal, "absorbance", spectra[0].percent)
+    y = y[:, np.isfinite(y).all(axis=0)]
+    progress: Floats = (y - y[0]) @ (y[-1] - y[0])
+    return progress

@@ -1,0 +1,161 @@
+"""Pairs laboratory values with the analyser's results, and keeps the pairs."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from specvigil.analysis.laboratory import LaboratoryCheck, check_against_laboratory
+from specvigil.analysis.model import Model
+from specvigil.daemon import memory
+from specvigil.daemon.journal.reader import JournalReader, Span
+from specvigil.daemon.records import Body, parse_time
+from specvigil.spectra.errors import InputError
+from specvigil.spectra.samples import fold
+from specvigil.spectra.table import read_table
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What the laboratory found in one sample."""
+
+    place: str  # for messages
+    time: datetime | None
+    sample: str | None
+    point: str | None
+    values: dict[str, float]
+
+
+def _numeric_targets(model: Model) -> list[str]:
+    return [target for target in model.targets if target not in model.classes]
+
+
+def typed_analysis(
+    entries: list[str], time: str | None, sample: str | None, point: str | None, model: Model
+) -> Analysis:
+    if not entries or not (time or sample):
+        raise InputError("give --value, and --time or --sample to say what it belongs to")
+    targets, values = {fold(target): target for target in _numeric_targets(model)}, {}
+    for entry in entries:
+        name, _, number = entry.rpartition("=")
+        try:
+            values[targets[fold(name)]] = value = float(number)
+        except (KeyError, ValueError):
+            value = math.nan
+        if not math.isfinite(value):
+            raise InputError(
+                f"--value {entry}: write TARGET=NUMBER, with a decimal point and no separators. "
+                f"The targets are: {', '.join(targets.values())}"
+            )
+    when = parse_time(time, "--time") if time else None
+    return Analysis(sample or str(time), when, sample, point, values)
+
+
+def read_analyses(path: Path, model: Model) -> list[Analysis]:
+    table, targets = read_table(path), _numeric_targets(model)
+    names = {target: name for target in targets if (name := table.find(target))}
+    if not names or not (table.has_ids or table.find("time")):
+        wanted = ", ".join(targets)
+        raise InputError(f"{path}: it needs a column `time` or `id`, and one or more of {wanted}")
+    values: list[dict[str, float]] = [{} for _ in table.ids]
+    for target, name in names.items():
+        filled = table.filled(name).nonzero()[0].tolist()
+        for row, value in zip(filled, table.take(filled).numbers(name), strict=True):
+            values[row][target] = float(value)
+
+    def cell(name: str, row: int) -> str | None:
+        column = table.find(name)
+        return (table.columns[column][row] or None) if column else None
+
+    analyses = []
+    for row, found in enumerate(values):
+        place, time = table.place(row), cell("time", row)
+        # Beside a time, an id is more likely the laboratory's own number for the bottle.
+        sample = table.ids[row] if table.has_ids and not time else None
+        if not (time or sample):
+            raise InputError(f"{place}: it has no time. Fill it in")
+        when = parse_time(time, place) if time else None
+        analyses.append(Analysis(place, when, sample, cell("point", row), found))
+    return analyses
+
+
+def pair(
+    reader: JournalReader, instrument: str, model: Model, analyses: list[Analysis], within: float
+) -> dict[str, Body]:
+    """The pairs, by their keys in the journal's state. Entering a value again replaces it."""
+    reach = timedelta(seconds=within)
+    samples = {analysis.sample for analysis in analyses}
+    named = defaultdict(list)
+    if samples - {None}:
+        for result in _results(reader, Span(instrument), model):
+            if result["id"] in samples:
+                named[result["id"]].append(result)
+    pairs: dict[str, Body] = {}
+    for analysis in analyses:
+        if (time := analysis.time) is None:
+            found = named[analysis.sample]
+        else:
+            found = list(_results(reader, Span(instrument, time - reach, time + reach), model))
+        result = _choose(analysis, found, model)
+        for target, value in analysis.values.items():
+            key = memory.key(instrument, "laboratory", model.name, f"{result['seq']:012}", target)
+            if key in pairs:
+                raise InputError(
+                    f"{analysis.place}: an earlier row gives {target} for the same result, of "
+                    f"{result['time']}. Keep one row, or their mean"
+                )
+            pairs[key] = {
+                "label": analysis.sample or result["time"],
+                "version": result["model_version"],
+                "analyser": result["values"][target],
+                "laboratory": value,
+            }
+    return pairs
+
+
+def _results(reader: JournalReader, span: Span, model: Model) -> Iterable[Body]:
+    results = (record.body for record in reader.records("result", span))
+    return (result for result in results if result["model"] == model.name)
+
+
+def _choose(analysis: Analysis, results: list[Body], model: Model) -> Body:
+    usable = [
+        result
+        for result in results
+        if analysis.values.keys() <= result["values"].keys()
+        and analysis.point in (None, result.get("point"))
+        and analysis.sample in (None, result["id"])
+    ]
+    if not usable:
+        raise InputError(
+            f"{analysis.place}: {model.name} has no value for it in the journal. "
+            "Check the time and its zone, or the sample's name; --within widens the search"
+        )
+    if len({result.get("point") for result in usable}) > 1:
+        raise InputError(f"{analysis.place}: it could be any of several points. Name the point")
+    if (time := analysis.time) is None:
+        if len(usable) > 1:
+            raise InputError(f"{analysis.place}: {len(usable)} results have that id. Give its time")
+        return usable[0]
+    return min(usable, key=lambda result: abs(datetime.fromisoformat(result["time"]) - time))
+
+
+def checks(state: Mapping[str, Any], instrument: str, model: Model) -> list[LaboratoryCheck]:
+    """From the pairs of this version alone: an earlier version's errors say nothing of it."""
+    columns: dict[str, list[Body]] = defaultdict(list)
+    for (name, _, target), kept in sorted(memory.recall(state, instrument, "laboratory").items()):
+        if (name, kept["version"]) == (model.name, model.version):
+            columns[target].append(kept)
+    return [
+        check_against_laboratory(
+            model,
+            target,
+            [kept["analyser"] for kept in pairs],
+            [kept["laboratory"] for kept in pairs],
+            [kept["label"] for kept in pairs],
+        )
+        for target, pairs in columns.items()
+    ]

@@ -1,0 +1,165 @@
+import time
+from dataclasses import asdict
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from specvigil.config.station import AlarmRule
+from specvigil.daemon.alarms import AlarmBook
+from specvigil.daemon.conditions import Condition
+from specvigil.daemon.drift import Drift
+from specvigil.spectra.errors import InputError
+from support.command import eventually
+from support.servers import Subscriber
+from support.station import Station
+from support.syrup import replay, write_table
+
+KEY = ("line", "a", None)
+
+
+def raised(values, **rule):
+    """For each value, one a second, whether the alarm stands. A tuple holds an uncertain value."""
+    condition = Condition(AlarmRule(name="a", instrument="line", value="v", **rule))
+    pairs = [(value[0], False) if isinstance(value, tuple) else (value, True) for value in values]
+    return "".join("!" if condition.update(t, *pair) else "." for t, pair in enumerate(pairs))
+
+
+def test_deadband():
+    assert raised([9, 11, 9, 8.1, 7.9, 9], kind="high", limit=10, deadband=2) == ".!!!.."
+    assert raised([11, 9, 11, 12.1], kind="low", limit=10, deadband=2) == ".!!."
+
+
+def test_delay_starts_again_only_after_a_good_value():
+    assert raised([11, 11, 9, 11, 11, 11], kind="high", limit=10, delay=2) == ".....!"
+    assert raised([11, (9,), 11], kind="high", limit=10, delay=2) == "..!"
+
+
+def test_class():
+    values = ["dry", ("wet",), ("dry",), "dry"]
+    assert raised(values, kind="class", classes=["wet"]) == ".!!."
+
+
+def test_rate_counts_both_ways_over_its_window():
+    assert raised([0, 0, 0, 3, 3, 3, 0, 0, 0], kind="rate", limit=60, window=2) == "...!!.!!."
+    assert raised([0, 0.9, 1.8, 2.7], kind="rate", limit=60, window=2) == "...."
+
+
+@given(
+    st.sampled_from(["high", "low", "rate"]),
+    st.lists(st.tuples(st.floats(-100, 100), st.floats(-20, 20), st.booleans()), max_size=40),
+)
+def test_no_uncertain_value_clears_whatever_the_clock_does(kind, stream):
+    rule = AlarmRule(name="a", instrument="i", value="v", kind=kind, limit=5, deadband=1, window=3)
+    condition, standing = Condition(rule), False
+    for moment, value, good in stream:
+        before, standing = standing, bool(condition.update(moment, value, good))
+        assert good or standing or not before
+        assert standing or kind != "high" or value <= 5
+
+
+@given(st.lists(st.sampled_from(["raise", "clear", "ack", "shelve", "unshelve", "restart"])))
+def test_states(actions):
+    saved = {}
+
+    def save(alarm):
+        saved.update(asdict(alarm))
+
+    book = AlarmBook([], save)
+    alarm, condition, unseen = book.declare(KEY, "high"), False, False
+    for action in actions:
+        if action in ("raise", "clear"):
+            unseen |= action == "raise" and not condition
+            condition = action == "raise"
+            book.set(KEY, "high", "too high" if condition else None)
+        elif action == "ack":
+            book.acknowledge(alarm)
+            unseen = False
+        elif action == "restart":
+            book = AlarmBook([dict(saved)], save)
+            assert book.alarms[KEY] == alarm
+            alarm = book.alarms[KEY]
+        else:
+            book.shelve(alarm, 60 if action == "shelve" else 0)
+        assert alarm.active == condition
+        assert alarm.body()["alarming"] == (condition and alarm.state != "shelved")
+        assert not (unseen and alarm.state in ("normal", "acknowledged"))
+
+
+def test_a_shelf_ends_even_if_the_clock_goes_back(monkeypatch):
+    book = AlarmBook([], lambda alarm: None)
+    book.set(KEY, "high", "too high")
+    alarm = book.alarms[KEY]
+    book.acknowledge(alarm)
+    with pytest.raises(InputError, match="minutes"):
+        book.shelve(alarm, 1e6)
+    book.shelve(alarm, 0.01)
+    monkeypatch.setattr(time, "time", lambda: 0)
+    eventually(lambda: book.end_shelving() or alarm.state == "unacknowledged")
+
+
+def test_drift_is_found_before_the_limit_and_one_odd_sample_is_not_drift():
+    drift = Drift()
+    for share in [0.4] * 100 + [500]:
+        drift.update({"q": share})
+    assert drift.finding(raised=False) is None
+    for step in range(1000):
+        drift.update({"q": 0.4 + step / 1000})
+        if drift.finding(raised=False):
+            break
+    assert 0.8 < 0.4 + step / 1000 < 0.9
+
+
+def test_an_alarm_reaches_both_servers_and_outlasts_a_crash(
+    tmp_path, syrup, mosquitto, influx, database
+):
+    table = write_table(tmp_path / "run.csv", [20, 50, 50])
+    rule = {"name": "sweet", "instrument": "line", "value": "sugar", "kind": "high", "limit": 40}
+    station = Station(
+        tmp_path,
+        instrument=[replay(table, models=[syrup.model])],
+        alarm=[rule],
+        mqtt={"url": mosquitto.url},
+        influx={"url": influx.url, "bucket": database},
+    )
+    with station:
+        eventually(lambda: station.alarm("sweet").get("state") == "unacknowledged")
+        assert "sweet (line) high, unacknowledged" in station.command("status").stdout
+        assert "is acknowledged" in station.command("acknowledge", "sweet").stdout
+        station.kill()
+
+        # A constant spectrum reads low, and must not pass for an all-clear.
+        lines = table.read_text().splitlines()
+        table.write_text(f"{lines[0]}\nflat,0,thin{',0.0' * 61}\n")
+        station.start()
+        assert eventually(lambda: station.latest("line"))["status"] != "good"
+        assert station.alarm("sweet")["state"] == "acknowledged"
+        with Subscriber(mosquitto.port) as late:
+            assert eventually(lambda: late.on("specvigil/lab/line/alarm/sweet"))[-1]["active"]
+        assert "is shelved" in station.command("shelve", "sweet", "--minutes", 5).stdout
+        assert "no such alarm" in station.command("acknowledge", "sour", status=2).stderr
+        station.ask("shelve", alarm="sweet", minutes=0)
+        station.stop()
+
+        write_table(table, [20])
+        station.start()
+        eventually(lambda: station.alarm("sweet").get("state") == "returned")
+    states = influx.query("SELECT state FROM alarm WHERE \"name\" = 'sweet'", database)
+    assert {"normal", "acknowledged", "shelved", "returned"} < {row["state"] for row in states}
+    actions = [entry["action"] for entry in station.export("--kind", "audit")]
+    assert actions == ["models", "acknowledge", "shelve", "shelve"]
+
+
+def test_stages_and_silence_are_followed_point_by_point(tmp_path, syrup, mosquitto, subscriber):
+    low = [10] * 5 + [50] + [10] * 3 + [50] * 6
+    sugar = [value for pair in zip(low, [10] * 15, strict=True) for value in pair]
+    table = write_table(tmp_path / "run.csv", sugar, point=["Low 1", "mid"] * 15)
+    points = {"low": "low*", "mid": "mid*", "top": "top*"}
+    instrument = replay(table, models=[syrup.grader], points=points, stale_after=1)
+    with Station(tmp_path, instrument=[instrument], mqtt={"url": mosquitto.url}) as station:
+        eventually(lambda: station.alarm("stale", point="top").get("active"))
+        eventually(lambda: station.health("line") == "failure")
+    (event,) = eventually(lambda: subscriber.on("specvigil/lab/line/event/stage/#"))
+    results = subscriber.on("specvigil/lab/line/result/grade/low")
+    assert (event["point"], event["from"], event["to"]) == ("low", "thin", "thick")
+    assert event["time"] == results[9]["time"], results
