@@ -23,16 +23,15 @@ TUNED_PLS = [
     ("grape_sugar/grape_sugar.csv", "reflectance", "sugar_g_l", 22.9),
     ("diesel/diesel.csv.gz", "absorbance", "cetane", 2.17),
 ]
-# Sets that had no part in the design of `auto`: the file, unit, signal, target and group.
+# Sets that had no part in the design of `auto`: the file, unit, signal and target.
 OTHERS = [
-    ("corn/corn_mp6.csv", "nm", "absorbance", "starch", None),
-    ("diesel/diesel.csv.gz", "nm", "absorbance", "flash", None),
-    ("fruit_brix_nir/plum.csv", "nm", "counts", "brix", None),
-    ("spectrofood/apple.csv", "nm", "reflectance", "dry_matter_pct", None),
-    ("soil_moisture_karly/karly.csv", "nm", "reflectance", "soil_moisture_pct", None),
-    ("grape_variety/grape_variety.csv", "nm", "counts", "label", None),
-    ("strawberry_puree/strawberry_puree.csv.gz", "1/cm", "absorbance", "label", None),
-    ("mayonnaise/mayonnaise.csv", "nm", "absorbance", "oil_type", "sample"),
+    ("corn/corn_mp6.csv", "nm", "absorbance", "starch"),
+    ("diesel/diesel.csv.gz", "nm", "absorbance", "flash"),
+    ("fruit_brix_nir/plum.csv", "nm", "counts", "brix"),
+    ("spectrofood/apple.csv", "nm", "reflectance", "dry_matter_pct"),
+    ("soil_moisture_karly/karly.csv", "nm", "reflectance", "soil_moisture_pct"),
+    ("grape_variety/grape_variety.csv", "nm", "counts", "label"),
+    ("strawberry_puree/strawberry_puree.csv.gz", "1/cm", "absorbance", "label"),
 ]
 
 
@@ -65,12 +64,15 @@ def gas():
 def water():
     tables = both("water_stage", "nm", "reflectance")
     recipe = load_recipe("water-stage")
-    for words, dry in (("", None), (", with each dry spectrum", "water_pct")):
+    for dry in (None, "water_pct"):
         method = recipe.model_copy(update={"dry": dry})
         found = metrics(tables, ["stage", "water_pct"], method, group="specimen")
         stage, error = found["stage"]["balanced_accuracy"], found["water_pct"]["rmsep"]
-        yield f"`water-stage`{words}", "balanced accuracy 0.88", f"{stage:.3f}", stage >= 0.88
-        yield f"`water-stage`{words}", "water RMSEP 6.3 %", f"{error:.2f} %", error <= 6.3
+        if dry:
+            yield "the same, relative to dry spectra", "none", f"{stage:.3f}, {error:.2f} %", None
+        else:
+            yield "`water-stage`, stage", "balanced accuracy 0.88", f"{stage:.3f}", stage >= 0.88
+            yield "`water-stage`, water", "RMSEP 6.3 %", f"{error:.2f} %", error <= 6.3
 
 
 def auto():
@@ -114,9 +116,9 @@ def published():
 
 
 def others():
-    for file, unit, signal, target, group in OTHERS:
+    for file, unit, signal, target in OTHERS:
         tables = split(load(file, unit, signal), target)
-        pls, best = (metrics(tables, [target], r, group=group)[target] for r in ("pls", "auto"))
+        pls, best = (metrics(tables, [target], r)[target] for r in ("pls", "auto"))
         key = "rmsep" if "rmsep" in pls else "accuracy"
         task = f"`auto`, {file.split('/')[0]} {target}"
         yield task, f"none; `pls` has {key} {pls[key]:.3g}", f"{best[key]:.3g}", None

@@ -11,7 +11,6 @@ from sklearn import svm
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from specvigil.analysis.estimators.base import TUNING_ROWS as TUNING_ROWS
 from specvigil.analysis.estimators.base import (
     Classifier,
     Count,

@@ -1,0 +1,218 @@
+"""The speed of prediction and of training, beside the peers.
+
+Run as `python -m benchmarks.calibration [spectrum] [pls] [commands]`.
+"""
+
+import contextlib
+import io
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.common import DATA, GASES, load, seconds, show
+from specvigil.analysis.estimators import PLS, SNV, SavitzkyGolay
+from specvigil.analysis.estimators.pls import cross_validate_pls
+from specvigil.analysis.recipe import Recipe
+from specvigil.analysis.training import train
+
+COMPONENTS, WINDOW = 8, 15
+
+
+def gas(part):
+    return load(f"gas_mixtures/{part}.csv.gz", "1/cm", "absorbance")
+
+
+def with_chemotools(X, y):
+    """The fitted PLS, and a function from one row to its value, T² and Q."""
+    from chemotools import derivative, outliers, scatter
+    from sklearn.cross_decomposition import PLSRegression
+    from sklearn.pipeline import make_pipeline
+
+    pretreat = make_pipeline(
+        derivative.SavitzkyGolay(WINDOW, 2, 1, mode="interp"), scatter.StandardNormalVariate()
+    )
+    pls = PLSRegression(COMPONENTS, scale=False).fit(treated := pretreat.fit_transform(X), y)
+    t2 = outliers.HotellingT2(pls).fit(treated)
+    q = outliers.QResiduals(pls, method="percentile").fit(treated)
+
+    def predict(row):
+        row = pretreat.transform(row)
+        return pls.predict(row)[0], t2.predict_residuals(row)[0], q.predict_residuals(row)[0]
+
+    return pls, predict
+
+
+def with_onnx(pls):
+    """The same, as a hand-made graph in single precision, which its convolution needs."""
+    import onnx
+    import onnxruntime
+    from scipy.signal import savgol_filter
+
+    half, width = WINDOW // 2, pls.n_features_in_
+    taps = savgol_filter(np.eye(WINDOW), WINDOW, 2, deriv=1)
+    constants = {
+        "kernel": taps[None, None, :, half],
+        "head": taps[:, :half],
+        "tail": taps[:, -half:],
+        "ones": np.ones(width),
+        "centre": pls.inverse_transform(np.zeros((1, COMPONENTS))),
+        "rotations": pls.x_rotations_.T,
+        "loadings": pls.x_loadings_.T,
+        "slopes": pls.y_loadings_.T,
+        "intercept": pls.intercept_,
+        "spreads": pls.x_scores_.std(axis=0),
+    }
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 9, opset_import: ["": 18]>
+        pls (float[1, 1, {width}] x) => (float[1, 1] value, float[1, 1] t2, float[1, 1] q)
+        <int64[1] zero = {{0}}, int64[1] first = {{{WINDOW}}}, int64[1] last = {{{width - WINDOW}}},
+         int64[1] end = {{{width}}}, int64[1] along = {{2}}>
+        {{
+            middle = Conv(x, kernel)
+            left = Slice(x, zero, first, along)
+            right = Slice(x, last, end, along)
+            start = MatMul(left, head)
+            finish = MatMul(right, tail)
+            joined = Concat <axis = 2> (start, middle, finish)
+            slope = Flatten(joined)
+            normal = LayerNormalization <epsilon = 0.0> (slope, ones)
+            centred = Sub(normal, centre)
+            scores = Gemm <transB = 1> (centred, rotations)
+            value = Gemm(scores, slopes, intercept)
+            scaled = Div(scores, spreads)
+            t2 = Gemm <transB = 1> (scaled, scaled)
+            residual = Gemm <alpha = -1.0> (scores, loadings, centred)
+            q = Gemm <transB = 1> (residual, residual)
+        }}""")
+    for name, values in constants.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(values.astype("f4"), name))
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(
+        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+    )
+    return lambda row: [each.item() for each in session.run(None, {"x": row[None].astype("f4")})]
+
+
+def spectrum():
+    """The peers' T² and Q are those of the PLS model. Ours judge the untreated spectrum, so only
+    the value is compared, and ours comes with the rest of its verdict and an interval."""
+    table, sample = gas("train"), gas("test").spectra()[0]
+    recipe = Recipe(steps=[SavitzkyGolay(WINDOW, 2, 1), SNV()], regression=[PLS(COMPONENTS)])
+    model, row = train(table, ["methane"], recipe), sample.y[None]
+    pls, chemotools = with_chemotools(table.y, table.numbers("methane"))
+    runtime = with_onnx(pls)
+    np.testing.assert_allclose(runtime(row), chemotools(row), rtol=1e-3)
+    np.testing.assert_allclose(model.predict(sample).values["methane"], chemotools(row)[0])
+    works = lambda: model.predict(sample), lambda: chemotools(row), lambda: runtime(row)
+    with threadpool_limits(1):
+        ours, *theirs = seconds(*works, number=50, repeat=40)
+    show(
+        ["Derivative, SNV, PLS, T² and Q of 4,501 points", "Peer, µs", "specvigil, µs", "Ratio"],
+        (
+            [peer, f"{1e6 * each:.1f}", f"{1e6 * ours:.1f}", f"{each / ours:.2f}"]
+            for peer, each in zip(["chemotools", "ONNX Runtime"], theirs, strict=True)
+        ),
+    )
+
+
+def pls():
+    from ikpls.fast_cross_validation.numpy import PLS as Fast
+    from ikpls.numpy import PLS as Plain
+
+    def row(X, y):
+        folds = np.arange(len(y)) % 10
+
+        def peer(kind, algorithm):
+            model = kind(algorithm=algorithm, scale_X=False, scale_Y=False)
+            with contextlib.redirect_stdout(io.StringIO()):
+                return model.cross_validate(X, y, 20, folds, lambda _, p: p, n_jobs=1, verbose=0)
+
+        ways = [(Plain, 1), (Fast, 1)] + [(Fast, 2)] * (X.shape[1] <= 1000)
+        ours = cross_validate_pls(X, y, folds, 20)
+        for way in ways:
+            found = peer(*way)[0][..., 0]
+            np.testing.assert_allclose(ours[:, folds == 0], found, atol=1e-4 * y.std())
+        works = [lambda way=way: peer(*way) for way in ways]
+        with threadpool_limits(1):
+            mine, *theirs = seconds(lambda: cross_validate_pls(X, y, folds, 20), *works)
+        shape, best = "{} x {}".format(*X.shape), min(theirs)
+        return shape, f"{1e3 * best:.1f}", f"{1e3 * mine:.1f}", f"{best / mine:.1f}"
+
+    corn = load("corn/corn_m5.csv")
+    sets = (gas("train").y, gas("train").numbers("methane")), (corn.y, corn.numbers("protein"))
+    header = ["PLS, 10 folds, 20 components", "ikpls's best way, ms", "specvigil, ms", "Ratio"]
+    show(header, (row(*each) for each in (*sets, made_up(5000, 500))))
+
+
+def made_up(rows, channels):
+    """Twenty overlapping bands with scatter and noise, and the amount of one of them."""
+    random, axis = np.random.default_rng(0), np.linspace(0, 1, channels)
+    bands = np.exp(-(((axis - random.random((20, 1))) / random.uniform(0.01, 0.1, (20, 1))) ** 2))
+    amounts = random.random((rows, 20))
+    X = 0.1 * amounts @ bands * random.normal(1, 0.05, (rows, 1)) + random.normal(
+        0, 0.02, (rows, 1)
+    )
+    return X + random.normal(0, 5e-4, X.shape), amounts[:, 0] + random.normal(0, 0.01, rows)
+
+
+def commands():
+    """Whole commands, from start-up to the saved file, on all cores."""
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "a.model")
+
+        def table(rows):
+            X, y = made_up(rows, 1000)
+            header = ",".join(["amount", "grade", *map(str, range(1000, 2000))])
+            columns = np.column_stack([y, np.digitize(y, [0.33, 0.67]), X])
+            np.savetxt(
+                path := Path(folder, f"{rows}.csv"),
+                columns,
+                "%.6g",
+                ",",
+                header=header,
+                comments="",
+            )
+            return path
+
+        def timed(*arguments):
+            start, command = time.perf_counter(), [sys.executable, "-m", "specvigil.cli"]
+            subprocess.run([*command, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
+            return f"{time.perf_counter() - start:.1f}"
+
+        def trained(path, recipe, options):
+            return timed("train", path, "--recipe", recipe, "--output", model, *options.split())
+
+        def rows():
+            gases = "--unit 1/cm --signal absorbance --target " + " --target ".join(GASES)
+            mixtures = DATA / "gas_mixtures/train.csv.gz"
+            yield "`gas`, four gases, 323 x 4,501 (target 15 s)", trained(mixtures, "gas", gases)
+            soils = (
+                "--unit nm --signal reflectance --group specimen --target stage --target water_pct"
+            )
+            took = trained(DATA / "water_stage/train.csv.gz", "water-stage", soils)
+            yield "`water-stage`, two targets, 455 x 1,891", took
+            amount = "--unit nm --signal absorbance --target amount"
+            grade = "--unit nm --signal absorbance --target grade --as-classes grade"
+            for count in (500, 10_000):
+                path, size = table(count), f"{count:,} x 1,000"
+                for recipe in ("pls", "auto"):
+                    goal = " (target 60 s)" * (recipe == "auto" and count == 500)
+                    yield f"`{recipe}`, {size}{goal}", trained(path, recipe, amount)
+                    yield "`predict` those rows", timed("predict", model, path)
+                yield f"`auto`, three classes, {size}", trained(path, "auto", grade)
+            both = ["--recipe", "pls", "--recipe", "gas", *gases.split()]
+            yield "`compare` of `pls` and `gas`, four gases", timed("compare", mixtures, *both)
+
+        show(["Command", "Seconds"], rows())
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (spectrum, pls, commands)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
