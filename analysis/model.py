@@ -41,6 +41,7 @@ class Checks:
 
     rows: Floats
     outputs: dict[str, Floats]
+    slack: dict[str, float] = field(default_factory=dict)  # what another machine's rounding may add
 
 
 @stored("model")
@@ -95,9 +96,16 @@ class Model:
         return Alignment(self.axis, self.unit, self.signal)
 
     @cached_property
-    def _fast(self) -> dict[str, tuple[Step, ...]]:
-        width = self.checks.rows.shape[1]
-        return {name: folded(chain.steps, width) for name, chain in self.chains.items()}
+    def _fast(self) -> list[tuple[tuple[Step, ...], list[tuple[str, tuple[str, ...], slice]]]]:
+        """Folded chains, each with its targets' names, classes and places among its outputs."""
+        chains, fast = list(self.chains.items()), []
+        for steps, numbers in folded([c.steps for _, c in chains], self.checks.rows.shape[1]):
+            targets, stop = [], 0
+            for name, chain in (chains[number] for number in numbers):
+                start, stop = stop, stop + (len(chain.classes) or 1)
+                targets.append((name, chain.classes, slice(start, stop)))
+            fast.append((steps, targets))
+        return fast
 
     @np.errstate(all="ignore")
     def predict(
@@ -121,17 +129,18 @@ class Model:
         except InputError as error:
             return Prediction("bad", [str(error), *spectrum.doubts])
 
-        prediction = Prediction("good")
+        values: dict[str, Any] = dict.fromkeys(self.chains)
         outputs = {}
-        rows = row[None]
-        for name, steps in self._fast.items():
-            outputs[name] = output = run(steps, rows)[0]
-            classes = self.chains[name].classes
-            value = float(output.sum() if classes else output[0])
-            if not math.isfinite(value):
-                reason = f"{name} cannot be calculated: the spectrum is flat or passes no light"
-                return Prediction("bad", [reason, *spectrum.doubts])
-            prediction.values[name] = classes[output.argmax()] if classes else value
+        for steps, targets in self._fast:
+            output = run(steps, row[None])[0]
+            numbers = output.tolist()
+            if not math.isfinite(sum(numbers)):
+                reason = "no value can be calculated: the spectrum is flat, or passes no light"
+                return Prediction("bad", [reason, *doubts])
+            for name, classes, place in targets:
+                outputs[name] = scores = output[place]
+                values[name] = classes[scores.argmax()] if classes else numbers[place.start]
+        prediction = Prediction("good", [], values)
         self.verdict.judge(y, inputs, outputs, prediction, measured)
         for doubt in doubts:
             prediction.doubt(doubt)
@@ -178,16 +187,24 @@ class Model:
         model.name = self.name
         return model
 
+    @np.errstate(all="ignore")
     def check(self) -> None:
-        """Its fast form must give what its steps gave when it was made."""
-        for name, steps in self._fast.items():
-            expected = self.checks.outputs[name]
-            error = np.abs(run(steps, self.checks.rows) - expected)
-            if not (error <= 1e-6 * np.abs(expected).max() + 1e-12).all():
-                raise InputError(
-                    f"it does not reproduce its check spectra for {name!r}. "
-                    "Restore it from a copy, or train it again."
-                )
+        """Its fast form must give what its steps gave when it was made, and the rest must run."""
+        checks, outputs = self.checks, {}
+        for steps, targets in self._fast:
+            found = run(steps, checks.rows)
+            for name, _, place in targets:
+                outputs[name] = found[0, place]
+                if not np.abs(found[:, place] - checks.outputs[name]).max() <= checks.slack.get(
+                    name, 1e-6 * np.abs(checks.outputs[name]).max()
+                ):
+                    raise InputError(
+                        f"it does not reproduce its check spectra for {name!r}. "
+                        "Restore it from a copy, or train it again."
+                    )
+        y, inputs = np.split(checks.rows[0], [len(self.axis)])
+        trial = Prediction("good", values=dict.fromkeys(outputs, 0.0))
+        self.verdict.judge(self._transferred(y), inputs, outputs, trial, y)
 
     def save(self, path: Path | str) -> None:
         path = Path(path)
@@ -196,9 +213,15 @@ class Model:
         self.name = path.stem
 
 
+@np.errstate(all="ignore")
 def checks_for(chains: dict[str, Chain], rows: Floats) -> Checks:
-    with np.errstate(all="ignore"):
-        return Checks(rows, {name: run(chain.steps, rows) for name, chain in chains.items()})
+    outputs, slack = {}, {}
+    nudged = rows * (1 + 1e-14 * np.cos(np.arange(rows.size).reshape(rows.shape)))
+    for name, chain in chains.items():
+        outputs[name] = output = run(chain.steps, rows)
+        rounding = np.abs(run(chain.steps, nudged) - output).max()
+        slack[name] = float(1e-7 * np.abs(output).max() + 100 * rounding + 1e-12)
+    return Checks(rows, outputs, slack)
 
 
 def relative(spectra: Floats, dry: Floats, signal: str | None) -> Floats:
@@ -222,8 +245,7 @@ def load_model(path: Path | str) -> Model:
         model, index = unpack(path)
         if not isinstance(model, Model):
             raise TypeError("it holds no model")
-        with np.errstate(all="ignore"):
-            model.check()
+        model.check()
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except Exception as error:  # damage can show itself anywhere in zip, JSON or NumPy

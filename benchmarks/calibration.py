@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from specvigil.analysis.estimators import PLS, SNV, SavitzkyGolay
 from specvigil.analysis.estimators.pls import cross_validate_pls
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.training import train
+from specvigil.analysis.verdict.dim import DECAY
 
 COMPONENTS, WINDOW = 8, 15
 
@@ -47,50 +49,91 @@ def with_chemotools(X, y):
     return pls, predict
 
 
-def with_onnx(pls):
-    """The same, as a hand-made graph in single precision, which its convolution needs."""
+def with_onnx(pls, check=None):
+    """The same, as a hand-made graph in single precision, which its convolution needs.
+
+    Given a model's `check`, the graph does that verdict's arithmetic in place of PLS's T² and Q.
+    """
     import onnx
     import onnxruntime
     from scipy.signal import savgol_filter
 
     half, width = WINDOW // 2, pls.n_features_in_
     taps = savgol_filter(np.eye(WINDOW), WINDOW, 2, deriv=1)
+    centre = pls.inverse_transform(np.zeros((1, COMPONENTS)))
     constants = {
-        "kernel": taps[None, None, :, half],
-        "head": taps[:, :half],
-        "tail": taps[:, -half:],
+        "kernel": taps[None, None, :, half], "head": taps[:, :half], "tail": taps[:, -half:],
+        "zero": [0], "first": [WINDOW], "last": [width - WINDOW], "end": [width], "along": [2],
         "ones": np.ones(width),
-        "centre": pls.inverse_transform(np.zeros((1, COMPONENTS))),
-        "rotations": pls.x_rotations_.T,
-        "loadings": pls.x_loadings_.T,
-        "slopes": pls.y_loadings_.T,
-        "intercept": pls.intercept_,
-        "spreads": pls.x_scores_.std(axis=0),
-    }
-    model = onnx.parser.parse_model(f"""
-        <ir_version: 9, opset_import: ["": 18]>
-        pls (float[1, 1, {width}] x) => (float[1, 1] value, float[1, 1] t2, float[1, 1] q)
-        <int64[1] zero = {{0}}, int64[1] first = {{{WINDOW}}}, int64[1] last = {{{width - WINDOW}}},
-         int64[1] end = {{{width}}}, int64[1] along = {{2}}>
-        {{
-            middle = Conv(x, kernel)
-            left = Slice(x, zero, first, along)
-            right = Slice(x, last, end, along)
-            start = MatMul(left, head)
-            finish = MatMul(right, tail)
-            joined = Concat <axis = 2> (start, middle, finish)
-            slope = Flatten(joined)
-            normal = LayerNormalization <epsilon = 0.0> (slope, ones)
+    }  # fmt: skip
+    graph = """
+        middle = Conv(x, kernel)
+        left = Slice(x, zero, first, along)
+        right = Slice(x, last, end, along)
+        start = MatMul(left, head)
+        finish = MatMul(right, tail)
+        joined = Concat <axis = 2> (start, middle, finish)
+        slope = Flatten(joined)
+        normal = LayerNormalization <epsilon = 0.0> (slope, ones)
+    """
+    if check is None:
+        outputs = ["value", "t2", "q"]
+        constants |= {
+            "centre": centre, "rotations": pls.x_rotations_.T, "loadings": pls.x_loadings_.T,
+            "slopes": pls.y_loadings_.T, "offset": pls.intercept_, "spreads": pls.x_scores_.std(0),
+        }  # fmt: skip
+        graph += """
             centred = Sub(normal, centre)
             scores = Gemm <transB = 1> (centred, rotations)
-            value = Gemm(scores, slopes, intercept)
-            scaled = Div(scores, spreads)
-            t2 = Gemm <transB = 1> (scaled, scaled)
-            residual = Gemm <alpha = -1.0> (scores, loadings, centred)
-            q = Gemm <transB = 1> (residual, residual)
-        }}""")
+            value = Gemm(scores, slopes, offset)
+        """
+    else:
+        outputs, space, dim = ["value", "t2", "q", "peak", "gap", "dim"], check.space, check.dim
+        constants |= {
+            "slopes": pls.coef_, "offset": pls.intercept_ - centre @ pls.coef_.T,
+            "usable": np.flatnonzero(check.usable), "centre": space.centre, "noise": space.weights,
+            "loadings": space.loadings, "spreads": space.spreads, "others": -2 * space.neighbours.T,
+            "squares": (space.neighbours**2).sum(axis=1), "channels": dim.channels, "decay": DECAY,
+            "dim_slopes": dim.slopes, "dim_offsets": dim.offsets, "tolerances": dim.tolerances,
+        }  # fmt: skip
+        graph += """
+            value = Gemm <transB = 1> (normal, slopes, offset)
+            row = Flatten(x)
+            clear = Gather <axis = 1> (row, usable)
+            shifted = Sub(clear, centre)
+            centred = Mul(shifted, noise)
+            scores = Gemm <transB = 1> (centred, loadings)
+        """
+    graph += """
+        scaled = Div(scores, spreads)
+        t2 = Gemm <transB = 1> (scaled, scaled)
+        residual = Gemm <alpha = -1.0> (scores, loadings, centred)
+        q = Gemm <transB = 1> (residual, residual)
+    """
+    if check is not None:
+        graph += """
+            sizes = Abs(residual)
+            peak = ReduceMax(sizes)
+            gaps = Gemm(scaled, others, squares)
+            gap = ReduceMin(gaps)
+            dark = Gather <axis = 1> (row, channels)
+            power = Mul(dark, decay)
+            light = Exp(power)
+            expected_power = Gemm(scaled, dim_slopes, dim_offsets)
+            expected = Exp(expected_power)
+            errors = Sub(light, expected)
+            ratios = Div(errors, tolerances)
+            misfits = Abs(ratios)
+            dim = ReduceMax(misfits)
+        """
+    model = onnx.parser.parse_model(
+        f'<ir_version: 9, opset_import: ["": 18]> pls (float[1, 1, {width}] x) => '
+        f"({', '.join(f'float[1, 1] {name}' for name in outputs)}) {{{graph}}}"
+    )
     for name, values in constants.items():
-        model.graph.initializer.append(onnx.numpy_helper.from_array(values.astype("f4"), name))
+        values = np.asarray(values)
+        values = values.astype(np.float32 if values.dtype.kind == "f" else np.int64)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(
@@ -100,23 +143,31 @@ def with_onnx(pls):
 
 
 def spectrum():
-    """The peers' T² and Q are those of the PLS model. Ours judge the untreated spectrum, so only
-    the value is compared, and ours comes with the rest of its verdict and an interval."""
+    """Ours is all of `model.predict`, which also checks the axis and looks for plateaus."""
     table, sample = gas("train"), gas("test").spectra()[0]
     recipe = Recipe(steps=[SavitzkyGolay(WINDOW, 2, 1), SNV()], regression=[PLS(COMPONENTS)])
     model, row = train(table, ["methane"], recipe), sample.y[None]
     pls, chemotools = with_chemotools(table.y, table.numbers("methane"))
-    runtime = with_onnx(pls)
-    np.testing.assert_allclose(runtime(row), chemotools(row), rtol=1e-3)
-    np.testing.assert_allclose(model.predict(sample).values["methane"], chemotools(row)[0])
-    works = lambda: model.predict(sample), lambda: chemotools(row), lambda: runtime(row)
+    check, result = model.verdict.spectrum, model.predict(sample)
+    peers = {
+        "chemotools, with T² and Q alone": chemotools,
+        "ONNX Runtime, with T² and Q alone": (plain := with_onnx(pls)),
+        "ONNX Runtime, with our verdict's arithmetic": (whole := with_onnx(pls, check)),
+    }
+    np.testing.assert_allclose(result.values["methane"], chemotools(row)[0])
+    np.testing.assert_allclose(plain(row), chemotools(row), rtol=1e-3)
+    value, _, q, *_ = whole(row)
+    expected = result.values["methane"], result.diagnostics["q"] * check.space.limits[1]
+    np.testing.assert_allclose((value, q), expected, rtol=1e-3)
+
+    works = [partial(model.predict, sample), *(partial(peer, row) for peer in peers.values())]
     with threadpool_limits(1):
         ours, *theirs = seconds(*works, number=50, repeat=40)
     show(
-        ["Derivative, SNV, PLS, T² and Q of 4,501 points", "Peer, µs", "specvigil, µs", "Ratio"],
+        ["Derivative, SNV and PLS of 4,501 points", "Peer, µs", "specvigil, µs", "Ratio"],
         (
             [peer, f"{1e6 * each:.1f}", f"{1e6 * ours:.1f}", f"{each / ours:.2f}"]
-            for peer, each in zip(["chemotools", "ONNX Runtime"], theirs, strict=True)
+            for peer, each in zip(peers, theirs, strict=True)
         ),
     )
 

@@ -1,5 +1,6 @@
-"""A faster form of a chain of steps, derived from the steps themselves."""
+"""A faster form of chains of steps, derived from the steps themselves."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,37 +8,76 @@ import numpy as np
 from specvigil.analysis.steps.linear import Linear, LinearStep, Take
 from specvigil.analysis.steps.nested import Blend
 from specvigil.analysis.steps.step import Step
+from specvigil.analysis.stored import INDEX, pack
+
+Steps = tuple[Step, ...]
 
 
-def folded(steps: Sequence[Step], width: int) -> tuple[Step, ...]:
-    """The same function of `width` columns, with linear steps merged into the matrix after them."""
-    widths = []
-    with np.errstate(all="ignore"):
-        for step in steps:
-            widths.append(width)
-            width = step(np.ones((1, width))).shape[1]
+@np.errstate(all="ignore")
+def folded(chains: Sequence[Sequence[Step]], width: int) -> list[tuple[Steps, list[int]]]:
+    """Fewer, shorter chains on `width` columns, each with the numbers of those that it replaces.
+
+    It gives their outputs side by side.
+    """
+    return [(_sparse(steps), numbers) for steps, numbers in _shared(chains, width)]
+
+
+def _shared(chains: Sequence[Sequence[Step]], width: int) -> list[tuple[Steps, list[int]]]:
+    """Chains that differ only in their last matrix become one."""
+    merged = [_merged(steps, width) for steps in chains]
+    alike: dict[object, list[int]] = defaultdict(list)
+    for number, steps in enumerate(merged):
+        alike[pack(steps[:-1])[INDEX] if isinstance(steps[-1], Linear) else number].append(number)
+    shared = []
+    for numbers in alike.values():
+        *start, last = merged[numbers[0]]
+        if ends := [end for n in numbers if isinstance(end := merged[n][-1], Linear)]:
+            last = Linear(np.hstack([e.weights for e in ends]), np.hstack([e.offset for e in ends]))
+        shared.append(((*start, last), numbers))
+    return shared
+
+
+def _merged(steps: Sequence[Step], width: int) -> Steps:
+    """Each run of linear steps goes into the matrix that follows it."""
+    forwards: list[tuple[Step, int]] = []
+    for step in steps:
+        for part in _blended(step, width) if isinstance(step, Blend) else [step]:
+            forwards.append((part, width))
+            width = part(np.ones((1, width))).shape[1]
 
     backwards: list[Step] = []
-    for step, width in zip(reversed(steps), reversed(widths), strict=True):
-        if backwards and isinstance(after := backwards[-1], Linear) and _gains(step, after):
-            assert isinstance(step, LinearStep)
+    for step, width in reversed(forwards):
+        after = backwards[-1] if backwards else None
+        # Folding across a narrow waist, such as a few scores, would only enlarge the matrix.
+        if (
+            isinstance(step, LinearStep)
+            and isinstance(after, Linear)
+            and after.weights.shape[1] <= after.weights.shape[0]
+        ):
             offset = after(step(np.zeros((1, width))))[0]
             backwards[-1] = Linear(step.pull(after.weights, width), offset)
-        elif isinstance(step, Blend):
-            backwards.append(Blend(tuple(folded(m, width) for m in step.members), step.weights))
         else:
             backwards.append(step)
-    return tuple(part for step in reversed(backwards) for part in _without_zeros(step))
+    return tuple(reversed(backwards))
 
 
-def _gains(step: Step, after: Linear) -> bool:
-    """Folding across a narrow waist, such as a few scores, would only enlarge the matrix."""
-    inputs, outputs = after.weights.shape
-    return isinstance(step, LinearStep) and outputs <= inputs
+def _blended(blend: Blend, width: int) -> Steps:
+    each = np.eye(blend(np.ones((1, width))).shape[1])
+    members = []
+    for steps, numbers in _shared(blend.members, width):
+        weights = np.vstack([blend.weights[number] * each for number in numbers])
+        members.append(_merged([*steps, Linear(weights, np.zeros(len(each)))], width))
+    if len(members) == 1:
+        return members[0]
+    return (Blend(tuple(map(_sparse, members)), (1.0,) * len(members)),)
 
 
-def _without_zeros(step: Step) -> list[Step]:
+def _sparse(steps: Steps) -> Steps:
     """Unread columns are skipped, as they may be opaque, and so infinite."""
-    if not isinstance(step, Linear) or (read := step.weights.any(axis=1)).all():
-        return [step]
-    return [Take(np.flatnonzero(read)), Linear(step.weights[read], step.offset)]
+    sparse: list[Step] = []
+    for step in steps:
+        if isinstance(step, Linear) and not (read := step.weights.any(axis=1)).all():
+            sparse += [Take(np.flatnonzero(read)), Linear(step.weights[read], step.offset)]
+        else:
+            sparse.append(step)
+    return tuple(sparse)

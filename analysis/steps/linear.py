@@ -10,6 +10,8 @@ from specvigil.analysis.steps.step import Indices, Step, Variables
 from specvigil.analysis.stored import stored
 from specvigil.spectra.spectrum import Floats
 
+BLOCK = 16  # outputs of a filter for each row of a matrix product
+
 
 class LinearStep(Step):
     @abstractmethod
@@ -25,7 +27,9 @@ class Linear(LinearStep):
     mixes = True
 
     def __call__(self, rows: Floats) -> Floats:
-        return rows @ self.weights + self.offset
+        out: Floats = rows.dot(self.weights)
+        out += self.offset
+        return out
 
     def pull(self, weights: Floats, width: int) -> Floats:
         return self.weights @ weights
@@ -127,14 +131,29 @@ class Filter(LinearStep):
 
     taps: Floats
 
-    def __call__(self, rows: Floats) -> Floats:
+    @cached_property
+    def _matrices(self) -> tuple[Floats, Floats, list[Floats]]:
+        """For the first outputs, for a block, and for each number that blocks may leave over."""
         window = len(self.taps)
         half = window // 2
-        middle = self.taps[:, half].copy()
-        out = np.correlate(rows.ravel(), middle, "same").reshape(rows.shape)
-        out[:, :half] = rows[:, :window] @ self.taps[:, :half]
-        out[:, -half:] = rows[:, -window:] @ self.taps[:, -half:]
-        return out
+        # The whole filter, as a matrix, for the shortest spectra.
+        whole = [self.pull(np.eye(width), width) for width in range(window, window + BLOCK)]
+        return (
+            whole[0][:, :half].copy(),
+            whole[-1][:, half:-half].copy(),
+            [each[:, half:].copy() for each in whole],
+        )
+
+    def __call__(self, rows: Floats) -> Floats:
+        # Matrix products on overlapping blocks are four times as quick as NumPy's convolution.
+        head, block, tails = self._matrices
+        rows = np.ascontiguousarray(rows)
+        count, left = divmod(rows.shape[1] - len(head), BLOCK)
+        strides = rows.strides[0], BLOCK * rows.itemsize, rows.itemsize
+        blocks = np.ndarray((len(rows), count, len(block)), rows.dtype, rows.data, 0, strides)
+        middle = blocks.copy().reshape(-1, len(block)).dot(block).reshape(len(rows), count * BLOCK)
+        start, end = rows[:, : len(head)].dot(head), rows[:, count * BLOCK :].dot(tails[left])
+        return np.concatenate((start, middle, end), axis=1)
 
     def pull(self, weights: Floats, width: int) -> Floats:
         window = len(self.taps)

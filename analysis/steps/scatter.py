@@ -1,6 +1,7 @@
 """Steps that put spectra on a common scale. A spectrum with no scale comes out not finite."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -22,15 +23,21 @@ class Absorbance(Step):
         return convert_signal(rows, self.signal, "absorbance")
 
 
+@cache
+def _averaging(width: int) -> Floats:
+    """A product with this takes half the time of a mean."""
+    return np.full((width, 1), 1 / width)
+
+
 @stored("snv")
 @dataclass(frozen=True, eq=False)
 class SNV(Step):
     """Standard normal variate (Barnes, Dhanoa and Lister, 1989), with the population's sd."""
 
     def __call__(self, rows: Floats) -> Floats:
-        width = rows.shape[1]
-        centred: Floats = rows - rows.sum(axis=1, keepdims=True) / width
-        centred *= (np.vecdot(centred, centred)[:, None] / width) ** -0.5
+        mean = _averaging(rows.shape[1])
+        centred: Floats = rows - rows.dot(mean)
+        centred *= (np.vecdot(centred, centred, keepdims=True) / len(mean)) ** -0.5
         return centred
 
 
