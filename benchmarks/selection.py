@@ -22,13 +22,11 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.svm import SVC
 
+from benchmarks.common import load, show
 from specvigil.analysis.parallel import one_thread
 from specvigil.analysis.selection import MRMR, RSBGWO, GeneticSVM, mic
 from specvigil.analysis.selection.information import bin_columns
 from specvigil.analysis.selection.selector import inner_folds
-from specvigil.spectra.table import read_table
-
-DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 def timed(work, runs=3):
@@ -72,7 +70,7 @@ def wolves(X, y):
 
 
 def genetic(python):
-    table = read_table(DATA / "seed_quality_nir" / "seed_quality.csv")
+    table = load("seed_quality_nir/seed_quality.csv")
     table = table.take(np.array(table.labels("label")) != "low_quality")
     X, y = (table.y - table.y.mean(axis=0)) / table.y.std(axis=0), np.array(table.labels("label"))
     C, gamma = 0.56, 1 / (2 * 3.2**2)  # the study's
@@ -111,7 +109,7 @@ def main():
     parser.add_argument("--peers", help="a Python that has minepy and sklearn-genetic")
     python = parser.parse_args().peers
 
-    table = read_table(DATA / "gas_mixtures" / "train.csv.gz")
+    table = load("gas_mixtures/train.csv.gz")
     X, y = table.y, table.numbers("methane")
     thirds = np.digitize(y, np.quantile(y, [1 / 3, 2 / 3])).astype(
         float
@@ -128,17 +126,17 @@ def main():
         ),
         ("MIC, 4,501 channels, a number", "minepy", 5, lambda: maximal_information(python, X, y)),
     ]
-    print("| Work | Peer | specvigil, s | Peer, s | Ratio | Target | Answers |")
-    print("|---|---|---|---|---|---|---|")
-    for work, name, target, measure in rows:
+
+    def row(work, name, target, measure):
         if not python and name in ("minepy", "sklearn-genetic"):
-            print(f"| {work} | {name} | | | not run: needs --peers | {target}x | |")
-            continue
-        with one_thread():
-            ours, theirs, answers = measure()
-        verdict = f"{target}x" if theirs / ours >= target else f"{target}x, missed"
-        figures = f"{ours:.3f} | {theirs:.2f} | {theirs / ours:.1f}x"
-        print(f"| {work} | {name} | {figures} | {verdict} | {answers} |", flush=True)
+            return work, name, "", "", "not run: needs --peers", f"{target}x", ""
+        ours, theirs, answers = measure()
+        verdict = f"{target}x" if theirs / ours >= target else f"{target}x, **missed**"
+        return work, name, f"{ours:.3f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x", verdict, answers
+
+    header = ["Work", "Peer", "specvigil, s", "Peer, s", "Ratio", "Target", "Answers"]
+    with one_thread():
+        show(header, (row(*each) for each in rows))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ from specvigil.analysis.estimators.base import Pretreatment, spread
 from specvigil.analysis.steps import Linear, Step
 from specvigil.spectra.spectrum import Floats
 
+FLOOR = 1e-9
+
 
 def whitening(scaled: Floats) -> Floats:
     """The matrix that removes the correlations between autoscaled columns.
@@ -19,7 +21,7 @@ def whitening(scaled: Floats) -> Floats:
     rows, width = scaled.shape
     if rows < 3 * width:
         return np.eye(width)
-    factor = np.linalg.cholesky(scaled.T @ scaled / rows + 1e-9 * np.eye(width))
+    factor = np.linalg.cholesky(scaled.T @ scaled / rows + FLOOR * np.eye(width))
     return np.asarray(lapack.dtrtri(factor, lower=1)[0].T)
 
 
