@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from typing import get_args
 
 from specvigil.config.station import Priority
 from specvigil.daemon.records import Body
@@ -34,7 +35,8 @@ class Alarm:
     def body(self) -> Body:
         """`alarming` is what should sound a horn or page someone."""
         alarming = self.active and not self.shelved_until
-        return asdict(self) | {"state": self.state, "alarming": alarming}
+        level = get_args(Priority).index(self.priority) + 1 if alarming else 0  # for Grafana
+        return vars(self) | {"state": self.state, "alarming": alarming, "level": level}
 
 
 Key = tuple[str, str, str | None]  # instrument, name, point

@@ -13,7 +13,7 @@ from specvigil.spectra.spectrum import Spectrum
 
 
 def key(instrument: str, topic: str, *names: str) -> str:
-    """Topics: bookmark, reference, dry, earlier, stage and alarm."""
+    """Topics: bookmark, reference, dry, earlier, stage, drift, alarm and laboratory."""
     levels = (quote(name, safe="", errors="surrogatepass") for name in names)
     return "/".join(("instrument", instrument, topic, *levels))
 

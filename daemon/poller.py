@@ -34,6 +34,7 @@ class Poller:
         self.abandoned = False
         self._after = after  # must let go of the instrument first
         self._deadline: float | None = None
+        self._unusable = ""
         self._wake = threading.Event()
         self._tasks: queue.SimpleQueue[tuple[Task, Future[str]]] = queue.SimpleQueue()
         self._backoff = Backoff(longest=5)
@@ -180,7 +181,9 @@ class Poller:
 
     def _report_unusable(self, message: str) -> None:
         name, bulletin = self.instrument.name, self.recorder.bulletin
-        log.warning("%s: %s", name, message)
+        if message != self._unusable:
+            log.warning("%s: %s", name, message)
+        self._unusable = message
 
         def report() -> None:
             bulletin.journal.count("unusable_samples")

@@ -72,7 +72,7 @@ class Recorder:
                     item[1].set_exception(RecorderStoppedError("the daemon is stopping"))
 
     def _work(self) -> None:
-        review_at = heartbeat_at = 0.0
+        review_at = heartbeat_at = time.monotonic() + REVIEW  # once the instruments are known
         while not self._finished:
             self._take(max(0.0, review_at - time.monotonic()))
             self.moved_at = time.monotonic()

@@ -31,7 +31,7 @@ class Upkeep:
         self._seen = self._journal.counts.copy()
         self._dropped_at = time.monotonic()
         self._up_at = dict.fromkeys(deliveries, time.monotonic())
-        self._size = 0
+        self._size, self._roll_call_at = 0, 0.0
         for key in list(bulletin.alarms.alarms):
             link = key[1].removesuffix("-refused")
             if key[0] == DAEMON and link in ("mqtt", "influx") and link not in deliveries:
@@ -60,8 +60,10 @@ class Upkeep:
         self._review_journal()
         if heartbeat:
             self._bulletin.issue("counts", DAEMON, "", self.counts())
+            hourly = time.monotonic() >= self._roll_call_at
+            self._roll_call_at = time.monotonic() + 3600 if hourly else self._roll_call_at
             for alarm in self._bulletin.alarms.alarms.values():
-                if alarm.state != "normal":  # so that a query of the last minutes finds it
+                if hourly or alarm.state != "normal":  # so that a query of recent times finds it
                     self._bulletin.issue_alarm(alarm)
 
     def _review_link(self, name: str, delivery: Delivery) -> None:

@@ -1,7 +1,6 @@
 """Follows one instrument's measurements: its alarms, stage changes, drift and health."""
 
 import time
-from collections import defaultdict
 from collections.abc import Mapping
 
 from specvigil.analysis.prediction import Prediction
@@ -16,6 +15,7 @@ from specvigil.daemon.records import Body, from_nanoseconds, nanoseconds
 
 # NAMUR NE 107, with the numbers that OPC UA gives its states.
 HEALTH = ("normal", "failure", "function_check", "out_of_specification", "maintenance_required")
+REWORD = 5.0  # seconds between health records whose reasons alone differ
 
 
 class Watch:
@@ -25,10 +25,10 @@ class Watch:
         self.instrument, self._bulletin, self._alarms = instrument, bulletin, bulletin.alarms
         self._name = instrument.name
         self._conditions: dict[tuple[str, str | None], Condition] = {}
-        self._drifts: defaultdict[str, Drift] = defaultdict(Drift)  # by model version
+        self._drifts: dict[str, Drift] = {}  # by model version
         self._verdicts: dict[str | None, tuple[str, list[str]]] = {}  # by point
         self._heard: dict[str | None, tuple[float, float | None]] = {}  # when, and the patience
-        self._health = ""
+        self._health: tuple[str, list[str], float] = ("", [], 0)
         saved = memory.recall(bulletin.journal.state, self._name, "stage")
         self._stages = {key: StageTracker(kept) for key, kept in saved.items()}
         self.follow_plan()
@@ -43,8 +43,11 @@ class Watch:
         ]
         self._heard = {p: self._heard.get(p, (time.monotonic(), None)) for p in points or [None]}
         self._conditions = {k: c for k, c in self._conditions.items() if c.rule == rules.get(k[0])}
-        versions = {model.version for model in plan.models}
-        self._drifts = defaultdict(Drift, {v: d for v, d in self._drifts.items() if v in versions})
+        usual = memory.recall(self._bulletin.journal.state, self._name, "drift")
+        self._drifts = {
+            model.version: self._drifts.get(model.version) or Drift(usual.get((model.version,)))
+            for model in plan.models
+        }
         for key in [key for key in self._alarms.alarms if key[0] == self._name]:
             _, name, point = key
             if name == "stale":
@@ -68,7 +71,7 @@ class Watch:
         if not live or not len(spectrum.y):  # the readings themselves, or a bare spectrum
             sources[""] = measurement.readings()
         for model, _, prediction in live:
-            self._drifts[model.version].update(prediction.diagnostics)
+            self._track_drift(model.version, prediction)
             for target in model.classes:
                 self._track_stage(measurement, model.name, target, prediction)
         statuses = {prediction.status for prediction in sources.values()}
@@ -118,6 +121,15 @@ class Watch:
             self._alarms.set(key, rule.priority, message)
         return unserved
 
+    def _track_drift(self, version: str, prediction: Prediction) -> None:
+        if (drift := self._drifts.get(version)) and "q" in prediction.diagnostics:
+            usual = drift.usual
+            drift.update(prediction.diagnostics["q"])
+            if drift.usual != usual:
+                self._bulletin.journal.remember(
+                    memory.key(self._name, "drift", version), drift.usual
+                )
+
     def _track_stage(
         self, measurement: Measurement, model: str, target: str, prediction: Prediction
     ) -> None:
@@ -158,15 +170,17 @@ class Watch:
             if silence > (patience or instrument.patience()):
                 causes = self._verdicts.get(point, ("", []))
                 cause = instrument.failure or instrument.function_check
+                cause = cause or "; ".join(self._active("sample"))
                 cause = cause or ("; ".join(causes[1]) if causes[0] == "bad" else "nothing arrives")
                 message = f"no value for {silence:.0f} s: {cause}"
                 alarms.set((self._name, "stale", point), "high", message)
         drifting = self._active("drift")
-        findings = (self._drifts[m.version].finding(bool(drifting)) for m in instrument.plan.models)
+        findings = (d.finding(bool(drifting)) for d in self._drifts.values() if d.usual)
         alarms.set((self._name, "drift", None), "low", next(filter(None, findings), None))
         state, reasons = self._judge()
-        if heartbeat or state != self._health:
-            self._health = state
+        shown, why, at = self._health
+        if heartbeat or state != shown or (reasons != why and time.monotonic() > at + REWORD):
+            self._health = (state, reasons, time.monotonic())
             body = {"state": state, "code": HEALTH.index(state), "reasons": reasons}
             self._bulletin.issue(
                 "health", self._name, "", body | {"missed_polls": instrument.missed_polls}

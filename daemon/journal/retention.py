@@ -108,7 +108,8 @@ class Keeper:
         }
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
-            query = f"SELECT position {OLDEST} AND {'' if owed else 'NOT'} {OWED} LIMIT 500"
+            which = OWED if owed else f"NOT {OWED}"
+            query = f"SELECT position {OLDEST} AND {which} ORDER BY position LIMIT 500"
             positions = self._db.execute(query, values).fetchall()
             self._db.executemany("DELETE FROM records WHERE position = ?", positions)
             forget = "DELETE FROM set_aside WHERE sink = ? AND position = ?"

@@ -1,15 +1,18 @@
 """Copies what can still be read from a damaged journal into a new one."""
 
+import shutil
 import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from specvigil.daemon.journal import format
 from specvigil.daemon.records import now
 
 CHECK_BELOW = 300_000_000  # bytes; a larger journal is checked as it is used, to start quickly
+PAGE_SIZE = 4096
 MARKER = "journal.needs-salvage"
-GIVE_UP = 200_000  # unreadable ids in a row, after which a table is taken to have ended
+GIVE_UP = 10**10  # unreadable ids in a row, after which a table is taken to have ended
 
 
 def mark_damaged(data_dir: Path) -> None:
@@ -25,10 +28,10 @@ def salvage_if_damaged(data_dir: Path) -> str | None:
     rebuilt = data_dir / "journal.salvaging"
     for leftover in data_dir.glob(f"{rebuilt.name}*"):
         leftover.unlink()
-    with closing(format.connect(path)) as old, closing(format.connect(rebuilt, "rwc")) as new:
+    with closing(format.connect(rebuilt, "rwc")) as new:
         new.executescript(format.SCHEMA)
-        old.execute("PRAGMA writable_schema = ON")  # lets SQLite read a file that was cut short
-        findings = [_copy(table, old, new) for table in format.TABLES]
+        with _opened(path, rebuilt) as old:
+            findings = [_copy(table, old, new) for table in format.TABLES]
     kept = f"journal-damaged-{now():%Y%m%dT%H%M%S%fZ}.db"
     for ending in ("", "-wal", "-shm"):
         with suppress(FileNotFoundError):
@@ -36,6 +39,37 @@ def salvage_if_damaged(data_dir: Path) -> str | None:
     rebuilt.rename(path)
     marker.unlink(missing_ok=True)
     return f"the journal was damaged and is kept as {kept}. " + "; ".join(filter(None, findings))
+
+
+@contextmanager
+def _opened(path: Path, blank: Path) -> Iterator[sqlite3.Connection]:
+    """If the first page is lost, a blank journal's serves: it says where each table starts."""
+
+    def lenient(file: Path) -> closing[sqlite3.Connection]:
+        db = format.connect(file)
+        db.execute("PRAGMA writable_schema = ON")  # lets SQLite read a file that was cut short
+        return closing(db)
+
+    with lenient(path) as db:
+        try:
+            for table in format.TABLES:
+                db.execute(f"SELECT * FROM {table} LIMIT 0")
+        except (sqlite3.DatabaseError, UnicodeError):
+            pass
+        else:
+            yield db
+            return
+    mended, page = (
+        blank.with_name(f"{blank.name}-mended"),
+        bytearray(blank.read_bytes()[:PAGE_SIZE]),
+    )
+    page[28:32] = bytes(4)  # the count of pages, which SQLite then takes from the file's length
+    shutil.copyfile(path, mended)
+    with mended.open("r+b") as file:
+        file.write(page)
+    with lenient(mended) as db:
+        yield db
+    mended.unlink()
 
 
 def _sound(path: Path) -> bool:
@@ -68,7 +102,7 @@ def _copy(table: str, old: sqlite3.Connection, new: sqlite3.Connection) -> str |
         try:
             row = old.execute(select, (last + misses,)).fetchone()
         except (sqlite3.DatabaseError, UnicodeError):
-            misses += 1
+            misses += 1 + misses // 500
             continue
         if row is None or row[0] <= last:
             break

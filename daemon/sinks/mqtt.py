@@ -3,8 +3,8 @@
 import selectors
 import ssl
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections import deque
+from collections.abc import Sequence
 from typing import Any
 
 from paho.mqtt.client import Client
@@ -21,6 +21,9 @@ from specvigil.drivers.broker import KEEPALIVE, TIMEOUT, Broker
 WINDOW = 20  # messages awaiting their acknowledgement
 REFRESH = 0.2  # seconds between updates of the retained topics
 MAX_TOPIC = 65_535
+# Seconds for which a denied topic is not tried again: Mosquitto 2.0.11 hangs up after each denial.
+DENIED_FOR = 10.0
+Messages = dict[int, tuple[str, bytes]]
 
 
 class MqttSink:
@@ -34,12 +37,14 @@ class MqttSink:
         self._broker, self._station, self._present = broker, station, present
         self._state_topic = f"{topics.prefix(station, DAEMON)}/state"
         self._client: Client | None = None
-        self._shown: Mapping[str, Record | None] = {}
+        self._shown: dict[str, bytes | None] = {}
+        self._denied: dict[str, tuple[float, str]] = {}
 
     def connect(self) -> None:
         """A new client each time: an old one would resend whatever made the broker hang up."""
         self._shown = dict.fromkeys(self._shown)  # a restarted broker may have lost them
         self._refresh_at = 0.0
+        self._just_denied = False
         self._answers: dict[int, ReasonCode] = {}
         self._greeting: tuple[ReasonCode, Properties] | None = None
         self._client = client = self._broker.client()
@@ -64,7 +69,6 @@ class MqttSink:
             raise UnavailableError(self._broker.refusal(reason or "it hung up"))
         self._window: int = min(WINDOW, getattr(limits, "ReceiveMaximum", WINDOW))
         self._largest: int = getattr(limits, "MaximumPacketSize", 2**28)
-        self._publish(client, [(self._state_topic, b'{"state":"online"}')], retain=True)
 
     def _greeted(self, _: Any, __: Any, ___: Any, reason: ReasonCode, limits: Any) -> None:
         self._greeting = (reason, limits)
@@ -74,62 +78,82 @@ class MqttSink:
         try:
             self._turn(self._client)
         except ConnectionError:
-            raise UnavailableError(f"lost the connection to {self._broker.url}") from None
+            if not self._just_denied:
+                raise UnavailableError(f"lost the connection to {self._broker.url}") from None
+            self._reconnect()
         if not records or time.monotonic() >= self._refresh_at:
             self._show_present()
-        messages = [(topics.topic(self._station, record), record.json) for record in records]
-        return {records[index].position: why for index, why in self._offer(messages).items()}
+        return self._offer({r.position: (topics.topic(self._station, r), r.json) for r in records})
 
     def _show_present(self) -> None:
-        present = {topics.topic(self._station, r): r for r in self._present.records()}
-        changed = [(at, r.json) for at, r in present.items() if self._shown.get(at) is not r]
-        changed += [(at, b"") for at in self._shown.keys() - present.keys()]
+        present = {self._state_topic: b'{"state":"online"}'}
+        present |= {topics.topic(self._station, r): r.json for r in self._present.records()}
+        wanted = present | dict.fromkeys(self._shown.keys() - present.keys(), b"")
+        changed = dict(enumerate(m for m in wanted.items() if self._shown.get(m[0]) != m[1]))
+        self._shown = dict.fromkeys(wanted) | self._shown  # until the broker has answered
         try:
-            self._offer(changed, retain=True)
-        except RefusedError:
-            for message in changed:  # one that the broker cannot bear must not hide the others
-                with suppress(RefusedError):
-                    self._offer([message], retain=True)
-        self._shown = present
+            refused = self._offer(changed, retain=True)
+        except RefusedError:  # one that the broker cannot bear must not hide the others
+            refused = {}
+            for key, message in changed.items():
+                try:
+                    refused |= self._offer({key: message}, retain=True)
+                except RefusedError as error:
+                    self._denied[message[0]] = (time.monotonic() + DENIED_FOR, str(error))
+        for key, (topic, payload) in changed.items():
+            self._shown[topic] = None if key in refused else payload
+            if self._shown[topic] == b"":
+                del self._shown[topic]
         self._refresh_at = time.monotonic() + REFRESH
 
-    def _offer(self, messages: list[tuple[str, bytes]], retain: bool = False) -> dict[int, str]:
-        assert self._client
-        try:
-            return self._publish(self._client, messages, retain)
-        except ConnectionError:
-            # A broker that hangs up, yet takes a new connection at once, objects to a message.
-            self.close()
-            self.connect()
-            raise RefusedError(
-                "the broker hangs up on this message; check its size limit"
-            ) from None
-
-    def _publish(
-        self, client: Client, messages: list[tuple[str, bytes]], retain: bool
-    ) -> dict[int, str]:
-        refused: dict[int, str] = {}
-        awaited: dict[int, int] = {}
-        sent = 0
-        until = time.monotonic() + TIMEOUT
-        while sent < len(messages) or awaited:
-            while sent < len(messages) and len(awaited) < self._window:
-                topic, payload = messages[sent]
-                length = len(topic.encode())
-                if length > MAX_TOPIC or length + len(payload) + 10 > self._largest:
-                    refused[sent] = f"{topic[:200]}: larger than the broker takes"
-                else:
-                    awaited[client.publish(topic, payload, 1, retain).mid] = sent
-                sent += 1
-            if awaited:
-                self._turn(client, until)
-            while self._answers:
-                mid, reason = self._answers.popitem()
-                index = awaited.pop(mid, None)
-                until = time.monotonic() + TIMEOUT
-                if index is not None and reason.is_failure:
-                    refused[index] = f"{messages[index][0]}: {reason}"
+    def _offer(self, messages: Messages, retain: bool = False) -> dict[int, str]:
+        waiting, refused = dict(messages), dict[int, str]()
+        while waiting:
+            try:
+                self._publish(waiting, refused, retain)
+            except ConnectionError:
+                explained = self._just_denied
+                self._reconnect()
+                if not explained:  # it took a new connection at once, so it objects to a message
+                    raise RefusedError("the broker hangs up on it; check its size limit") from None
         return refused
+
+    def _reconnect(self) -> None:
+        self.close()
+        self.connect()
+
+    def _publish(self, waiting: Messages, refused: dict[int, str], retain: bool) -> None:
+        """Each message leaves `waiting` when it has its answer."""
+        client, unsent, awaited = self._client, deque(waiting), dict[int, int]()
+        assert client
+        until = time.monotonic() + TIMEOUT
+        while waiting:
+            while unsent and len(awaited) < self._window:
+                key = unsent.popleft()
+                if objection := self._foreseen_objection(*waiting[key]):
+                    refused[key] = f"{waiting.pop(key)[0][:200]}: {objection}"
+                else:
+                    awaited[client.publish(*waiting[key], 1, retain).mid] = key
+            try:
+                if awaited:
+                    self._turn(client, until)
+            finally:
+                while self._answers:
+                    mid, reason = self._answers.popitem()
+                    until = time.monotonic() + TIMEOUT
+                    if mid in awaited:
+                        topic, _ = waiting.pop(key := awaited.pop(mid))
+                        if reason.is_failure:
+                            refused[key] = f"{topic}: {reason}"
+                            self._denied[topic] = (time.monotonic() + DENIED_FOR, str(reason))
+                            self._just_denied = True
+
+    def _foreseen_objection(self, topic: str, payload: bytes) -> str | None:
+        length = len(topic.encode())
+        if length > MAX_TOPIC or length + len(payload) + 10 > self._largest:
+            return "larger than the broker takes"
+        until, reason = self._denied.get(topic, (0, ""))
+        return reason if until and time.monotonic() < until else None
 
     def _turn(self, client: Client, until: float | None = None) -> None:
         """Send and receive once, waiting a little if an answer is due by `until`."""

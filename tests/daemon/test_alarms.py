@@ -98,16 +98,17 @@ def test_a_shelf_ends_even_if_the_clock_goes_back(monkeypatch):
     eventually(lambda: book.end_shelving() or alarm.state == "unacknowledged")
 
 
-def test_drift_is_found_before_the_limit_and_one_odd_sample_is_not_drift():
+@pytest.mark.parametrize("usual", [0.4, 0.89])
+def test_drift_is_found_before_the_limit_and_one_odd_sample_is_not_drift(usual):
     drift = Drift()
-    for share in [0.4] * 100 + [500]:
-        drift.update({"q": share})
+    for share in [usual] * 100 + [500]:
+        drift.update(share)
     assert drift.finding(raised=False) is None
     for step in range(1000):
-        drift.update({"q": 0.4 + step / 1000})
+        drift.update(usual + step / 2000)
         if drift.finding(raised=False):
             break
-    assert 0.8 < 0.4 + step / 1000 < 0.9
+    assert 0.8 < usual + step / 2000 < 1
 
 
 def test_an_alarm_reaches_both_servers_and_outlasts_a_crash(

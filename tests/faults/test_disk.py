@@ -132,7 +132,7 @@ def headless(data):
     return bytes(4096) + data[4096:]
 
 
-@pytest.mark.parametrize(("harm", "least"), [(cut_short, 1), (scribbled, 2900), (headless, 0)])
+@pytest.mark.parametrize(("harm", "least"), [(cut_short, 1), (scribbled, 2900), (headless, 3000)])
 def test_a_damaged_journal_is_kept_and_salvaged(tmp_path, syrup, harm, least):
     station = Station(tmp_path, instrument=[syrup.instrument()])
     station.data_dir.mkdir()
@@ -213,5 +213,6 @@ def test_a_long_run_stays_flat(tmp_path, syrup, mosquitto, influx, database):
     assert late[2] <= early[2] + 2  # a command's files
     assert largest <= 20e6
     print(
-        f"\n{total:,} spectra: (MB, threads, files) {early} to {late}, journal {largest:,} bytes; {counts}"
+        f"\n{total:,} spectra: (MB, threads, files) {early} to {late}, "
+        f"journal {largest:,} bytes; {counts}"
     )

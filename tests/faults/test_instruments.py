@@ -35,7 +35,7 @@ def test_a_hung_or_failing_instrument_shows_recovers_and_stalls_no_other(tmp_pat
             eventually(lambda seq=seq: station.latest("line")["seq"] > seq + 5)
         time.sleep(6)  # four deadlines, each of which could have cost a thread
         assert usage(station.process)[1] <= threads + 2
-        assert "hangs" in station.status()["instruments"]["a"]["health"]["reasons"][0]
+        eventually(lambda: "hangs" in station.status()["instruments"]["a"]["health"]["reasons"][0])
         assert station.counts()["unusable_samples"]
 
 

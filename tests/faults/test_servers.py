@@ -146,7 +146,7 @@ def test_a_message_too_large_for_the_broker_is_set_aside(tmp_path, syrup, limit)
 
 def test_a_record_that_the_database_rejects_is_set_aside(tmp_path, syrup, influx, database):
     table = tmp_path / "readings.csv"
-    table.write_text("id,rain\na,heavy\n")
+    table.write_text("id,rain,mm\na,heavy,1\n")
     influx.write(database, "reading rain=1.5")  # the field is a number from now on
     instruments = [syrup.instrument(), {"name": "sky", "driver": "replay", "path": table}]
     with Station(

@@ -79,7 +79,7 @@ class InfluxDB(Server):
     def query(self, text, database="", context=None, **login):
         """Rows as dictionaries, with their tags, and times in nanoseconds."""
         form = urllib.parse.urlencode({"q": text, "db": database, "epoch": "ns", **login})
-        with urllib.request.urlopen(f"{self.url}/query", form.encode(), context=context) as reply:
+        with urllib.request.urlopen(f"{self.url}/query?{form}", b"", context=context) as reply:
             (result,) = json.load(reply)["results"]
         assert "error" not in result, result
         return [

@@ -43,7 +43,9 @@ class Syrup:
         table = read_table(self.table).describe("nm", "absorbance")
         train(table, ["sugar"], "pls").save(self.model)
         train(table.take(range(60)), ["sugar"], "pls").save(self.other)
-        train(table, ["grade"], "pls").save(self.grader)
+        recipe = folder / "tree.toml"
+        recipe.write_text('about = "A stump"\nclassification = [{step = "tree", depth = 1}]\n')
+        train(table, ["grade"], str(recipe)).save(self.grader)
 
     def instrument(self, **settings):
         return replay(self.table, models=[self.model]) | settings
