@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint reliability bench
 
 demo: .venv/demo-installed
 	$(BIN)/specvigil demo $(ARGS)
 
 test: .venv/dev-installed
 	$(BIN)/pytest -n 3 $(ARGS)
+
+reliability: .venv/dev-installed
+	SPECVIGIL_LONG=1 $(BIN)/pytest -s --timeout 3600 tests/faults $(ARGS)
+
+bench: .venv/dev-installed .venv/bench-installed
+	for topic in station journal calibration selection files; do \
+		$(BIN)/python -m benchmarks.$$topic || exit; done
 
 # mypy and import-linter do not follow the package-dir mapping, so they see the checkout by a link.
 lint: .venv/dev-installed
