@@ -28,8 +28,8 @@ class Alignment:
     def __call__(self, spectrum: Spectrum) -> Floats:
         """A spectrum that states no unit or signal is refused, unless the model states none."""
         x, y = spectrum.x, spectrum.y
-        if len(x) != len(y):
-            raise InputError(f"the spectrum has {len(y)} values for {len(x)} channels")
+        if x.shape != y.shape:
+            raise InputError(f"the spectrum has {y.size} values for {x.size} channels")
         _, move = self._moves.get((id(x), spectrum.unit)) or self._learn(x, spectrum.unit)
         if y.dtype != np.float64:
             y = y.astype(np.float64)

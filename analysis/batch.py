@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from specvigil.analysis.inputs import check_order
 from specvigil.analysis.model import Model
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.read import read_file
@@ -33,7 +34,10 @@ def read_for(
         if percent is None and not found.percent and not _mostly_percent(found):
             percent = False  # a few bright rows are for the verdict to judge
         unit, signal = unit or found.unit or model.unit, signal or found.signal or model.signal
-        return found.describe(unit, signal, percent).spectra()
+        spectra = found.describe(unit, signal, percent).spectra()
+        if model.lags:
+            check_order(path, spectra)
+        return spectra
 
     spectra = []
     for spectrum in found:

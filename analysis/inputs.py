@@ -3,13 +3,15 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 
 from specvigil.analysis.stored import stored
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.jumps import PERSIST, StepFilter
-from specvigil.spectra.spectrum import Floats
+from specvigil.spectra.spectrum import Floats, Spectrum
 
 Readings = Mapping[str, float | str]
 
@@ -70,3 +72,16 @@ class Inputs:
         if isinstance(value, str) or not math.isfinite(value):
             raise InputError(f"the reading {name!r} is {value!r}, which is not a number")
         return float(value)
+
+
+def check_order(path: Path, spectra: Sequence[Spectrum]) -> None:
+    """Rows that are read as a series must not show by their times that they are out of order."""
+    latest: dict[str | None, datetime] = {}
+    for spectrum in spectra:
+        if spectrum.time:
+            if spectrum.time < latest.get(spectrum.point, spectrum.time):
+                raise InputError(
+                    f"{path}: row {spectrum.id} is earlier than the row before it. "
+                    "Sort the rows by time, oldest first."
+                )
+            latest[spectrum.point] = spectrum.time

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from specvigil.analysis.alignment import Alignment
-from specvigil.analysis.inputs import Inputs
+from specvigil.analysis.inputs import Inputs, check_order
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.samples import Layout, Samples
 from specvigil.analysis.splits import Fold, chronological_folds, fold_numbers, folds_of, hold_out
@@ -38,55 +38,70 @@ class Plan:
     samples: Samples
     test: Samples | None
     folds: list[Fold]
+    chronological: bool
 
 
 def plan(table: Table, recipe: Recipe, job: Job, test: Table | None = None) -> Plan:
-    table = _described(table, recipe.unit, recipe.signal)
-    classes = {table.name_of(name): _classes(table, name, recipe, job) for name in job.targets}
-    if recipe.dry and not (job.group and len(table.x)):
-        raise InputError(
-            f"{table.path}: dry spectra are found within each specimen's rows. "
-            "Name the column of specimens with --group."
-        )
-    layout = Layout(
-        _alignment(table, recipe),
-        _inputs(table, recipe, job, list(classes)),
-        classes,
-        job.group,
-        recipe.dry,
-        job.skip_missing,
-    )
-    samples = layout.read(table)
-    _check_enough(samples, layout)
-    held = layout.read(_described(test, table.unit, table.signal)) if test else None
-    if held is None and recipe.holdout:
-        out = hold_out(
-            recipe.split, recipe.holdout, samples.rows, job.seed, samples.groups,
-            _strata(samples, layout),
-        )  # fmt: skip
-        samples, held = samples.take(~out), samples.take(out)
-        _check_enough(samples, layout)
-
-    if recipe.split == "chronological":
-        folds = chronological_folds(len(samples), recipe.folds)
-    else:
-        strata = _strata(samples, layout)
-        numbers = fold_numbers(len(samples), recipe.folds, job.seed, samples.groups, strata)
-        folds = list(folds_of(numbers))
-    return Plan(recipe, job.seed, layout, samples, held, folds)
+    return plans_to_compare(table, [recipe], job, test)[0]
 
 
 def plans_to_compare(
     table: Table, recipes: Sequence[Recipe], job: Job, test: Table | None = None, repeats: int = 1
 ) -> list[Plan]:
-    """Each recipe with each seed. For a seed, all have the first recipe's rows and folds."""
+    """Each recipe with each seed. All have the same rows, divided as the first recipe asks."""
+    first = recipes[0]
+    table = _described(table, first.unit, first.signal)
+    test = _described(test, table.unit, table.signal) if test is not None else None
+    layouts = [_layout(table, recipe, job) for recipe in recipes]
+    lead_in = max(layout.inputs.history for layout in layouts)
+    if first.split == "chronological" or lead_in:
+        for each in filter(None, (table, test)):
+            check_order(each.path, each.spectra())
+    read = [
+        (each.read(table, lead_in), None if test is None else each.read(test, lead_in))
+        for each in layouts
+    ]
+    if test is not None and not read[0][1]:
+        raise InputError(f"{test.path}: its rows only fill the model's lags. Give more of them.")
+    _check_enough(whole := read[0][0], layouts[0])
+
     plans = []
-    for seed in range(job.seed, job.seed + repeats):
-        shared = recipes[0].model_dump(include={"folds", "split", "holdout"})
-        same = [recipe.model_copy(update=shared) for recipe in recipes]
-        own = [plan(table, recipe, replace(job, seed=seed % 2**32), test) for recipe in same]
-        plans += own
+    for seed in (each % 2**32 for each in range(job.seed, job.seed + repeats)):
+        out = np.zeros(len(whole), dtype=bool)
+        if first.holdout and test is None:
+            strata = _strata(whole, layouts[0])
+            out = hold_out(first.split, first.holdout, whole.rows, seed, whole.groups, strata)
+        for recipe, layout, (samples, held) in zip(recipes, layouts, read, strict=True):
+            if out.any():
+                samples, held = samples.take(~out), samples.take(out)
+            _check_enough(samples, layout)
+            if layout is layouts[0]:
+                folds = _folds(first, samples, layout, seed)
+            chronological = first.split == "chronological"
+            plans.append(Plan(recipe, seed, layout, samples, held, folds, chronological))
     return plans
+
+
+def _layout(table: Table, recipe: Recipe, job: Job) -> Layout:
+    if not job.targets:
+        raise InputError(f"{table.path}: nothing is to be predicted. Name a column with --target.")
+    classes = {table.name_of(name): _classes(table, name, recipe, job) for name in job.targets}
+    for name in set(map(table.name_of, job.as_classes)) - set(classes):
+        raise InputError(f"{table.path}: {name!r} is not a target. Name it with --target too.")
+    if recipe.dry and not (job.group and len(table.x)):
+        raise InputError(
+            f"{table.path}: dry spectra are found within each specimen's rows. "
+            "Name the column of specimens with --group."
+        )
+    align, inputs = _alignment(table, recipe), _inputs(table, recipe, job, list(classes))
+    return Layout(align, inputs, classes, job.group, recipe.dry, job.skip_missing)
+
+
+def _folds(recipe: Recipe, samples: Samples, layout: Layout, seed: int) -> list[Fold]:
+    if recipe.split == "chronological":
+        return chronological_folds(len(samples), recipe.folds)
+    strata = _strata(samples, layout)
+    return list(folds_of(fold_numbers(len(samples), recipe.folds, seed, samples.groups, strata)))
 
 
 def _described(table: Table, unit: str | None, signal: str | None) -> Table:

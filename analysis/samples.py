@@ -1,6 +1,7 @@
 """A table as training needs it: spectra, coded inputs, groups and reference values."""
 
 import hashlib
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -35,6 +36,7 @@ class Samples:
     input_names: list[str]
     groups: Indices  # rows that must stay together: those of a group, and exact copies
     references: dict[str, Floats]  # a class is its number, and NaN is a missing value
+    previous: dict[str, Floats]  # the last reference before each row, at the same point
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -58,6 +60,7 @@ class Samples:
             inputs=self.inputs[rows],
             groups=self.groups[rows],
             references={name: values[rows] for name, values in self.references.items()},
+            previous={name: values[rows] for name, values in self.previous.items()},
         )
 
     def digest(self) -> str:
@@ -79,16 +82,17 @@ class Layout:
     dry: str | None = None
     skip_missing: bool = False
 
-    def read(self, table: Table) -> Samples:
+    def read(self, table: Table, lead_in: int = 0) -> Samples:
+        """The first `lead_in` rows of each point serve only as history."""
         axis = self.align.axis
         spectra, inputs, usable = np.empty((len(table), len(axis))), [], []
         histories: dict[str | None, list[Readings]] = defaultdict(list)
-        for i, spectrum in enumerate(table.spectra()):
+        for i, spectrum in enumerate(rows := table.spectra()):
             earlier = histories[spectrum.point]
             try:
                 if len(axis):
                     spectra[i] = self.align(spectrum)
-                if len(earlier) >= self.inputs.history:
+                if len(earlier) >= max(lead_in, self.inputs.history):
                     inputs.append(self.inputs.row(spectrum.readings, earlier)[0])
                     usable.append(i)
             except InputError as error:
@@ -107,7 +111,8 @@ class Layout:
         dry = spectra[_driest(table.numbers(self.dry), labels)][usable] if self.dry else None
         spectra = spectra[usable]
         coded = np.reshape(inputs, (len(usable), len(self.inputs.labels)))
-        references = {name: self._references(table, name)[usable] for name in self.classes}
+        references = {name: self._references(table, name) for name in self.classes}
+        points = [row.point for row in rows]
         return Samples(
             table.path,
             [table.ids[i] for i in usable],
@@ -119,7 +124,8 @@ class Layout:
             coded,
             self.inputs.labels,
             _together(labels[usable], spectra),
-            references,
+            {name: values[usable] for name, values in references.items()},
+            {name: _previous(values, points)[usable] for name, values in references.items()},
         )
 
     def _references(self, table: Table, name: str) -> Floats:
@@ -141,6 +147,16 @@ class Layout:
                 )
         values[filled] = [classes.index(label) for label in labels]
         return values
+
+
+def _previous(values: Floats, points: Sequence[str | None]) -> Floats:
+    last: dict[str | None, float] = {}
+    previous = []
+    for value, point in zip(values.tolist(), points, strict=True):
+        previous.append(last.get(point, math.nan))
+        if not math.isnan(value):
+            last[point] = value
+    return np.array(previous)
 
 
 def _driest(amounts: Floats, groups: NDArray[Any]) -> Indices:

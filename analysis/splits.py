@@ -7,7 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specvigil.analysis.steps import Indices, Kernel
+from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Floats
+
+MOST_FOR_KENNARD_STONE = 20_000  # whose distances fill 1.6 GB
 
 Split = Literal["random", "kennard-stone", "chronological"]
 Fold = tuple[Indices, Indices]  # the rows that train, and the rows that judge
@@ -42,6 +45,11 @@ def chronological_folds(rows: int, count: int) -> list[Fold]:
 
 def kennard_stone(rows: Floats) -> Indices:
     """Rows in the order that covers their space fastest (Kennard and Stone, 1969)."""
+    if len(rows) > MOST_FOR_KENNARD_STONE:
+        raise InputError(
+            f"the Kennard-Stone split takes at most {MOST_FOR_KENNARD_STONE:,} samples. "
+            'Set split = "random" in the recipe.'
+        )
     kernel = Kernel(rows, 1.0)
     distances = np.empty((len(rows), len(rows)), dtype=np.float32)
     for start in range(0, len(rows), 1000):

@@ -11,7 +11,7 @@ import numpy as np
 
 from specvigil.analysis.calibration import Calibration, Fitted
 from specvigil.analysis.fitting import Stage, UnusableRow, class_scores
-from specvigil.analysis.metrics import rmse, score
+from specvigil.analysis.metrics import score
 from specvigil.analysis.model import Chain, Model, checks_for
 from specvigil.analysis.outliers import screen
 from specvigil.analysis.parallel import Progress, one_thread, run_all
@@ -19,7 +19,7 @@ from specvigil.analysis.plan import Job, Plan, plan
 from specvigil.analysis.recipe import Recipe, load_recipe
 from specvigil.analysis.samples import Samples
 from specvigil.analysis.splits import Fold
-from specvigil.analysis.steps import Indices, Step, run, trace
+from specvigil.analysis.steps import Step, run, trace
 from specvigil.analysis.verdict.fit import fit_verdict
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Floats
@@ -164,12 +164,15 @@ def _judged(plan: Plan, name: str, final: _Fit, folds: Sequence[_Fit]) -> Fitted
         parts["test"] = score(test_reference, test_outputs, classes)
         if lost := np.isnan(test_outputs[~np.isnan(test_reference), 0]).sum():
             parts["test"]["unpredictable"] = int(lost)
-    if plan.recipe.split == "chronological" and not classes:
-        parts["cv"]["naive"] = _naive(reference, plan.folds)
-        if test_reference is not None:
-            series = np.concatenate([reference, test_reference])
-            fold = np.arange(len(reference)), np.arange(len(reference), len(series))
-            parts["test"]["naive"] = _naive(series, [fold])
+    if plan.chronological and not classes:
+        means = np.full(len(samples), np.nan)
+        for earlier, judged in plan.folds:
+            if (known := ~np.isnan(reference[earlier])).any():
+                means[judged] = reference[earlier][known].mean()
+        parts["cv"]["naive"] = _naive(samples, name, means)
+        if plan.test:
+            means = np.full(len(plan.test), np.nanmean(reference))
+            parts["test"]["naive"] = _naive(plan.test, name, means)
 
     metrics: dict[str, Any] = {"variables": len(variables), "rows": int(kept.sum())}
     if not classes:
@@ -192,15 +195,9 @@ def _judged(plan: Plan, name: str, final: _Fit, folds: Sequence[_Fit]) -> Fitted
     )  # fmt: skip
 
 
-def _naive(series: Floats, folds: Sequence[Fold]) -> dict[str, float]:
-    """The RMSE of repeating the last known value, and of the mean of the training rows."""
-    known: Indices = np.flatnonzero(~np.isnan(series))
-    rows, means = [], []
-    for earlier, judged in folds:
-        if len(earlier := np.intersect1d(earlier, known)):
-            rows += (judged := np.intersect1d(judged, known)).tolist()
-            means += [series[earlier].mean()] * len(judged)
-    if not rows:
-        return {}
-    last = series[known[np.searchsorted(known, rows) - 1]]
-    return {"last_value": rmse(series[rows], last), "mean": rmse(series[rows], np.array(means))}
+def _naive(samples: Samples, name: str, means: Floats) -> dict[str, float]:
+    """The RMSE of repeating the last value, and of the training mean, where `means` has one."""
+    reference = np.where(np.isnan(means), np.nan, samples.references[name])
+    forecasts = {"last_value": samples.previous[name], "mean": means}
+    scores = {kind: score(reference, values[:, None]) for kind, values in forecasts.items()}
+    return {kind: each["rmse"] for kind, each in scores.items() if each}

@@ -30,10 +30,10 @@ def gas(part):
 
 
 def with_chemotools(X, y):
-    """The fitted PLS, and a function from one row to its value, T² and Q."""
+    """The fitted PLS, and two functions from one row to its value, T² and Q."""
     from chemotools import derivative, outliers, scatter
     from sklearn.cross_decomposition import PLSRegression
-    from sklearn.pipeline import make_pipeline
+    from sklearn.pipeline import Pipeline, make_pipeline
 
     pretreat = make_pipeline(
         derivative.SavitzkyGolay(WINDOW, 2, 1, mode="interp"), scatter.StandardNormalVariate()
@@ -46,7 +46,16 @@ def with_chemotools(X, y):
         row = pretreat.transform(row)
         return pls.predict(row)[0], t2.predict_residuals(row)[0], q.predict_residuals(row)[0]
 
-    return pls, predict
+    whole = Pipeline([*pretreat.steps, ("pls", pls)])
+    tests = (
+        outliers.HotellingT2(whole).fit(X),
+        outliers.QResiduals(whole, method="percentile").fit(X),
+    )
+
+    def documented(row):
+        return whole.predict(row)[0], *(test.predict_residuals(row)[0] for test in tests)
+
+    return pls, predict, documented
 
 
 def with_onnx(pls, check=None):
@@ -147,14 +156,16 @@ def spectrum():
     table, sample = gas("train"), gas("test").spectra()[0]
     recipe = Recipe(steps=[SavitzkyGolay(WINDOW, 2, 1), SNV()], regression=[PLS(COMPONENTS)])
     model, row = train(table, ["methane"], recipe), sample.y[None]
-    pls, chemotools = with_chemotools(table.y, table.numbers("methane"))
+    pls, chemotools, documented = with_chemotools(table.y, table.numbers("methane"))
     check, result = model.verdict.spectrum, model.predict(sample)
     peers = {
-        "chemotools, with T² and Q alone": chemotools,
+        "chemotools, with T² and Q alone, each given the pipeline": documented,
+        "the same, pretreating only once": chemotools,
         "ONNX Runtime, with T² and Q alone": (plain := with_onnx(pls)),
         "ONNX Runtime, with our verdict's arithmetic": (whole := with_onnx(pls, check)),
     }
     np.testing.assert_allclose(result.values["methane"], chemotools(row)[0])
+    np.testing.assert_allclose(documented(row), chemotools(row))
     np.testing.assert_allclose(plain(row), chemotools(row), rtol=1e-3)
     value, _, q, *_ = whole(row)
     expected = result.values["methane"], result.diagnostics["q"] * check.space.limits[1]

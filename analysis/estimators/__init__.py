@@ -1,6 +1,7 @@
 """Pretreatments and models as scikit-learn estimators."""
 
 from specvigil.analysis.estimators.combined import BestClassifier, BestRegressor
+from specvigil.analysis.estimators.discriminant import PLSLDASVM
 from specvigil.analysis.estimators.distil import Distil
 from specvigil.analysis.estimators.kernel_ridge import KernelRidge
 from specvigil.analysis.estimators.least_squares import MLR, PCR, IntervalRidge
@@ -23,7 +24,7 @@ from specvigil.analysis.estimators.pretreatments import (
     Resample,
     SavitzkyGolay,
 )
-from specvigil.analysis.estimators.svm import PLSLDASVM, SVC, SVR
+from specvigil.analysis.estimators.svm import SVC, SVR
 from specvigil.analysis.estimators.trees import TreeClassifier, TreeRegressor
 
 # Their names in a recipe.

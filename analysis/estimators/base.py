@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from specvigil.analysis.splits import fold_numbers
-from specvigil.analysis.steps import Indices, Step, run
+from specvigil.analysis.steps import Indices, Linear, Step, run
 from specvigil.spectra.spectrum import Floats
 
 Count = Annotated[int, Field(ge=1)]
@@ -105,6 +105,12 @@ def spread(values: Floats) -> Floats:
     """The standard deviation of each column, or 1 where only rounding makes it vary."""
     deviation = values.std(axis=0)
     return np.where(deviation > 1e-12 * np.abs(values).max(axis=0), deviation, 1.0)
+
+
+def centred_line(X: Floats, y: Floats, weights: Floats) -> Linear:
+    """With the offset that takes it through the means."""
+    column = weights.reshape(-1, 1).copy()
+    return Linear(column, y.mean() - X.mean(axis=0) @ column)
 
 
 def evenly(rows: int, most: int) -> Indices:

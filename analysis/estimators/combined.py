@@ -20,8 +20,8 @@ from specvigil.analysis.estimators.base import (
     log_loss,
     tuning_folds,
 )
+from specvigil.analysis.estimators.discriminant import PLSLDASVM
 from specvigil.analysis.estimators.pls import PLS
-from specvigil.analysis.estimators.svm import PLSLDASVM
 from specvigil.analysis.fitting import Stage, class_scores
 from specvigil.analysis.metrics import rmse
 from specvigil.analysis.splits import folds_of

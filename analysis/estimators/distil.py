@@ -7,11 +7,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from specvigil.analysis.estimators.base import Count, Groups, Regressor, principal
+from specvigil.analysis.estimators.base import Count, Groups, Regressor, centred_line, principal
 from specvigil.analysis.estimators.combined import Estimators, first_stage
 from specvigil.analysis.estimators.pls import PLS
 from specvigil.analysis.estimators.pretreatments import NoiseScale
-from specvigil.analysis.steps import Bands, Indices, Linear, Step, run
+from specvigil.analysis.steps import Bands, Indices, Step, run
 from specvigil.spectra.spectrum import Floats
 
 COMPONENTS = 30  # of the spectra that count as signal
@@ -65,10 +65,7 @@ class Distil(Regressor):
         search = _Search(Bands(*ranges.T), loadings, noise, (taught - taught.mean()) @ scores)
         chosen, weights = search.best(self.count)
         bands = Bands(*ranges[chosen].T.copy())
-        return [
-            bands,
-            Linear(weights[:, None], taught.mean() - bands(X).mean(0) @ weights[:, None]),
-        ]
+        return [bands, centred_line(bands(X), taught, weights)]
 
 
 class _Search:
@@ -108,4 +105,4 @@ class _Search:
             products = np.vstack([products, self.products(chosen[-1])])
         order = np.argsort(self.bands.starts[chosen], kind="stable")
         weights = np.linalg.solve(products[:, chosen], self.moments[chosen])
-        return np.array(chosen)[order], weights[order]
+        return np.array(chosen)[order], np.asarray(weights[order])

@@ -5,21 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from specvigil.analysis.estimators.base import Count, Groups, Regressor, principal, spread
+from specvigil.analysis.estimators.base import (
+    Count,
+    Groups,
+    Regressor,
+    centred_line,
+    principal,
+    spread,
+)
 from specvigil.analysis.splits import fold_numbers, folds_of
-from specvigil.analysis.steps import Indices, Linear, Step, Take
+from specvigil.analysis.steps import Indices, Step, Take
 from specvigil.spectra.spectrum import Floats
-
-
-def _linear(X: Floats, y: Floats, weights: Floats) -> Linear:
-    return Linear(weights[:, None], y.mean() - X.mean(axis=0) @ weights[:, None])
 
 
 class MLR(Regressor):
     """Least squares. With more columns than rows, the solution of least length."""
 
     def _steps(self, X: Floats, y: Floats, groups: Groups) -> Sequence[Step]:
-        return [_linear(X, y, np.linalg.lstsq(X - X.mean(axis=0), y - y.mean())[0])]
+        return [centred_line(X, y, np.linalg.lstsq(X - X.mean(axis=0), y - y.mean())[0])]
 
 
 @dataclass(eq=False, repr=False)
@@ -49,7 +52,7 @@ class PCR(Regressor):
             likelihood = ((squares.min() + 1e-300) / (squares + 1e-300)) ** (len(y) / 2)
             shares = np.cumsum(likelihood[::-1])[::-1] / likelihood.sum()
         loadings = shares * ((y - y.mean()) @ scores) / sizes[:count]
-        return [_linear(X, y, loadings @ directions[:count])]
+        return [centred_line(X, y, loadings @ directions[:count])]
 
 
 @dataclass(eq=False, repr=False)
@@ -74,7 +77,7 @@ class IntervalRidge(Regressor):
             (X - X.mean(axis=0)) / scale, (y - y.mean()) / spread(y), interval, self.rounds
         )
         read = np.flatnonzero(weights) if weights.any() else np.arange(1)
-        return [Take(read), _linear(X[:, read], y, (weights * spread(y) / scale)[read])]
+        return [Take(read), centred_line(X[:, read], y, (weights * spread(y) / scale)[read])]
 
 
 def _by_evidence(X: Floats, y: Floats, interval: Indices, rounds: int) -> Floats:

@@ -1,66 +1,77 @@
 """Partial least squares for one target, with every fold of a cross-validation fitted at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.linalg.lapack import dpstrf
 
-from specvigil.analysis.estimators.base import Count, Groups, Regressor
+from specvigil.analysis.estimators.base import Count, Groups, Regressor, centred_line
 from specvigil.analysis.splits import fold_numbers
 from specvigil.analysis.steps import Indices, Linear, Step
 from specvigil.spectra.spectrum import Floats
 
+Product = Callable[[Floats], Floats]
 
-def _components(
-    X: Floats, y: Floats, trains: NDArray[np.bool_], count: int
-) -> tuple[Floats, Floats]:
-    """One PLS for each row of `trains`, a mask of the rows that it may learn from.
 
-    Gives the predictions of all rows after each component (fits x components x rows) and, for the
-    last, the mix of the centred rows `X` that makes its coefficients (fits x rows). A component's
-    scores are XX' times the residuals, made orthogonal to the earlier scores. The rows held out
-    ride along, and the data are never deflated, so all the fits share one product with XX'.
+def _coefficients(product: Product, moments: Floats, count: int, trace: float) -> Floats:
+    """For several fits at once, those of 1 to `count` components (fits x count x columns).
+
+    PLS is the method of conjugate gradients on X'X b = X'y, so the data are never deflated. Each
+    row of `moments` is a fit's X'y, and `product` multiplies each row by that fit's X'X.
     """
-    fits, rows = trains.shape
-    few_rows = rows * (X.shape[1] + 2 * fits * count) < 4 * fits * count * X.shape[1]
-    gram = X @ X.T if few_rows else None
-    mask = trains.astype(float)
-    mean = mask / mask.sum(axis=1, keepdims=True)
-    scores, mixes, predictions = np.zeros((3, fits, count, rows))
-    predicted = np.repeat(mean @ y[:, None], rows, axis=1)
-    total = np.zeros((fits, rows))
-    floor = 1e-14 * np.vdot(X, X)
+    directions, images, steps = np.zeros((3, len(moments), count, moments.shape[1]))
+    left, rounding = moments.copy(), 1e-26 * np.vecdot(moments, moments)
     for k in range(count):
-        mix = (y - predicted) * mask
-        mix -= mask * np.vecdot(mean, mix)[:, None]
-        smallest = floor * np.sqrt(np.vecdot(mix, mix)) + 1e-300
-        score = mix @ X @ X.T if gram is None else mix @ gram
-        score -= np.vecdot(mean, score)[:, None]
-        overlap = (scores[:, :k] @ (score * mask)[:, :, None]).transpose(0, 2, 1)
-        score -= (overlap @ scores[:, :k])[:, 0]
-        mix -= (overlap @ mixes[:, :k])[:, 0]
-        size = np.sqrt(np.vecdot(score * mask, score))
-        size = np.where(size > smallest, size, np.inf)[:, None]  # past the rank, add nothing
-        scores[:, k], mixes[:, k] = score / size, mix / size
-        loading = np.vecdot(scores[:, k] * mask, y - predicted)[:, None]
-        predictions[:, k] = predicted = predicted + loading * scores[:, k]
-        total += loading * mixes[:, k]
-    return predictions, total
+        direction = left - ((images[:, :k] @ left[:, :, None]).mT @ directions[:, :k])[:, 0]
+        image = product(direction)
+        square, length = np.vecdot(direction, image), np.vecdot(direction, direction)
+        real = (square > 1e-15 * trace * length) & (length > rounding)  # or it is past the rank
+        size = np.sqrt(np.where(real, square, np.inf))[:, None]
+        directions[:, k], images[:, k] = direction / size, image / size
+        loading = np.vecdot(directions[:, k], left)[:, None]
+        left -= loading * images[:, k]
+        steps[:, k] = loading * directions[:, k]
+    return np.asarray(steps.cumsum(axis=1))
 
 
 def cross_validate_pls(X: Floats, y: Floats, folds: Indices, count: int) -> Floats:
     """Each row's prediction from the other folds, with 1 to `count` components (count x rows)."""
-    trains = folds != np.arange(folds.max() + 1)[:, None]
-    predictions, _ = _components(X - X.mean(axis=0), y, trains, count)
-    return predictions[folds, :, np.arange(len(y))].T
+    X = X - X.mean(axis=0)
+    if len(X) <= min(X.shape[1], 1000):  # fewer columns can hold all products between rows
+        factor, order, rank, _ = dpstrf(X @ X.T, lower=True)
+        X = np.tril(factor)[np.argsort(order), : max(rank, 1)]
+    tests = folds == np.arange(folds.max() + 1)[:, None]
+    sizes = (trains := 1.0 - tests).sum(axis=1, keepdims=True)
+    centres, levels = trains @ X / sizes, trains @ y[:, None] / sizes
+    moments, trace = ((y - levels) * trains) @ X, float(np.vdot(X, X))
+
+    if 3 * X.shape[1] <= min(len(X), 4500):  # X'X is small, and each fold's stays in the cache
+        parts = [(part := X[test]).T @ part for test in tests]
+        whole, paths = sum(parts), []
+        for part, size, centre, moment in zip(parts, sizes, centres, moments, strict=True):
+            gram = np.subtract(whole, part, out=part)
+            gram -= np.outer(size * centre, centre)
+            paths += list(_coefficients(gram.__rmatmul__, moment[None], count, trace))
+    else:
+
+        def product(directions: Floats) -> Floats:
+            scores = directions @ X.T - np.vecdot(directions, centres)[:, None]
+            return np.asarray((scores * trains) @ X)
+
+        paths = list(_coefficients(product, moments, count, trace))
+
+    predictions = np.empty((count, len(y)))
+    for test, path, centre, level in zip(tests, paths, centres, levels, strict=True):
+        predictions[:, test] = path @ (X[test] - centre).T + level
+    return predictions
 
 
 def fit_pls(X: Floats, y: Floats, count: int) -> Linear:
-    centre = X.mean(axis=0)
-    _, mix = _components(centred := X - centre, y, np.ones((1, len(y)), dtype=bool), count)
-    weights = (mix @ centred).T
-    return Linear(weights, y.mean() - centre @ weights)
+    centred = X - X.mean(axis=0)
+    moments, trace = (y - y.mean())[None] @ centred, float(np.vdot(centred, centred))
+    weights = _coefficients(lambda rows: rows @ centred.T @ centred, moments, count, trace)[0, -1]
+    return centred_line(X, y, weights)
 
 
 @dataclass(eq=False, repr=False)

@@ -8,12 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import svm
-from sklearn.cross_decomposition import PLSRegression
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from specvigil.analysis.estimators.base import (
     Classifier,
-    Count,
     Groups,
     Positive,
     Regressor,
@@ -22,7 +19,7 @@ from specvigil.analysis.estimators.base import (
     tuning_folds,
     typical_gamma,
 )
-from specvigil.analysis.steps import Duels, Indices, Kernel, Linear, Step, run
+from specvigil.analysis.steps import Duels, Indices, Kernel, Linear, Step
 from specvigil.spectra.spectrum import Floats
 
 WIDTHS = (1 / 64, 1 / 16, 1 / 4, 1.0, 4.0)  # gamma, times the mean squared distance between rows
@@ -163,24 +160,3 @@ def _margins(machine: Any, y: Indices) -> Linear:
     ]
     sign = -1 if len(columns) == 1 else 1  # for two classes, scikit-learn favours the second
     return Linear(sign * np.column_stack(columns), sign * machine.intercept_)
-
-
-@dataclass(eq=False, repr=False)
-class PLSLDASVM(Classifier):
-    """PLS scores, then their linear discriminants, then an SVM on those."""
-
-    components: Count = 11
-    discriminants: Count = 4
-    C: Positive | None = 1.0
-    gamma: Positive | None = None
-    random_state: int | None = 0
-
-    def _steps(self, X: Floats, y: Indices, groups: Groups) -> Sequence[Step]:
-        classes = int(y.max()) + 1
-        count = max(1, min(self.components, X.shape[1], len(X) - classes - 1))
-        pls = PLSRegression(count, scale=False).fit(X, np.eye(classes)[y])
-        lda = LinearDiscriminantAnalysis().fit(pls.x_scores_, y)
-        weights = pls.x_rotations_ @ lda.scalings_[:, : min(self.discriminants, classes - 1)]
-        projection = [Linear(weights, -X.mean(axis=0) @ weights)]
-        machine = SVC(self.C, self.gamma, random_state=self.random_state)
-        return [*projection, *machine.fit(run(projection, X), y, groups).steps_]

@@ -44,7 +44,7 @@ class Kernel(Step):
 def bell(squares: Floats, shape: Shape) -> Floats:
     if shape == "gaussian":
         return np.exp(-squares)
-    distances = 2 * np.sqrt(np.abs(squares))
+    distances: Floats = 2 * np.sqrt(np.abs(squares))
     return (1 + distances) * np.exp(-distances)
 
 

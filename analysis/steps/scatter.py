@@ -37,7 +37,7 @@ class SNV(Step):
     def __call__(self, rows: Floats) -> Floats:
         mean = _averaging(rows.shape[1])
         centred: Floats = rows - rows.dot(mean)
-        centred *= (np.vecdot(centred, centred, keepdims=True) / len(mean)) ** -0.5
+        centred *= (np.vecdot(centred, centred)[:, None] / len(mean)) ** -0.5
         return centred
 
 
