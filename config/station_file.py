@@ -46,7 +46,7 @@ class StationFile:
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(
                 f"{self.path}: {error}. In TOML, text needs straight quotes ('single' ones around "
-                "a Windows path), and numbers need a decimal point, not a comma"
+                "a Windows path), numbers need a decimal point, and spaces must be plain ones"
             ) from None
 
     def identity(self) -> Identity:
