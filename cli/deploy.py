@@ -1,5 +1,6 @@
 """Commands that put a station in front of people and keep it running: page, grafana, systemd."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,6 +9,7 @@ from specvigil.cli.station import StationFile
 from specvigil.spectra.errors import InputError
 
 app = typer.Typer()
+Force = Annotated[bool, typer.Option("--force", help="Replace files that you have edited.")]
 
 
 @app.command()
@@ -30,3 +32,61 @@ def page(
     if tables.web is None:
         raise InputError(f"{station} has no live page. Add the line [web], and restart the station")
     print(link(tables.web, tables.station.data_dir, read_only))
+
+
+@app.command()
+def grafana(
+    station: StationFile,
+    output: Annotated[Path, typer.Option(metavar="DIR", help="Several stations may share one.")],
+    force: Force = False,
+) -> None:
+    """Write Grafana's data source, dashboards and alert rules, and a Compose file.
+
+    Example: specvigil grafana station.toml --output monitoring
+    """
+    from specvigil.cli.generated import write_generated
+    from specvigil.cli.outlines import outline
+    from specvigil.config.grafana.files import grafana_files
+    from specvigil.daemon.plan import load_plan
+
+    plan = load_plan(station)
+    influx = plan.station.influx
+    if influx is None:
+        raise InputError(f"{station}: Grafana reads InfluxDB. Add an [influx] table")
+    if "/" in influx.bucket:
+        raise InputError(
+            f"{station}: [influx] bucket: the dashboards read the default retention policy. "
+            "Give the database's name alone"
+        )
+    files = grafana_files(plan.station, influx, [outline(i) for i in plan.instruments.values()])
+    print("\n".join(write_generated(output, files, force)))
+
+
+@app.command()
+def systemd(
+    station: StationFile,
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Also write udev rules, and list the install steps."),
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Print a hardened systemd unit for a station, or write it to a folder.
+
+    Example: specvigil systemd /etc/specvigil/station.toml --output service
+    """
+    from specvigil.cli.generated import write_generated
+    from specvigil.config.station_file import StationFile
+    from specvigil.systemd.unit import install_steps, service_files
+
+    # Not the whole check: the service's secrets and folders need not be within reach yet.
+    file = StationFile(station)
+    tables, drivers = file.station(), [wiring.settings for _, wiring in file.instruments()]
+    if tables is None or len(drivers) != len(tables.instrument):
+        raise file.refusal()
+    files = service_files(station, tables, drivers)
+    if output is None:
+        print(next(iter(files.values())), end="")
+        return
+    report = write_generated(output, files, force)
+    print("\n".join([*report, "", "To install:", *install_steps(output, files, tables)]))

@@ -1,1 +1,1 @@
-"""The systemd unit and udev rules."""
+"""The unit, its user and the udev rules, and the fitting of the unit to one station."""

@@ -1,0 +1,52 @@
+"""Writes generated files into a folder without losing what a user has changed there."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from specvigil.analysis.files import write_whole
+from specvigil.spectra.errors import InputError
+
+RECORD = ".specvigil-written"  # the hash of each file as it was last generated
+
+
+def _digest(content: bytes) -> str:
+    """Git on Windows changes line ends, which is no edit."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _recorded(folder: Path) -> dict[str, str | None]:
+    try:
+        return dict(json.loads((folder / RECORD).read_bytes()))
+    except (FileNotFoundError, TypeError, ValueError):  # then any file that differs is the user's
+        return {}
+
+
+def write_generated(folder: Path, files: Mapping[str, str | None], force: bool) -> list[str]:
+    """None removes a file. Writes nothing if an edit would be lost. Says what it did."""
+    recorded = _recorded(folder)
+    wanted = {name: text and _digest(text.encode()) for name, text in files.items()}
+    found = {
+        name: _digest((folder / name).read_bytes()) for name in files if (folder / name).exists()
+    }
+    edited = [n for n in found if not force and found[n] not in (wanted[n], recorded.get(n))]
+    if clashes := [name for name in edited if wanted[name] != recorded.get(name)]:
+        raise InputError(
+            f"{folder}: nothing was written, since your changes to {', '.join(clashes)} would be "
+            "lost. Choose another --output, or replace them with --force"
+        )
+    report = []
+    for name, text in files.items():
+        path = folder / name
+        if name in edited:
+            report.append(f"kept your {path}")
+        elif text is not None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(path, text.encode())
+            report.append(f"wrote {path}")
+        elif name in found:
+            path.unlink()
+            report.append(f"removed {path}")
+    write_whole(folder / RECORD, json.dumps(recorded | wanted, indent=1).encode())
+    return report

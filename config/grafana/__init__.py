@@ -1,0 +1,1 @@
+"""Dashboards, alert rules and a Compose file for a station, in InfluxQL."""

@@ -1,0 +1,111 @@
+"""Everything that `specvigil grafana` writes, by its path in the output folder."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from specvigil.config.grafana.alerts import FOLDER, alert_rules
+from specvigil.config.grafana.health import fleet_rows, station_rows
+from specvigil.config.grafana.influxql import Json, uid
+from specvigil.config.grafana.panels import dashboard
+from specvigil.config.grafana.results import TITLES, InstrumentOutline, rows_by_subject
+from specvigil.config.station import Influx, Station
+from specvigil.drivers.server import Server
+
+HERE = Path(__file__).parent
+DASHBOARDS = "provisioning/dashboards/specvigil"
+ORG = "specvigil"  # for the Compose file's InfluxDB, where the station names none
+
+
+def _text(content: Json) -> str:
+    """JSON is also YAML, and leaves no doubt where a name ends."""
+    return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+
+
+def _literal(text: object) -> str:
+    """Grafana and Compose both take `$NAME` from the environment."""
+    return str(text).replace("$", "$$")
+
+
+def _data_source(influx: Influx, source: Json, url: str, login: Json) -> str:
+    settings = {"dbName": _literal(influx.bucket), "httpMode": "POST", "timeInterval": "1s"}
+    entry = source | {"name": _literal(f"specvigil {influx.bucket}"), "access": "proxy"}
+    entry |= {"url": _literal(url)} | login | {"jsonData": settings | login["jsonData"]}
+    return _text({"apiVersion": 1, "datasources": [entry]})
+
+
+def _token_login() -> Json:
+    return {
+        "jsonData": {"httpHeaderName1": "Authorization"},
+        "secureJsonData": {"httpHeaderValue1": "Token $INFLUX_TOKEN"},
+    }
+
+
+def _login(influx: Influx) -> Json:
+    """Logs in as the station does. Secrets are named, for Grafana to look up."""
+    login: Json = {"jsonData": {}, "secureJsonData": {}}
+    if influx.token_env or influx.token_file:
+        login = _token_login()
+    elif influx.username:
+        login |= {"basicAuth": True, "basicAuthUser": _literal(influx.username)}
+        login["secureJsonData"]["basicAuthPassword"] = "$INFLUX_PASSWORD"
+    files = {"tlsCACert": influx.ca_file, "tlsClientCert": influx.cert_file}
+    files["tlsClientKey"] = influx.key_file or influx.cert_file
+    login["secureJsonData"] |= {key: f"$__file{{{path}}}" for key, path in files.items() if path}
+    login["jsonData"] |= {
+        "tlsAuthWithCACert": bool(influx.ca_file),
+        "tlsAuth": bool(influx.cert_file),
+    }
+    return login
+
+
+def _local_port(server: Server | None, usual: int) -> int:
+    local = server and server.host in ("127.0.0.1", "localhost") and urlsplit(server.url).port
+    return local or usual
+
+
+def _compose(station: Station, influx: Influx) -> str:
+    templates = Environment(
+        loader=FileSystemLoader(HERE), undefined=StrictUndefined, keep_trailing_newline=True
+    )
+    templates.filters["text"] = lambda text: json.dumps(_literal(text), ensure_ascii=False)
+    return templates.get_template("compose.yaml.jinja").render(
+        bucket=influx.bucket,
+        org=influx.org or ORG,
+        influx_port=_local_port(influx, 8086),
+        mqtt_port=_local_port(station.mqtt, 1883),
+        mqtt_user=(station.mqtt and station.mqtt.username) or "specvigil",
+    )
+
+
+def grafana_files(
+    station: Station, influx: Influx, instruments: Sequence[InstrumentOutline]
+) -> dict[str, str | None]:
+    """None stands for a dashboard that this station does not have, or no longer has."""
+    name, database = station.station.name, uid(influx.bucket)
+    source = {"type": "influxdb", "uid": database}
+    subjects = rows_by_subject(station, instruments) | {"health": station_rows(station)}
+    files: dict[str, str | None] = {}
+    for subject, title in (TITLES | {"health": "station health"}).items():
+        rows = subjects.get(subject)
+        board = rows and dashboard(uid(database, name, subject), f"{name}: {title}", source, rows)
+        files[f"{DASHBOARDS}/{name}-{subject}.json"] = _text(board) if board else None
+    fleet = dashboard(uid(database, "fleet"), f"Fleet: {influx.bucket}", source, fleet_rows())
+    provider = {"name": "specvigil", "folder": FOLDER, "type": "file"}
+    providers = [provider | {"options": {"path": f"/etc/grafana/{DASHBOARDS}"}}]
+    return files | {
+        f"{DASHBOARDS}/fleet-{database[-8:]}.json": _text(fleet),
+        f"{DASHBOARDS}.yaml": _text({"apiVersion": 1, "providers": providers}),
+        f"provisioning/alerting/specvigil-{name}.yaml": _text(alert_rules(name, source)),
+        f"provisioning/datasources/{database}.yaml": _data_source(
+            influx, source, influx.url, _login(influx)
+        ),
+        f"compose/datasources/{database}.yaml": _data_source(
+            influx, source, "http://influxdb:8086", _token_login()
+        ),
+        "compose/mosquitto.conf": (HERE / "mosquitto.conf").read_text("utf-8"),
+        "compose.yaml": _compose(station, influx),
+    }
