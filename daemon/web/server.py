@@ -1,7 +1,6 @@
 """Listens for the page on a thread of its own."""
 
 import logging
-import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,9 +27,8 @@ def _listen(web: Web) -> socket.socket:
     try:
         listener = socket.create_server((web.host, web.port), family=family)
     except (OSError, TypeError) as error:  # a TypeError for a name that no host can have
-        cause = os.strerror(error.errno) if (getattr(error, "errno", 0) or 0) > 0 else error
         raise InputError(
-            f"[web] cannot listen on {web.host!r}, port {web.port} ({cause}). "
+            f"[web] cannot listen on {web.host!r}, port {web.port}: {error}. "
             "Choose a free port, and one of this computer's addresses as host"
         ) from None
     # Connections inherit it. Without it, a body waits 40 ms behind its headers.

@@ -72,6 +72,7 @@ def detail(daemon: "Daemon", instrument: Instrument, count: int, after: int) -> 
         },
         "stages": [record.body for record in stages],
         "patience": instrument.patience(),
+        "points": list(plan.settings.points),
         "spectra": [_drawn(spectrum) for spectrum in spectra],
         "models": [_described(model, unit) for model in plan.models],
         "shadows": [_described(model, unit) for model in plan.shadows],
@@ -83,8 +84,8 @@ def _drawn(spectrum: Spectrum) -> Body:
     x, y = spectrum.x, spectrum.y
     if (width := len(y) // PIXELS) > 2:
         stretches = np.pad(y, (0, -len(y) % width), "edge").reshape(-1, width)
-        starts = np.arange(len(stretches)) * width
-        kept = np.union1d(starts + stretches.argmin(1), starts + stretches.argmax(1))
+        extremes = np.array([stretches.argmin(1), stretches.argmax(1)])
+        kept = np.unique(extremes + np.arange(0, len(y), width))
         x, y = x[kept], y[kept]
     with np.errstate(over="ignore"):
         drawn = {"x": x.astype(np.float32), "y": y.astype(np.float32)}
@@ -110,7 +111,7 @@ def _bands(model: Model, unit: str | None) -> list[list[float]]:
     read = np.any(list(model.reads.values()), axis=0)
     edges = np.flatnonzero(np.diff(read, prepend=False, append=False)).reshape(-1, 2)
     try:
-        ends = convert_axis(model.axis[edges - [0, 1]].ravel(), model.unit, unit)
+        ends = convert_axis(model.axis[edges - np.array([0, 1])].ravel(), model.unit, unit)
     except InputError:  # its results are bad, and say why
         return []
     bands: list[list[float]] = np.sort(ends.reshape(-1, 2)).tolist()

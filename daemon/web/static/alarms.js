@@ -47,7 +47,7 @@ function state(alarm) {
 }
 
 function row([alarm, operator]) {
-  const place = [alarm.instrument, alarm.point].filter(Boolean).join(" · ");
+  const place = [alarm.instrument, alarm.point].filter(Boolean).join(" at ");
   const title = make("div", "", make("strong", "", alarm.name), make("small", "", `${place} · ${state(alarm)}`));
   return [
     make("span", "priority", alarm.priority),

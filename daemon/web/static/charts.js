@@ -2,7 +2,8 @@
 
 const SERIES = 6; // colours in the style sheet
 const CEILING = 200; // per cent of its limit, above which a diagnostic is drawn at the top
-const DIAGNOSTICS = { t2: "T²", q: "Q" };
+const SMOOTHING = 15; // results
+const DOTS = 150; // of each diagnostic: more would slow the page
 const UNITS = { nm: "Wavelength (nm)", "1/cm": "Wavenumber (cm⁻¹)" };
 
 export const seriesClass = (index) => `series-${Math.max(index, 0) % SERIES}`;
@@ -24,7 +25,6 @@ function draw(node, traces, { xaxis, yaxis, ...layout }) {
     plot_bgcolor: colour("card"),
     font: { family: getComputedStyle(node).fontFamily, size: 11, color: colour("muted") },
     showlegend: false,
-    legend: { orientation: "h", x: 1, xanchor: "right", y: 1, yanchor: "bottom" },
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a finger scrolls the page
     uirevision: 1,
     xaxis: { ...axis, ...xaxis },
@@ -45,9 +45,9 @@ function timeAxis(node) {
   return { type: "date", showgrid: false, tickangle: 0, hoverformat: "%e %b %H:%M:%S", nticks, tickformatstops };
 }
 
-// One point's records in order of time, cut wherever one is unwanted or far later than is usual.
-function runs(records, point, patience, wanted) {
-  const sorted = records.filter((record) => record.point === point).sort((a, b) => a.at - b.at);
+// Records in order of time, cut wherever one is unwanted or far later than is usual.
+function runs(records, patience, wanted) {
+  const sorted = [...records].sort((a, b) => a.at - b.at);
   const steps = sorted.slice(1).map((record, index) => record.at - sorted[index].at).sort((a, b) => a - b);
   const gap = Math.min(patience, Math.max(1000, 4 * steps[steps.length >> 1]));
   const found = [[]];
@@ -76,7 +76,17 @@ function marks(records, value, marker) {
     x: records.map((record) => local(record.at)),
     y: records.map(value),
     text: records.map((record) => [record.status, ...record.reasons].map(plain).join("<br>")),
-    mode: "markers", marker, hoverinfo: "x+y+text", showlegend: false, cliponaxis: false,
+    mode: "markers", marker, hoverinfo: "x+y+text", cliponaxis: false,
+  };
+}
+
+// From top to bottom, as a mark at any one height could be read as a value.
+function stripes(records) {
+  const heights = [0, 0.5, 1, null];
+  const { x, text } = marks(records.flatMap((record) => heights.map(() => record)), () => null);
+  return {
+    x, text, y: records.flatMap(() => heights), yaxis: "y2", name: "bad",
+    mode: "lines", line: { color: `${colour("bad")}70`, width: 2 }, hoverinfo: "x+text",
   };
 }
 
@@ -97,10 +107,10 @@ function untilNow(records, now) {
   const times = records.map((record) => record.at);
   const [first, last] = [Math.min(...times), Math.max(...times)];
   const x = records.length ? [first, Math.min(now, last + Math.max(last - first, 60000))] : [now - 60000, now];
-  return { x: x.map(local), y: [0, 0], yaxis: "y2", mode: "lines", line: { width: 0 }, hoverinfo: "skip", showlegend: false };
+  return { x: x.map(local), y: [0, 0], yaxis: "y2", mode: "lines", line: { width: 0 }, hoverinfo: "skip" };
 }
 
-const FLOOR = { overlaying: "y", visible: false, range: [-0.04, 1], fixedrange: true };
+const FULL_HEIGHT = { overlaying: "y", visible: false, range: [0, 1], fixedrange: true };
 
 function limitLine(y) {
   const line = { color: colour("bad"), width: 1, dash: "dash" };
@@ -114,46 +124,57 @@ export function drawTrend(node, records, name, points, limits, { now, patience }
   const value = (record) => (named ? plain(record.values[name]) : record.values[name]);
   const traces = [...new Set(records.map((record) => record.point))].flatMap((point) => {
     const tint = colour(seriesClass(points.indexOf(point)));
-    const good = runs(records, point, patience, (record) => has(record) && record.status === "good");
-    const spread = runs(records, point, patience, (record) => record.intervals?.[name]);
+    const own = records.filter((record) => record.point === point);
+    const good = runs(own, patience, (record) => has(record) && record.status === "good");
+    const spread = runs(own, patience, (record) => record.intervals?.[name]);
     return [band(spread, name, tint), ...lines(good, value, tint, { shape: named ? "hv" : "linear" })];
   });
   const doubted = records.filter((record) => has(record) && record.status === "uncertain");
   const bad = records.filter((record) => record.status === "bad");
   traces.push(
     { ...marks(doubted, value, { symbol: "diamond-open", size: 6, color: colour("uncertain") }), name: "uncertain" },
-    { ...marks(bad, () => 0, { symbol: "x", size: 6, color: colour("bad") }), name: "bad", yaxis: "y2", hoverinfo: "x+text" },
+    stripes(bad),
     untilNow(records, now),
   );
   const classes = { type: "category", categoryarray: [...new Set(valued.map(value))], nticks: 12 };
   draw(node, traces, {
     xaxis: timeAxis(node),
     yaxis: named ? classes : { type: "linear", hoverformat: ".6~g" },
-    yaxis2: FLOOR,
+    yaxis2: FULL_HEIGHT,
     shapes: limits.map((rule) => limitLine(rule.limit)),
   });
 }
 
-export function drawDiagnostics(node, records, { now, patience }) {
-  const names = [...new Set(records.flatMap((record) => Object.keys(record.diagnostics)))];
-  const points = [...new Set(records.map((record) => record.point))];
+// Each result is a dot, and the line is their running mean, in which a slow drift shows.
+export function drawDiagnostics(node, records, names, { now, patience }) {
   const traces = names.flatMap((name, index) => {
-    const stretches = points.flatMap((point) => runs(records, point, patience, (record) => name in record.diagnostics));
+    const tint = colour(seriesClass(index));
     const share = (record) => Math.min(CEILING, 100 * (record.diagnostics[name] ?? Infinity));
-    const label = name.split("_").map((word) => DIAGNOSTICS[word] ?? word).join(" ");
-    const pair = lines(stretches, share, colour(seriesClass(index)), { width: 1.2 });
-    return pair.map((trace) => ({ ...trace, name: plain(label), legendgroup: name }));
+    const stretches = runs(records, patience, (record) => name in record.diagnostics);
+    const means = stretches.map((run) => run.map(({ at }, end) => {
+      const last = run.slice(Math.max(0, end + 1 - SMOOTHING), end + 1);
+      return { at, reasons: [], mean: last.reduce((sum, record) => sum + share(record), 0) / last.length };
+    }));
+    const dots = marks(stretches.flat().slice(-DOTS), share, { color: `${tint}55`, size: 3 });
+    return [dots, ...lines(means, (each) => each.mean, tint)];
   });
   draw(node, [...traces, untilNow(records, now)], {
-    showlegend: true,
     xaxis: timeAxis(node),
     yaxis: {
       rangemode: "tozero", autorangeoptions: { include: 115 }, hoverformat: ".0f",
-      tickvals: [0, 50, 100, 150, CEILING], ticktext: ["0", "50 %", "limit", "150 %", `≥ ${CEILING} %`],
+      tickvals: [50, 100, 150, CEILING], ticktext: ["50 %", "limit", "150 %", `≥ ${CEILING} %`],
     },
-    yaxis2: FLOOR,
+    yaxis2: FULL_HEIGHT,
     shapes: [limitLine(100)],
   });
+}
+
+// Where the lamp is dim, a ratio is wild noise that would flatten the rest of the spectrum.
+function withoutWildEnds(spectra) {
+  const values = Float64Array.from(spectra.flatMap(({ y }) => y).filter(Number.isFinite)).sort();
+  const [low, high] = [0.02, 0.98].map((share) => values[Math.floor(share * values.length)]);
+  const room = Math.max(high - low, Math.abs(high)) / 2;
+  return room ? { clipmin: Math.min(0, low - room / 5), clipmax: high + room } : {};
 }
 
 export function drawSpectra(node, spectra, points, bands) {
@@ -161,20 +182,22 @@ export function drawSpectra(node, spectra, points, bands) {
   const corners = bands.flatMap(([low, high]) => [[low, 0], [low, 1], [high, 1], [high, 0], [low, 0], [null, null]]);
   const shade = `${colour("series-0")}24`;
   const read = {
-    x: corners.map(([x]) => x), y: corners.map(([, y]) => y), yaxis: "y2", name: "variables", showlegend: false,
+    x: corners.map(([x]) => x), y: corners.map(([, y]) => y), yaxis: "y2", name: "variables",
     mode: "lines", fill: "toself", fillcolor: shade, line: { color: shade, width: 1 }, hoverinfo: "skip",
   };
   const traces = spectra.map(({ x, y, point }) => ({
-    x, y, name: plain(point ?? "spectrum"), mode: "lines", hoverinfo: "x+y",
+    x, y, name: "spectrum", mode: "lines", hoverinfo: "x+y",
     line: { color: colour(seriesClass(points.indexOf(point))), width: 1.3 },
   }));
   draw(node, [read, ...traces], {
-    showlegend: spectra.length > 1,
     xaxis: {
       title: { text: UNITS[unit] ?? plain(unit ?? ""), standoff: 6 }, showgrid: false, exponentformat: "none",
       autorange: unit === "1/cm" ? "reversed" : true,
     },
-    yaxis: { title: { text: plain(signal ?? "") + (percent ? " (%)" : ""), standoff: 6 } },
-    yaxis2: { ...FLOOR, range: [0, 1] },
+    yaxis: {
+      title: { text: plain(signal ?? "") + (percent ? " (%)" : ""), standoff: 6 },
+      autorangeoptions: ["reflectance", "transmittance"].includes(signal) ? withoutWildEnds(spectra) : {},
+    },
+    yaxis2: FULL_HEIGHT,
   });
 }

@@ -3,7 +3,7 @@
 import { drawDiagnostics, drawSpectra, drawTrend, seriesClass } from "./charts.js";
 import { ask } from "./daemon.js";
 import { byId, fill, keep, make, note, write } from "./dom.js";
-import { clock, HEALTH, healthOf, number, span } from "./words.js";
+import { clock, diagnosticName, HEALTH, healthOf, number, span } from "./words.js";
 
 let view = {}; // the chosen instrument's status, and what has been fetched of its history
 
@@ -18,7 +18,7 @@ export function showDetail(status, name) {
   write(byId("instrument"), name);
   write(byId("health"), HEALTH[state]);
   byId("health").className = `health ${state}`;
-  note(byId("reasons"), view.instrument.health?.reasons.join("; ") ?? "");
+  write(byId("reasons"), view.instrument.health?.reasons.join("; ") ?? "");
   const models = (view.detail?.models ?? []).map(
     (model) => `${model.name} ${model.version}${model.simulated ? " (trained on simulation)" : ""}`);
   write(byId("models"), [view.instrument.driver, ...models].join(" · "));
@@ -45,10 +45,13 @@ export async function refreshDetail() {
   asked.busy = false;
   if (asked !== view) return;
   note(byId("detail-note"), problem);
-  if (!view.detail) return;
+  const began = performance.now();
+  if (!view.detail || began < view.restUntil) return;
   for (const [parent, cards] of [[byId("values"), valueCards()], [byId("evidence"), evidenceCards()]]) {
     showCards(parent, cards).forEach((node, index) => cards[index].draw?.(node.querySelector(".chart")));
   }
+  // Long trends are drawn less often, so that the buttons stay quick on a slow computer.
+  view.restUntil = began + 4 * (performance.now() - began);
 }
 
 function showCards(parent, cards) {
@@ -87,7 +90,7 @@ function valueCard(kind, name, model, subtitle) {
   };
 }
 
-const pointsOf = (records) => [...new Set(records.map((record) => record.point))].sort();
+const pointsOf = (records) => [...new Set([...view.detail.points, ...records.map((each) => each.point).sort()])];
 const timing = () => ({ now: view.now, patience: view.detail.patience * 1000 });
 
 function figure(latest, name, points) {
@@ -109,8 +112,7 @@ function figureNode({ point, series, value, spread, state, verdict, reasons }) {
   return make("div", `figure ${state}`,
     point && make("span", `point ${series}`, point),
     make("div", "", make("span", "value", value), make("span", "verdict", verdict)),
-    spread && make("small", "", spread),
-    reasons.length > 0 && Object.assign(make("small", "doubt", reasons.join("; ")), { title: reasons.join("\n") }));
+    Object.assign(make("small", "", spread, " ", make("span", "doubt", reasons.join("; "))), { title: reasons.join("\n") }));
 }
 
 function evidenceCards() {
@@ -118,18 +120,25 @@ function evidenceCards() {
   const cards = [];
   if (spectra.length) {
     const bands = models.flatMap((model) => model.bands);
+    const points = pointsOf(spectra);
     const time = clock(Math.max(...spectra.map((spectrum) => Date.parse(spectrum.time))));
     cards.push({
       kind: "spectrum", title: "Latest spectrum",
       subtitle: time + (bands.length ? " · shaded where the model reads" : ""),
-      draw: (node) => drawSpectra(node, spectra, pointsOf(spectra), bands),
+      data: points,
+      body: () => points.map((point, index) => point && make("span", `point ${seriesClass(index)}`, point)),
+      draw: (node) => drawSpectra(node, spectra, points, bands),
     });
   }
   for (const { name } of models) {
+    const records = view.records.results.filter((record) => record.model === name);
+    const names = [...new Set(records.flatMap((record) => Object.keys(record.diagnostics)))];
     cards.push({
       kind: "diagnostics", title: "Drift", model: name,
       subtitle: `${models.length > 1 ? `${name} · ` : ""}diagnostics as a share of their limits`,
-      draw: (node) => drawDiagnostics(node, view.records.results.filter((record) => record.model === name), timing()),
+      data: names,
+      body: () => names.map((each, index) => make("span", `point ${seriesClass(index)}`, diagnosticName(each))),
+      draw: (node) => drawDiagnostics(node, records, names, timing()),
     });
   }
   if (models.some((model) => Object.keys(model.classes).length)) {
@@ -144,7 +153,7 @@ function stageList([present, changes]) {
   const line = (time, each, ...words) => make("li", "", make("time", "", time), make("span", "place", place(each)), make("span", "", ...words));
   return [make("ol", "",
     ...present.map((each) => line("Now", each, make("strong", "", each.stage))),
-    ...[...changes].reverse().map((change) => line(clock(change.time), change,
+    ...[...changes].sort((a, b) => Date.parse(b.time) - Date.parse(a.time)).map((change) => line(clock(change.time), change,
       `${change.from} → `, make("strong", "", change.to), !change.certain && make("span", "doubt", " (uncertain)"))),
   ), !changes.length && make("p", "empty", "No change yet")];
 }

@@ -10,6 +10,7 @@ export const HEALTH = {
   normal: "Normal",
 };
 export const healthOf = (instrument) => instrument.health?.state ?? "starting";
+export const diagnosticName = (name) => name.split("_").map((word) => ({ t2: "T²", q: "Q" })[word] ?? word).join(" ");
 export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 // To the digits that the interval bears out. Spaces part the thousands, as a comma can be misread.

@@ -1,0 +1,131 @@
+"""The page in Chromium, against the daemon as a process."""
+
+import re
+import signal
+import time
+from itertools import chain, groupby
+
+import pytest
+from playwright.sync_api import expect
+
+from specvigil.analysis.training import train
+from specvigil.spectra.table import read_table
+from support.browser import page  # noqa: F401
+from support.command import eventually
+from support.syrup import replay, write_table
+from support.web import SWEET, WebStation
+
+# ruff: noqa: F811
+expect.set_options(timeout=120_000)
+MARKUP = "<a href='/x'>a</a><img src=x>"
+
+
+def traces(page, card):
+    """What Plotly has been given to draw, once it has drawn."""
+    chart = page.locator(f"{card} .js-plotly-plot").first
+    return chart.evaluate("chart => chart.data")
+
+
+def fits_the_window(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_an_operator_watches_acts_and_is_told_when_the_daemon_falls_silent(page, tmp_path, syrup):
+    table = write_table(tmp_path / "run.csv", [20.0])
+    line = replay(table, models=[syrup.model], loop=True, interval=0.5, stale_after=200)
+    with WebStation(tmp_path, instrument=[line], alarm=[SWEET]) as station:
+        page.goto(station.url)
+        alarm = page.locator(".alarm", has_text="sweet")
+        expect(alarm).to_contain_text("active, unacknowledged")
+        expect(page.locator("#alarm-note")).to_contain_text("specvigil page")
+        assert alarm.get_by_role("button", name="Acknowledge").count() == 0
+        assert float(page.locator(".figure.good .value").inner_text()) == pytest.approx(20, abs=0.5)
+        variables, spectrum = traces(page, ".spectrum")
+        assert (variables["x"][0], variables["x"][2], len(spectrum["y"])) == (1100, 1700, 61)
+        # Plotly's own styles have passed the content security policy.
+        expect(page.locator(".main-svg").first).to_have_css("position", "absolute")
+
+        page.goto(station.link())
+        alarm.get_by_role("button", name="Acknowledge").click()
+        expect(alarm).to_contain_text("active, acknowledged")
+        assert page.url == station.url
+        page.get_by_label("Shelve sweet").select_option("60")
+        expect(alarm).to_contain_text("shelved until")
+        assert station.alarm("sweet")["shelved_until"] == pytest.approx(time.time() + 3600, abs=300)
+        alarm.get_by_role("button", name="Unshelve").click()
+        expect(page).to_have_title(re.compile(r"\d alarms? · lab"))
+
+        station.process.send_signal(signal.SIGSTOP)  # its port stays open, and nothing answers
+        try:
+            expect(page.locator("#silence")).to_contain_text("The daemon does not answer")
+            expect(page.locator(".value")).to_have_css("text-decoration-line", "line-through")
+            expect(page.locator(".verdict")).to_be_hidden()
+            assert page.title().startswith("NOT LIVE")
+        finally:
+            station.process.send_signal(signal.SIGCONT)
+        expect(page.locator("#silence")).to_be_hidden()
+
+        stuck = station.request("/api/status").json() | {"moving": False}
+        page.route("**/api/status", lambda route: route.fulfill(json=stuck))
+        expect(page.locator("#silence")).to_contain_text("The daemon is stuck")
+        page.unroute("**/api/status")
+        expect(page.locator("#silence")).to_be_hidden()
+
+        station.stop()
+        expect(page.locator("#silence")).to_be_visible()
+        station.start()
+        expect(page.locator("#silence")).to_be_hidden()
+        expect(alarm.get_by_role("button", name="Acknowledge")).to_be_visible()
+
+        def drawn_in_two_stretches():
+            _, good, *_ = traces(page, ".results")
+            return good["y"].count(None) >= 2
+
+        eventually(drawn_in_two_stretches)
+
+
+def test_doubts_gaps_stages_and_awkward_names_on_a_phone(page, tmp_path, syrup):
+    sugar = [10.0] * 4 + [50.0] * 4 + [300.0, 50.0, 50.0, float("nan"), 50.0, 50.0]
+    table = write_table(tmp_path / "run.csv", sugar, point=[MARKUP] * len(sugar))
+    taught = read_table(syrup.table).describe("nm", "absorbance")
+    taught.columns["<b>class</b>"] = [MARKUP + grade for grade in taught.columns["grade"]]
+    train(taught, ["sugar", "<b>class</b>"], "pls").save(tmp_path / "both.model")
+    line = replay(table, models=["both.model"], interval=0.02, stale_after=3)
+    page.set_viewport_size({"width": 360, "height": 800})
+    with WebStation(tmp_path, instrument=[line]) as station:
+        eventually(lambda: station.counts()["results"] == len(sugar))
+        page.goto(station.url)
+        band, good, _, doubted, bad, _ = traces(page, ".results")
+        results = station.export()
+        assert [results[8]["status"], results[11]["status"]] == ["uncertain", "bad"]
+        assert doubted["y"] == [r["values"]["sugar"] for r in results if r["status"] == "uncertain"]
+        assert len(set(bad["x"])) == 1
+        stretches = groupby(results, lambda result: result["status"] == "good")
+        trusted = [[r["values"]["sugar"] for r in run] for joined, run in stretches if joined]
+        assert list(filter(None, good["y"])) == list(chain(*trusted))
+        assert all(good["y"][good["y"].index(run[-1]) + 1] is None for run in trusted)
+        assert band["y"][0] == results[0]["intervals"]["sugar"][1]
+
+        expect(page.locator(".figure.old")).to_have_count(2)
+        expect(page.locator(".stages")).to_contain_text(f"{MARKUP}thin → {MARKUP}thick")
+        expect(page.locator(".ytick", has_text=f"{MARKUP}thin")).to_have_count(1)
+        expect(page.locator("h3", has_text="<b>class</b>")).to_have_count(1)
+        assert page.locator("main a, main img, main b").count() == 0
+        assert fits_the_window(page)
+
+
+def test_a_hundred_instruments_put_the_ailing_first_and_can_be_searched(page, tmp_path, syrup):
+    table = write_table(tmp_path / "run.csv", [20.0])
+    settings = {"models": [syrup.model], "loop": True, "interval": 30}
+    lines = [replay(table, name=f"line{number}", **settings) for number in range(100)]
+    lines[73] |= {"stale_after": 0.1}
+    with WebStation(tmp_path, instrument=lines) as station:
+        page.goto(station.url)
+        expect(page.locator("#summary")).to_contain_text("99 normal")
+        expect(page.locator("#instruments a").first).to_contain_text("line73")
+        page.get_by_label("Find an instrument").fill("line42")
+        expect(page.locator("#instruments a")).to_have_count(1)
+        page.locator("#instruments a").click()
+        expect(page.locator("#instrument")).to_have_text("line42")
+        expect(page.locator(".figure.good")).to_have_count(1)
+        assert fits_the_window(page)
