@@ -1,6 +1,5 @@
 """One instrument while the daemon runs: its condition, and what it makes of each spectrum."""
 
-import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -156,8 +155,8 @@ class Instrument:
             for key, value in given.readings.items()
             if isinstance(value, str) or math.isfinite(value)
         }
-        fields: dict[str, Any] = {"id": name, "point": point, "readings": readings}
-        return dataclasses.replace(given, x=x, y=y, time=time, doubts=doubts, **fields), time
+        kind = given.unit, given.signal, given.percent
+        return Spectrum(x, y, *kind, time, name, point, readings, doubts, given.exposure), time
 
     def _history(self, measurement: Measurement) -> list[Readings]:
         """The rows before this one. After a gap they are not "one poll ago", so none are given."""

@@ -27,6 +27,8 @@ class RecentReadings:
         self, time: datetime, sources: list[str] | None
     ) -> tuple[dict[str, float | str], dict[str, tuple[str, ...]]]:
         """The nearest readings, and any doubts by name. A name in two sources is `source.name`."""
+        if not self._sources:
+            return {}, {}
         nearest = {
             source: entry.measured
             for source in (list(self._sources) if sources is None else sources)

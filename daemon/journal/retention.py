@@ -60,7 +60,9 @@ class Keeper:
     def make_room(self) -> None:
         """Drop old spectra, then delivered records, and undelivered records last."""
         journal = self._journal
-        disk = self.size() + max(0, shutil.disk_usage(journal.data_dir).free - WAL_ROOM)
+        # On a full disk, a part of the file is kept empty, so that new rows need not grow it.
+        size, spare = self.size(), shutil.disk_usage(journal.data_dir).free - WAL_ROOM
+        disk = size + max(spare, -size // 10)
         limit = max(SMALLEST, min(self._limits.max_size_mb * 1e6 - WAL_ROOM, disk))
         try:
             while self._used() > limit:

@@ -4,6 +4,7 @@ import random
 import resource
 import shutil
 import sqlite3
+import subprocess
 import time
 from contextlib import closing
 
@@ -17,7 +18,7 @@ from specvigil.daemon.journal.writer import Journal
 from specvigil.daemon.records import now
 from specvigil.spectra.spectrum import Spectrum
 from support.command import eventually
-from support.sizes import size, usage
+from support.sizes import LONG, size, usage
 from support.station import Station
 
 WIDE = Spectrum(np.arange(5000.0), np.ones(5000))
@@ -216,3 +217,35 @@ def test_a_long_run_stays_flat(tmp_path, syrup, mosquitto, influx, database):
         f"\n{total:,} spectra: (MB, threads, files) {early} to {late}, "
         f"journal {largest:,} bytes; {counts}"
     )
+
+
+@pytest.mark.skipif(not LONG, reason="mounts a small disk, as root; `make reliability` runs it")
+def test_a_small_disk_that_something_else_fills(tmp_path, syrup, mosquitto, subscriber):
+    instrument = syrup.instrument(loop=True, interval=0.001)
+    station = Station(tmp_path, instrument=[instrument], mqtt={"url": mosquitto.url})
+    station.data_dir.mkdir()
+    subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=25m", "small", station.data_dir], check=True
+    )
+
+    def heard(topic):
+        return (subscriber.on(f"specvigil/lab/{topic}") or [{}])[-1]
+
+    try:
+        with station:
+            eventually(lambda: heard("daemon/alarm/journal-room").get("active"), 200)
+            assert not heard("daemon/alarm/journal")
+            with (station.data_dir / "hog").open("wb", buffering=0) as hog, pytest.raises(OSError):
+                while True:
+                    hog.write(bytes(4096))
+            seq = heard("line/latest/sugar")["seq"]
+            eventually(lambda: heard("line/latest/sugar")["seq"] > seq + 15_000, 200)
+            print(f"\non a full disk: {station.status()['counts']}")
+            (station.data_dir / "hog").unlink()
+            eventually(lambda: not station.alarm("journal").get("active"))
+        last = held(station.data_dir)[0][-1]
+        eventually(lambda: heard("line/result/sugar")["seq"] == last)
+    finally:
+        subprocess.run(["umount", station.data_dir], check=True)
+    seqs = [result["seq"] for result in subscriber.on("specvigil/lab/line/result/sugar")]
+    assert seqs == list(range(1, last + 1))
