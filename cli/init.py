@@ -30,4 +30,4 @@ def init(
     folder.mkdir(parents=True, exist_ok=True)
     for path, content in written.items():
         path.write_bytes(content)
-    print(f"Wrote {folder / 'station.toml'}. Its first lines say how to run it.")
+    print(f"Wrote {' and '.join(map(str, written))}. The station's first lines say how to run it.")

@@ -43,6 +43,8 @@ for commands in (
     simulate,
 ):
     app.add_typer(commands.app)
+    for command in commands.app.registered_commands:  # whole, where typer would cut it short
+        command.short_help = (command.callback.__doc__ or "").partition("\n")[0]
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from specvigil.daemon.records import Body
 from specvigil.daemon.sinks.delivery import Delivery
 
 LINK_GRACE = 3.0  # seconds: a server that restarts needs no operator
+STEADY = 5.0  # seconds of writing, since a nearly full disk takes some writes and not others
 QUIET = 24 * 3600.0  # seconds without dropping, after which the journal is no longer short of room
 DROPS = ("dropped_spectra", "dropped_records", "dropped_undelivered", "damaged_records")
 
@@ -29,7 +30,7 @@ class Upkeep:
         self._bulletin, self._journal = bulletin, bulletin.journal
         self._deliveries, self._instruments = deliveries, instruments
         self._seen = self._journal.counts.copy()
-        self._dropped_at = time.monotonic()
+        self._dropped_at = self._failed_at = time.monotonic()
         self._up_at = dict.fromkeys(deliveries, time.monotonic())
         self._size, self._roll_call_at = 0, 0.0
         for key in list(bulletin.alarms.alarms):
@@ -85,7 +86,10 @@ class Upkeep:
         failure = (
             journal.failure and f"cannot write the journal: {journal.failure}. Free some space"
         )
-        self._alarm("journal", "high", failure)
+        if failure:
+            self._failed_at = time.monotonic()
+        if failure or time.monotonic() - self._failed_at > STEADY:
+            self._alarm("journal", "high", failure)
         new = {name for name in DROPS if journal.counts[name] > self._seen[name]}
         for name in new:
             self._seen[name] = journal.counts[name]

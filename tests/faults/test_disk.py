@@ -240,8 +240,8 @@ def test_a_small_disk_that_something_else_fills(tmp_path, syrup, mosquitto, subs
                     hog.write(bytes(4096))
             seq = heard("line/latest/sugar")["seq"]
             eventually(lambda: heard("line/latest/sugar")["seq"] > seq + 15_000, 200)
-            print(f"\non a full disk: {station.status()['counts']}")
             (station.data_dir / "hog").unlink()
+            print(f"\nafter a full disk: {station.counts()}")
             eventually(lambda: not station.alarm("journal").get("active"))
         last = held(station.data_dir)[0][-1]
         eventually(lambda: heard("line/result/sugar")["seq"] == last)
