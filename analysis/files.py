@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -29,7 +30,10 @@ def write_whole(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
-            partial.chmod(target.stat().st_mode)
+            old = target.stat()
+            partial.chmod(old.st_mode)
+            if sys.platform != "win32" and os.geteuid() == 0:  # or sudo would lock the daemon out
+                os.chown(partial, old.st_uid, old.st_gid)
         partial.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None

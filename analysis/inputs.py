@@ -1,6 +1,7 @@
 """Named readings as a model's inputs: coded, filtered, and with their earlier values."""
 
 import math
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -50,7 +51,8 @@ class Inputs:
             lags = range(self.history if name in self.max_step else self.lags, newest - 1, -1)
             series = [self._number(name, earlier[-lag] if lag else readings) for lag in lags]
             if name in self.max_step:
-                jumps, last = StepFilter(self.max_step[name]), series[-1]
+                level = statistics.median(series[:PERSIST])  # as the oldest may be a spike
+                jumps, last = StepFilter(self.max_step[name], level=level), series[-1]
                 series = [jumps(value) for value in series]
                 if jumps.held:
                     doubts.append(f"{name} jumped to {last:g}, and is held at {series[-1]:g}")

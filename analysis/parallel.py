@@ -76,5 +76,12 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
         raise InputError(
             f"{scheduler}: no Dask scheduler answers ({error}). Check the address."
         ) from None
-    with client, parallel_config(backend="dask", n_jobs=jobs or -1):
-        yield
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=30)
+        except TimeoutError:
+            raise InputError(
+                f"{scheduler}: the cluster has no workers. Start some, with specvigil installed."
+            ) from None
+        with parallel_config(backend="dask", n_jobs=jobs or -1):
+            yield

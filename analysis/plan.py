@@ -157,7 +157,8 @@ def _inputs(table: Table, recipe: Recipe, job: Job, targets: list[str]) -> Input
     if not names and not len(table.x):
         raise InputError(
             f"{table.path}: no column is a channel, which has a number as its header. "
-            "Name the columns that the model should read with --input."
+            "Give the folder of spectra with --spectra or, for a model of sensor readings, "
+            "name their columns with --input."
         )
     coded = {column.casefold(): words for column, words in recipe.codes.items()}
     codes = {}

@@ -1,5 +1,6 @@
 """Metrics as text for a terminal."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,7 +20,8 @@ def summary(targets: Mapping[str, Metrics]) -> str:
         for part, title in PARTS.items():
             if scores := metrics.get(part):
                 lines += [f"  {line}" for line in _part(part, title, scores)]
-    return "\n".join(lines)
+    part = "test" if "test" in metrics else "cv"
+    return "\n".join([*lines, f"Quote the figures of the {PARTS[part]} for new samples."])
 
 
 def _part(part: str, title: str, scores: Metrics) -> list[str]:
@@ -47,7 +49,10 @@ def _figures(part: str, scores: Metrics) -> dict[str, str]:
         "accuracy": "accuracy",
         "balanced_accuracy": "balanced accuracy",
     }
-    return {label: _number(scores[key]) for key, label in labels.items() if key in scores}
+    figures = {label: _number(scores[key]) for key, label in labels.items() if key in scores}
+    if scores.get("r2") is not None:  # rounded down, so that only a perfect fit shows as one
+        figures["R2"] = f"{math.floor(1e4 * scores['r2']) / 1e4:.4f}"
+    return figures
 
 
 def comparison(recipes: Sequence[tuple[str, Mapping[str, Metrics]]]) -> str:

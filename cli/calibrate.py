@@ -249,6 +249,11 @@ def _tables(
     from specvigil.spectra.table import read_table
 
     def read(path: Path, unit_else: str | None, signal_else: str | None) -> "Table":
+        if path.is_dir():
+            raise InputError(
+                f"{path}: it is a folder. Give the table of reference values, "
+                "and the folder as --spectra."
+            )
         found = read_table(path, spectra)
         return found.describe(
             unit.value if unit else found.unit or unit_else,

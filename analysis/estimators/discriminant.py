@@ -1,11 +1,9 @@
 """Classes from a whole spectrum: PLS scores, their linear discriminants, and an SVM on those."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.cross_decomposition import PLSRegression
 
 from specvigil.analysis.estimators.base import (
     Classifier,
@@ -63,17 +61,23 @@ class PLSLDASVM(Classifier):
         """The weights that give the discriminants, from one component, then two, and so on."""
         members = np.eye(y.max() + 1)[y]
         count = max(1, min(most, X.shape[1], len(X) - members.shape[1] - 1))
-        with warnings.catch_warnings(action="ignore"):  # of components that run out, or tie
-            pls = PLSRegression(count, scale=False).fit(X, members)
-        sizes = np.linalg.norm(pls.x_scores_, axis=0)
-        sizes[sizes <= 1e-7 * sizes.max()] = np.inf
-        # The scores are orthonormal, so LDA is the decomposition of their class means.
-        means = (members / np.sqrt(members.sum(axis=0))).T @ (pls.x_scores_ / sizes)
-        kept = min(self.discriminants, members.shape[1] - 1)
-        for k in range(1, count + 1):
-            _, between, directions = np.linalg.svd(means[:, :k], full_matrices=False)
+        X, left = X - X.mean(axis=0), members - members.mean(axis=0)
+        rotations, scores = np.empty((X.shape[1], 0)), np.empty((len(X), 0))
+        kept, rounding = min(self.discriminants, members.shape[1] - 1), 1e-8 * np.linalg.norm(X)
+        for _ in range(count):
+            # scikit-learn's PLS fails where the classes are used up before the components.
+            weights = np.linalg.svd(X.T @ left, full_matrices=False)[0][:, 0]
+            weights = weights - rotations @ ((X @ weights) @ scores)
+            if not (size := np.linalg.norm(score := X @ weights)) > rounding:
+                return
+            rotations = np.column_stack([rotations, weights / size])
+            scores = np.column_stack([scores, score / size])
+            left = left - np.outer(scores[:, -1], scores[:, -1] @ left)
+            # The scores are orthonormal, so LDA is the decomposition of their class means.
+            means = (members / np.sqrt(members.sum(axis=0))).T @ scores
+            _, between, directions = np.linalg.svd(means, full_matrices=False)
             within = np.sqrt(np.maximum(1 - between[:kept] ** 2, 1e-6) / len(X))
-            yield pls.x_rotations_[:, :k] / sizes[:k] @ directions[:kept].T / within
+            yield rotations @ directions[:kept].T / within
 
     def _steps(self, X: Floats, y: Indices, groups: Groups) -> Sequence[Step]:
         self.components_ = self.components

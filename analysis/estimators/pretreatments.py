@@ -127,7 +127,7 @@ class SavitzkyGolay(Pretreatment):
     derivative: Annotated[int, Field(ge=0)] = 0
 
     def _steps(self, X: Floats) -> Sequence[Step]:
-        return [_moving_polynomial(self.window, self.order, self.derivative, X.shape[1])]
+        return _moving_polynomial(self.window, self.order, self.derivative, X.shape[1])
 
 
 @dataclass(eq=False, repr=False)
@@ -135,19 +135,24 @@ class MovingAverage(Pretreatment):
     window: Annotated[int, Field(ge=3)] = 9
 
     def _steps(self, X: Floats) -> Sequence[Step]:
-        return [_moving_polynomial(self.window, 0, 0, X.shape[1])]
+        return _moving_polynomial(self.window, 0, 0, X.shape[1])
 
 
-def _moving_polynomial(window: int, order: int, derivative: int, channels: int) -> Step:
+def _moving_polynomial(window: int, order: int, derivative: int, channels: int) -> list[Step]:
+    """A window wider than the spectrum is cut to fit."""
     if window % 2 == 0 or not derivative <= order < window:
         raise ValueError("the window must be odd, and derivative <= order < window")
-    if window > channels:
-        raise ValueError(f"the window of {window} is wider than the {channels} feature(s)")
+    window = min(window, channels - 1 + channels % 2)
+    if derivative >= window:
+        raise ValueError(f"{channels} feature(s) are too few for that derivative")
+    if window == 1:
+        return []
+    order = min(order, window - 1)
     places = np.linspace(-1, 1, window)
     polynomial = np.polynomial.polynomial
     fits = polynomial.polyfit(places, np.eye(window), order)
     slopes = polynomial.polyder(fits, derivative, scl=2 / (window - 1))
-    return steps.Filter(np.ascontiguousarray(polynomial.polyval(places, slopes)))
+    return [steps.Filter(np.ascontiguousarray(polynomial.polyval(places, slopes)))]
 
 
 @dataclass(eq=False, repr=False)

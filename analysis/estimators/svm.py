@@ -91,8 +91,13 @@ class SVR(Regressor):
         weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
         if weights.shape != y.shape or not (weights > 0).any():
             raise ValueError("sample_weight needs a number for each row, and not all zero")
-        kept = weights > 0
-        X, y, weights = X[kept], y[kept], weights[kept]
+        # In a fixed order, with copies merged, a weight of 2 is exactly a row given twice.
+        kept = np.flatnonzero(weights > 0)
+        table = np.ascontiguousarray(np.column_stack([y, X])[kept])
+        whole = table.view(f"V{table.strides[0]}")[:, 0]
+        _, firsts, copies = np.unique(whole, return_index=True, return_inverse=True)
+        kept, weights = kept[firsts], np.bincount(copies, weights[kept])
+        X, y = X[kept], y[kept]
         scaled = (y - y.mean()) / spread(y)
         self.gamma_, self.C_ = self.gamma, self.C
         if not (self.gamma_ and self.C_):

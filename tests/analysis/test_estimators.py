@@ -31,7 +31,6 @@ QUICK = {
     e.BestClassifier: {"models": [[e.TreeClassifier()]], "folds": 2},
     e.PLSLDASVM: {"components": 3},
 }
-WEIGHTS = "the target's scale and the tuning folds count rows, whatever their weights"
 
 
 @pytest.mark.filterwarnings("ignore")
