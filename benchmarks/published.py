@@ -89,27 +89,33 @@ def gas_table():
     )
 
 
+def label_accuracy(tables, seed):
+    (table, test), recipe = tables, load_recipe("ga-svm")
+    names, codes = np.unique(table.labels("label"), return_inverse=True)
+    steps = fit([*recipe.steps, *recipe.classification], table, table.y, codes, seed).steps
+    return np.mean(names[run(steps, test.y).argmax(axis=1)] == test.labels("label"))
+
+
 def genetic():
-    recipe = load_recipe("ga-svm").model_copy(update={"folds": 2})
+    def row(task, tables, seeds, target, least):
+        found = run_all([partial(label_accuracy, tables, seed) for seed in range(seeds)])
+        result = f"{np.median(found):.3f} ({min(found):.3f}-{max(found):.3f})"
+        return (
+            f"`ga-svm`, {task}, median of {seeds} seeds",
+            target,
+            result,
+            np.median(found) >= least,
+        )
 
-    def accuracies(tables):
-        found = [metrics(tables, ["label"], recipe, seed=s)["label"]["accuracy"] for s in range(5)]
-        return np.median(found), f"{np.median(found):.3f} ({min(found):.3f}-{max(found):.3f})"
+    tables = split(load("grape_variety/grape_variety.csv", "nm", "counts"), "label")
+    for seeds in (5, 30):  # they differ so much that five can be lucky
+        yield row("grapes on a later day", tables, seeds, "accuracy 0.93", 0.93)
 
-    median, result = accuracies(
-        split(load("grape_variety/grape_variety.csv", "nm", "counts"), "label")
-    )
-    yield "`ga-svm`, grapes on a later day, five seeds", "accuracy 0.93", result, median >= 0.93
-
-    table, test = tables = split(
-        load("seed_quality_nir/seed_quality.csv", "nm", "absorbance"), "label"
-    )
-    whole = make_pipeline(SNV(), Autoscale(), SVC(kernel="linear")).fit(
-        table.y, table.labels("label")
-    )
-    rival, (median, result) = whole.score(test.y, test.labels("label")), accuracies(tables)
+    table, test = split(load("seed_quality_nir/seed_quality.csv", "nm", "absorbance"), "label")
+    whole = make_pipeline(SNV(), Autoscale(), SVC(kernel="linear"))
+    rival = whole.fit(table.y, table.labels("label")).score(test.y, test.labels("label"))
     target = f"within 0.03 of the whole spectrum's {rival:.3f}"
-    yield "`ga-svm`, seed quality, five seeds", target, result, median >= rival - 0.03
+    yield row("seed quality", (table, test), 5, target, rival - 0.03)
 
 
 @cache

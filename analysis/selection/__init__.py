@@ -1,12 +1,12 @@
 """Variable selectors, as scikit-learn estimators."""
 
+from specvigil.analysis.selection.conditioning import DropFaint, Whiten
 from specvigil.analysis.selection.correlation import CorrelationFilter
 from specvigil.analysis.selection.forward import ForwardBands
 from specvigil.analysis.selection.genetic import GeneticSVM
 from specvigil.analysis.selection.information import BIF, MRMR
 from specvigil.analysis.selection.maximal_information import MIC, mic
 from specvigil.analysis.selection.swarms import RSBGWO, GreyWolf, ParticleSwarm
-from specvigil.analysis.selection.whitening import Whiten
 
 __all__ = [
     "BIF",
@@ -14,6 +14,7 @@ __all__ = [
     "MRMR",
     "RSBGWO",
     "CorrelationFilter",
+    "DropFaint",
     "ForwardBands",
     "GeneticSVM",
     "GreyWolf",

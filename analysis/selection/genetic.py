@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from specvigil.analysis.estimators.base import Count, Positive
 from specvigil.analysis.metrics import rmse
+from specvigil.analysis.selection.conditioning import whitening
 from specvigil.analysis.selection.selector import (
     ColumnSelector,
     Labels,
@@ -19,7 +20,6 @@ from specvigil.analysis.selection.selector import (
     has_classes,
     inner_folds,
 )
-from specvigil.analysis.selection.whitening import whitening
 from specvigil.analysis.steps import Indices
 from specvigil.spectra.spectrum import Floats
 
@@ -81,7 +81,8 @@ class GeneticSVM(ColumnSelector):
     Crossing and mutating swap channels, so the count never changes; `mutation` is the chance for a
     chromosome, not for a bit. Fitness is the error plus `margin` times the hinge loss: the error
     alone moves in whole rows, and thousands of trials find a set that gets them right by luck.
-    Unless given, C and gamma (per variable) are chosen from a grid on the first generation.
+    It ends early at no error, since the rows then have nothing more to teach. Unless given, C and
+    gamma (per variable) are chosen from a grid on the first generation.
     """
 
     count: Count | None = None
@@ -114,7 +115,7 @@ class GeneticSVM(ColumnSelector):
         fitness = partial(fitness_at, setting)
         best = min(population, key=fitness)
         history = [fitness(best)]
-        while len(history) <= self.generations and history[-1] > 0:  # nothing can beat 0
+        while len(history) <= self.generations and trial(best, *setting).error > 0:
             merits = np.array([fitness(each) for each in population])
             # They differ by a few points, so shares of the wheel count from the worst.
             wheel = merits.max() - merits if np.ptp(merits) else np.ones(self.size)

@@ -18,6 +18,7 @@ STEPS: dict[str, Callable[..., Any]] = {
     "bpso": selection.ParticleSwarm,
     "ga": selection.GeneticSVM,
     "forward": selection.ForwardBands,
+    "drop-faint": selection.DropFaint,
     "whiten": selection.Whiten,
     "fuzzy-svr": FuzzySVR,
 }

@@ -8,7 +8,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_va
 from sklearn.svm import SVC, SVR
 
 from specvigil.analysis.compiled import compiled
-from specvigil.analysis.selection import RSBGWO, ForwardBands, GreyWolf, Whiten
+from specvigil.analysis.selection import RSBGWO, DropFaint, ForwardBands, GreyWolf, Whiten
 from specvigil.analysis.selection.genetic import CrossValidatedSVM
 from specvigil.analysis.selection.least_squares import LeastSquaresError
 from specvigil.analysis.selection.selector import inner_folds
@@ -107,10 +107,20 @@ def test_the_genetic_fitness_is_an_svms_balanced_error_on_whitened_columns(rando
     X = random.normal(size=(150, 4)).cumsum(axis=1) + np.outer(y == "a", [1, 0, 1, 0])
     folds, white = np.arange(150) % 5, Whiten().fit_transform(X)
     reference = PCA(whiten=True).fit_transform(X) * np.sqrt(150 / 149)
-    assert white @ white.T == pytest.approx(reference @ reference.T, abs=1e-5)
+    assert white @ white.T == pytest.approx(reference @ reference.T, abs=0.03)  # but for the floor
     predicted = cross_val_predict(SVC(C=4, gamma=0.5 / 4), white, y, cv=PredefinedSplit(folds))
     error = CrossValidatedSVM(X, y, folds, whiten=True)((0, 1, 2, 3), 4.0, 0.5).error
     assert error == pytest.approx(1 - balanced_accuracy_score(y, predicted), abs=0.004)
+
+
+def test_whitening_does_not_magnify_noise(random):
+    X = random.normal(size=(100, 1)) + random.normal(0, 1e-5, (100, 2))
+    assert Whiten().fit_transform(X).std(axis=0) == pytest.approx([1, 0], abs=0.02)
+
+
+def test_only_the_dark_ends_of_a_detector_are_faint(random):
+    X = random.normal(size=(50, 7)) * [1, 3, 200, 300, 1e6, 400, 2]
+    assert (DropFaint().fit_transform(X) == X[:, 2:6]).all()
 
 
 def test_a_kernel_compiles_where_no_cache_can_be_written():

@@ -1,15 +1,17 @@
-"""Whitening of a few chosen channels, for a kernel."""
+"""Steps that let a kernel tell classes apart from a few channels."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
 
 from specvigil.analysis.estimators.base import Pretreatment, spread
-from specvigil.analysis.steps import Linear, Step
+from specvigil.analysis.selection.selector import Share
+from specvigil.analysis.steps import Linear, Step, Take
 from specvigil.spectra.spectrum import Floats
 
-FLOOR = 1e-9
+FLOOR = 1e-4  # of a column's variance: differences smaller than this are noise or drift
 
 
 def whitening(scaled: Floats) -> Floats:
@@ -34,3 +36,17 @@ class Whiten(Pretreatment):
         mean, deviation = X.mean(axis=0), spread(X)
         weights = whitening((X - mean) / deviation) / deviation[:, None]
         return [Linear(weights, -mean @ weights)]
+
+
+@dataclass(eq=False, repr=False)
+class DropFaint(Pretreatment):
+    """Drops the channels that vary less than `share` of what the median channel does.
+
+    Scaled up, the dark ends of a detector tell the day of a measurement, not the sample.
+    """
+
+    share: Share = 0.25
+
+    def _steps(self, X: Floats) -> Sequence[Step]:
+        deviation = X.std(axis=0)
+        return [Take(np.flatnonzero(deviation >= self.share * np.median(deviation)))]
