@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import permutations
 
 import numpy as np
 
-from specvigil.analysis.steps import Interpolate, Take
+from specvigil.analysis.steps import Indices, Interpolate, Take
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import convert_axis, convert_signal
@@ -22,8 +24,12 @@ class Alignment:
     axis: Floats
     unit: str | None
     signal: str | None
+    # May refuse an axis, given each channel's error of interpolation over its fourth difference.
+    allow: Callable[[Floats], None] | None = None
     # By the identity of an axis, which the entry keeps alive, and by its content.
-    _moves: dict[tuple[int | bytes, str | None], tuple[Floats, Move]] = field(default_factory=dict)
+    _moves: dict[tuple[int | bytes, str | None], tuple[Floats, Move]] = field(
+        init=False, default_factory=dict
+    )
 
     def __call__(self, spectrum: Spectrum) -> Floats:
         """A spectrum that states no unit or signal is refused, unless the model states none."""
@@ -42,7 +48,10 @@ class Alignment:
     def _learn(self, x: Floats, unit: str | None) -> tuple[Floats, Move]:
         if len(self._moves) > AXES_KEPT:
             self._moves.clear()
-        known = self._moves.get(content := (x.tobytes(), unit)) or (x, self._move(x, unit))
+        try:
+            known = self._moves.get(content := (x.tobytes(), unit)) or (x, self._move(x, unit))
+        except InputError as error:
+            known = x, partial(_refuse, str(error))
         self._moves[content] = known
         self._moves[id(x), unit] = x, known[1]
         return known
@@ -53,25 +62,47 @@ class Alignment:
         x = convert_axis(np.asarray(x, dtype=np.float64), unit, self.unit)
         if np.array_equal(x, self.axis):
             return None
-        if np.isnan(x).any():
+        if not np.isfinite(x).all():
             raise InputError("the spectrum's axis has positions that are not numbers")
-        spacing = np.abs(np.gradient(self.axis)) if len(self.axis) > 1 else np.ones(1)
+        x, columns = np.unique(x, return_index=True)
+        spacing = np.gradient(self.axis) if len(self.axis) > 1 else np.ones(1)
         slack = SAME_CHANNEL * spacing
-        if x.min() > self.axis[0] + slack[0] or x.max() < self.axis[-1] - slack[-1]:
+        if x[0] > self.axis[0] + slack[0] or x[-1] < self.axis[-1] - slack[-1]:
             raise InputError(
-                f"the spectrum covers {x.min():g} to {x.max():g} {self.unit}, "
+                f"the spectrum covers {x[0]:g} to {x[-1]:g} {self.unit}, "
                 f"and the model needs {self.axis[0]:g} to {self.axis[-1]:g}"
             )
-        step = Interpolate.between(x, self.axis)
-        nearest = np.where(step.share < 0.5, step.left, step.right)
+        line = Interpolate.between(x, self.axis)
+        nearest = np.where(line.share < 0.5, line.left, line.right)
         between = np.abs(x[nearest] - self.axis) > slack
         if not between.any():
-            return Take(nearest)
-        gaps = x[step.right] - x[step.left]
+            return Take(columns[nearest])
+        gaps = x[line.right] - x[line.left]
         if (coarse := between & (gaps > COARSEST * spacing)).any():
             at = coarse.argmax()
             raise InputError(
                 f"the spectrum's channels are {gaps[at]:g} {self.unit} apart near "
                 f"{self.axis[at]:g}, too coarse for the model's {spacing[at]:g}"
             )
-        return step
+
+        # Lagrange's cubic through the four nearest channels.
+        count = min(4, len(x))
+        knots = (line.left - 1).clip(0, len(x) - count) + np.arange(count)[:, None]
+        weights = np.ones(knots.shape)
+        for one, other in permutations(range(count), 2):
+            weights[one] *= (self.axis - x[knots[other]]) / (x[knots[one]] - x[knots[other]])
+        if self.allow:
+            self.allow(np.prod((self.axis - x[knots]) / spacing, axis=0) / 24)
+        return partial(_cubic, columns[nearest], columns[knots], weights)
+
+
+def _refuse(reason: str, rows: Floats) -> Floats:
+    raise InputError(reason)
+
+
+def _cubic(nearest: Indices, knots: Indices, weights: Floats, rows: Floats) -> Floats:
+    """As changes from the nearest channel, so that a plateau stays exactly flat."""
+    [y] = rows
+    level = y.take(nearest)
+    moved: Floats = level + ((y.take(knots) - level) * weights).sum(axis=0)
+    return moved[None]

@@ -29,7 +29,7 @@ def read_for(
                 f"{path}: no column is a channel, which has a number as its header. "
                 "Give a table of spectra, or an instrument's file."
             )
-        for name in set(model.inputs) - set(model.targets):
+        for name in [name for name in model.inputs if name not in model.targets]:
             found.name_of(name)  # which names a missing column
         if percent is None and not found.percent and not _mostly_percent(found):
             percent = False  # a few bright rows are for the verdict to judge

@@ -18,6 +18,7 @@ from specvigil.analysis.inputs import Inputs, Readings
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.steps import Step, Variables, folded, run, trace
 from specvigil.analysis.stored import INDEX, digest, pack, stored, unpack, zipped
+from specvigil.analysis.verdict.outputs import Interval
 from specvigil.analysis.verdict.verdict import Verdict
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import NO_CHANNELS, Floats, Spectrum
@@ -96,6 +97,25 @@ class Model:
         return Alignment(self.axis, self.unit, self.signal)
 
     @cached_property
+    def _align(self) -> Alignment:
+        # A transfer was learnt from interpolated spectra, and its error was measured on them.
+        return self.align if self.transfer else replace(self.align, allow=self._allow)
+
+    def _allow(self, errors: Floats) -> None:
+        """Narrow lines cannot be interpolated: see what it would do to the check spectra."""
+        rows, channels = self.checks.rows.copy(), len(self.axis)
+        padded = np.pad(rows[:, :channels], ((0, 0), (2, 2)), "reflect", reflect_type="odd")
+        rows[:, :channels] += errors * np.diff(padded, 4)
+        for name, chain in self.chains.items():
+            outputs, verdict = self.checks.outputs[name], self.verdict.targets[name]
+            room = verdict.half_width if isinstance(verdict, Interval) else np.ptp(outputs) / 2
+            if not np.abs(run(chain.steps, rows) - outputs).max() <= room / 3:
+                raise InputError(
+                    "the spectrum's channels lie between the model's, and its bands are too narrow "
+                    f"to interpolate for {name}: measure on its axis, or use `transfer`"
+                )
+
+    @cached_property
     def _fast(self) -> list[tuple[tuple[Step, ...], list[tuple[str, tuple[str, ...], slice]]]]:
         """Folded chains, each with its targets' names, classes and places among its outputs."""
         chains, fast = list(self.chains.items()), []
@@ -159,7 +179,7 @@ class Model:
         return predictions
 
     def _measured(self, spectrum: Spectrum) -> Floats:
-        y = self.align(spectrum)
+        y = self._align(spectrum)
         if not math.isfinite(y.dot(y)):
             read = np.any(list(self.reads.values()), axis=0)
             if self.signal == "absorbance":

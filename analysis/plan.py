@@ -86,7 +86,7 @@ def _layout(table: Table, recipe: Recipe, job: Job) -> Layout:
     if not job.targets:
         raise InputError(f"{table.path}: nothing is to be predicted. Name a column with --target.")
     classes = {table.name_of(name): _classes(table, name, recipe, job) for name in job.targets}
-    for name in set(map(table.name_of, job.as_classes)) - set(classes):
+    for name in sorted(set(map(table.name_of, job.as_classes)) - set(classes)):
         raise InputError(f"{table.path}: {name!r} is not a target. Name it with --target too.")
     if recipe.dry and not (job.group and len(table.x)):
         raise InputError(

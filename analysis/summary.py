@@ -21,7 +21,7 @@ def summary(targets: Mapping[str, Metrics]) -> str:
             if scores := metrics.get(part):
                 lines += [f"  {line}" for line in _part(part, title, scores)]
     part = "test" if "test" in metrics else "cv"
-    return "\n".join([*lines, f"Quote the figures of the {PARTS[part]} for new samples."])
+    return "\n".join([*lines, f"For new samples, quote the figures of the {PARTS[part]}."])
 
 
 def _part(part: str, title: str, scores: Metrics) -> list[str]:

@@ -25,8 +25,6 @@ from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Floats
 from specvigil.spectra.table import Table
 
-CHECK_ROWS = 3
-
 
 def train(
     table: Table,
@@ -66,8 +64,13 @@ def calibrate(plans: Sequence[Plan], progress: Progress | None = None) -> list[C
 def build_model(calibration: Calibration, simulated: bool = False) -> Model:
     samples = calibration.samples
     chains = {name: fitted.chain for name, fitted in calibration.targets.items()}
-    kept = np.any([fitted.kept for fitted in calibration.targets.values()], axis=0)
-    rows = samples.rows[np.flatnonzero(kept)[np.linspace(0, kept.sum() - 1, CHECK_ROWS, dtype=int)]]
+    extremes = set()
+    for fitted in calibration.targets.values():
+        known = np.where(fitted.kept, fitted.reference, np.nan)
+        extremes |= {np.nanargmin(known), np.nanargmax(known), np.flatnonzero(fitted.kept)[0]}
+    rows = samples.rows[sorted(extremes)]
+    usable = [~np.isnan(_outputs(chain.steps, rows)[:, 0]) for chain in chains.values()]
+    rows = rows[np.all(usable, axis=0)]  # one target's rows may be dark where another reads
     about = {
         "specvigil": version("specvigil"),
         "recipe": calibration.recipe.name,

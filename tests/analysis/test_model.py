@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.interpolate import CubicSpline
 
 from specvigil.analysis import estimators as e
 from specvigil.analysis import stored
@@ -80,9 +81,25 @@ def test_another_form_of_a_spectrum_gives_the_same_result(model, changes):
 
 
 def test_a_finer_axis_is_interpolated(model):
-    x = np.arange(990.1, 1410, 0.3)
-    found = model.predict(replace(SAMPLE, x=x, y=np.interp(x, AXIS, SAMPLE.y)))
-    assert found.values == pytest.approx(model.predict(SAMPLE).values, abs=0.01)
+    x = np.arange(990.1, 1410, 0.7)[::-1]
+    found = model.predict(replace(SAMPLE, x=x, y=CubicSpline(AXIS, SAMPLE.y)(x)))
+    assert found.values == pytest.approx(model.predict(SAMPLE).values, abs=1e-4)
+
+
+def test_lines_too_narrow_to_interpolate_are_refused():
+    def lines(x, amounts):
+        return np.outer(amounts, np.exp(-(((x - 1200) / 2) ** 2)))
+
+    table = mixtures()
+    table.y = lines(AXIS, table.numbers("salt")) + np.random.default_rng(0).normal(
+        0, 0.01, (60, 200)
+    )
+    model = train(table, ["salt"], "pls")
+    between, fine = np.arange(999.0, 1400, 2), np.arange(999.0, 1400, 0.3)
+    found = [model.predict(replace(SAMPLE, x=x, y=lines(x, [5])[0])) for x in (between, fine)]
+    assert found[0].status == "bad"
+    assert "too narrow to interpolate for salt" in found[0].reasons[0]
+    assert found[1].values["salt"] == pytest.approx(5, abs=0.01)
 
 
 @pytest.mark.parametrize(
