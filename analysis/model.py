@@ -42,7 +42,7 @@ class Checks:
 
     rows: Floats
     outputs: dict[str, Floats]
-    slack: dict[str, float] = field(default_factory=dict)  # what another machine's rounding may add
+    slack: dict[str, float]  # what another machine's rounding may add
 
 
 @stored("model")
@@ -215,9 +215,7 @@ class Model:
             found = run(steps, checks.rows)
             for name, _, place in targets:
                 outputs[name] = found[0, place]
-                if not np.abs(found[:, place] - checks.outputs[name]).max() <= checks.slack.get(
-                    name, 1e-6 * np.abs(checks.outputs[name]).max()
-                ):
+                if not np.abs(found[:, place] - checks.outputs[name]).max() <= checks.slack[name]:
                     raise InputError(
                         f"it does not reproduce its check spectra for {name!r}. "
                         "Restore it from a copy, or train it again."

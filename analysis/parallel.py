@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cache
+from threading import Lock
 from typing import TypeVar
 
+import scipy.linalg  # noqa: F401  (it loads a second BLAS, which must be there to be limited)
 from joblib import Parallel, delayed, parallel_config
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
@@ -18,16 +19,32 @@ Progress = Callable[[int, int], None]  # tasks done, and tasks in all
 WORTH_STARTING_WORKERS = 3.0  # seconds of work; each worker must first import scikit-learn
 
 
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
+class _OneThread:
+    """BLAS sums in an order that depends on its threads, and models must not.
+
+    The limit belongs to the process, so it is lifted only when the last of its users leaves.
+    """
+
+    def __init__(self) -> None:
+        self._libraries = ThreadpoolController()
+        self._lock, self._users = Lock(), 0
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._limit = self._libraries.limit(limits=1)
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.restore_original_limits()
 
 
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """BLAS sums in an order that depends on its threads, and models must not."""
-    with _libraries().limit(limits=1):
-        yield
+one_thread = _OneThread()
 
 
 def _alone(task: Callable[[], T]) -> T:

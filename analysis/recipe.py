@@ -3,11 +3,12 @@
 import inspect
 import json
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self, get_type_hints
 
+import numpy as np
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -40,7 +41,10 @@ def _estimator(entry: Any, models: Makers) -> Any:
     makers: Makers = {**PRETREATMENTS, **SELECTORS, **models}
     name = entry.get("step") if isinstance(entry, dict) else None
     if not isinstance(name, str) or name not in makers:
-        raise ValueError(f'write {{ step = "NAME" }}, with one of: {", ".join(makers)}')
+        raise ValueError(
+            f"{name or entry!r} is not a step here. "
+            f'Write {{ step = "NAME" }}, with one of: {", ".join(makers)}'
+        )
     maker = makers[name]
     cls: Any = maker.func if isinstance(maker, partial) else maker
     known = [each for each in inspect.signature(cls).parameters if each not in GIVEN]
@@ -60,6 +64,23 @@ def _estimator(entry: Any, models: Makers) -> Any:
         except ValidationError as error:
             raise ValueError(f"{key} of {name}: {error.errors()[0]['msg']}") from None
     return maker(**parameters)
+
+
+def in_words(estimators: Sequence[Any]) -> str:
+    """Fitted estimators by their names in a recipe, less those that had nothing to do."""
+    makers = (PRETREATMENTS, SELECTORS, REGRESSORS, CLASSIFIERS)
+    names = {maker: name for each in makers for name, maker in each.items()}
+    words = []
+    for estimator in (each for each in estimators if getattr(each, "steps_", True)):
+        settings = ", ".join(
+            f"{key} {value}"
+            for key, parameter in inspect.signature(type(estimator)).parameters.items()
+            if key not in (*GIVEN, *NESTED)
+            and not np.array_equal(value := getattr(estimator, key), parameter.default)
+        )
+        name = names.get(type(estimator), type(estimator).__name__)
+        words.append(f"{name} ({settings})" if settings else name)
+    return ", ".join(words)
 
 
 def _nested(key: str, value: Any, models: Makers) -> list[Any]:

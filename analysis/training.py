@@ -16,7 +16,7 @@ from specvigil.analysis.model import Chain, Model, checks_for
 from specvigil.analysis.outliers import screen
 from specvigil.analysis.parallel import Progress, one_thread, run_all
 from specvigil.analysis.plan import Job, Plan, plan
-from specvigil.analysis.recipe import Recipe, load_recipe
+from specvigil.analysis.recipe import Recipe, in_words, load_recipe
 from specvigil.analysis.samples import Samples
 from specvigil.analysis.splits import Fold
 from specvigil.analysis.steps import Step, run, trace
@@ -188,7 +188,7 @@ def _judged(plan: Plan, name: str, final: _Fit, folds: Sequence[_Fit]) -> Fitted
     if len(variables) <= 100:
         metrics["selected"] = variables.labels()
     if choices := getattr(final.estimators[-1], "choices_", None):
-        metrics["chose"] = choices
+        metrics["chose"] = [f"{share:.0%} {in_words(each)}" for share, each in choices]
     if plan.recipe.outliers:
         metrics["outliers"] = {samples.ids[row]: reason for row, reason in final.outliers}
     chain = Chain(final.steps, classes)

@@ -23,7 +23,7 @@ TUNED_PLS = [
     ("grape_sugar/grape_sugar.csv", "reflectance", "sugar_g_l", 22.9),
     ("diesel/diesel.csv.gz", "absorbance", "cetane", 2.17),
 ]
-# Sets that had no part in the design of `auto`: the file, unit, signal and target.
+# Further sets, with no target: the file, unit, signal and target.
 OTHERS = [
     ("corn/corn_mp6.csv", "nm", "absorbance", "starch"),
     ("diesel/diesel.csv.gz", "nm", "absorbance", "flash"),

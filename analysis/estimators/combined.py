@@ -57,16 +57,17 @@ class _Best:
         start = first_stage(self, X)
         pairs = [[*p, *model] for p in self.pretreatments for model in self.models or [[default]]]
         if self.choose:
-            members = self._chosen(pairs, start, y, groups, classes)
-            fitted = [start.through(pair, y, groups).steps for pair, *_ in members]
+            chosen = self._chosen(pairs, start, y, groups, classes)
+            stages = [start.through(pair, y, groups) for pair, *_ in chosen]
+            shares = [share for _, share, _ in chosen]
+            weights = [share * gain for _, share, gain in chosen]
+            self.choices_ = list(zip(shares, (stage.estimators for stage in stages), strict=True))
         else:
-            found = _each(pairs, start, y, lambda stage, rest: stage.through(rest, y, groups).steps)
-            members = [(pair, 1 / len(found), 1.0) for pair, _ in found]
-            fitted = [steps for _, steps in found]
-        self.choices_ = [f"{share:.0%} {', '.join(map(repr, pair))}" for pair, share, _ in members]
-        if len(fitted) == 1:
-            return fitted[0]
-        return [Blend(tuple(fitted), tuple(share * gain for _, share, gain in members))]
+            found = _each(pairs, start, y, lambda stage, rest: stage.through(rest, y, groups))
+            stages, weights = [stage for _, stage in found], [1 / len(found)] * len(found)
+        if len(stages) == 1:
+            return stages[0].steps
+        return [Blend(tuple(stage.steps for stage in stages), tuple(weights))]
 
     def _chosen(
         self, pairs: Sequence[Estimators], start: Stage, y: Any, groups: Groups, classes: int

@@ -15,6 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from specvigil.analysis import estimators as e
 from specvigil.analysis.estimators.pls import cross_validate_pls
+from specvigil.analysis.recipe import in_words
 from specvigil.analysis.steps import Variables, trace
 from support.mixtures import mixtures
 
@@ -148,7 +149,8 @@ def test_best_finds_the_pretreatment_and_skips_what_cannot_apply():
     rows = table.y * np.random.default_rng(0).uniform(0.3, 3, (60, 1))
     options = [[], [e.Crop([(5000, 6000)])], [e.Baseline(), e.Normalise("area")]]
     model = e.BestRegressor(options, keep=1).fit(rows, ratio)
-    assert model.choices_ == ["100% Baseline(), Normalise(norm='area'), PLS()"]
+    [(share, chosen)] = model.choices_
+    assert (share, in_words(chosen)) == (1, "baseline, normalise (norm area), pls")
     with pytest.raises(ValueError, match="5000 to 6000 holds 0"):
         e.BestRegressor(options[1:2]).fit(rows, ratio)
 

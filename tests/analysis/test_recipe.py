@@ -24,7 +24,7 @@ def test_a_copy_saved_on_windows_is_the_same_recipe(name, tmp_path):
         ("fold = 3" + PLS, "fold: not a setting; a recipe has: about"),
         ('folds = "3"' + PLS, "folds: Input should be a valid integer"),
         ('unit = "cm"' + PLS, "'nm' or '1/cm'"),
-        ('steps = ["snv"]' + PLS, "steps, entry 1: write { step"),
+        ('steps = ["snv"]' + PLS, "steps, entry 1: 'snv' is not a step here"),
         ('steps = [{ step = "pls" }]' + PLS, "with one of: absorbance"),
         ('steps = [{ step = "savgol", windw = 3 }]' + PLS, "no setting 'windw'; it has: window"),
         ('steps = [{ step = "smooth", window = 2.5 }]' + PLS, "window of smooth"),
