@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from specvigil.analysis.estimators.base import Count, Positive
+from specvigil.analysis.estimators.base import TUNING_ROWS, Count, Positive
 from specvigil.analysis.metrics import rmse
 from specvigil.analysis.selection.conditioning import whitening
 from specvigil.analysis.selection.selector import (
@@ -36,10 +36,10 @@ class Trial(NamedTuple):
 
 
 class CrossValidatedSVM:
-    """Tries an RBF SVM on some of the columns, autoscaled or whitened."""
+    """Tries an RBF SVM on some of the autoscaled columns of X, whitened or not."""
 
     def __init__(self, X: Floats, y: Labels, fold_of_row: Indices, whiten: bool) -> None:
-        self._X = np.asfortranarray((X - X.mean(axis=0)) / X.std(axis=0))
+        self._X = np.asfortranarray(X)
         self._y = y
         self._fold = fold_of_row
         self._whiten = whiten
@@ -98,8 +98,10 @@ class GeneticSVM(ColumnSelector):
     random_state: int | None = 0
 
     def _choose(self, X: Floats, y: Labels, groups: ArrayLike | None) -> Indices:
-        fold = inner_folds(y, groups, self.folds, self.random_state)
-        trial = cache(CrossValidatedSVM(X, y, fold, self.whiten))  # most children copy a parent
+        rows = _enough_rows(y, self.random_state)
+        fold = inner_folds(y, groups, self.folds, self.random_state)[rows]
+        scaled = ((X - X.mean(axis=0)) / X.std(axis=0))[rows]
+        trial = cache(CrossValidatedSVM(scaled, y[rows], fold, self.whiten))  # children repeat
         random, channels = Random(self.random_state), range(X.shape[1])
         count = self.count or min(10, len(channels))
         population = [tuple(sorted(random.sample(channels, count))) for _ in range(self.size)]
@@ -151,3 +153,16 @@ class GeneticSVM(ColumnSelector):
                 if new not in child:
                     child ^= {old, new}
         return [tuple(sorted(child)) for child in children]
+
+
+def _enough_rows(y: Labels, seed: int | None) -> Indices:
+    """A trial's cost grows with the square of the rows, so a long table gives only a sample.
+
+    Classes take turns to give a row, so that a rare one is not lost.
+    """
+    order = np.random.default_rng(seed).permutation(len(y))
+    if has_classes(y):
+        order = order[np.argsort(y[order], kind="stable")]
+        turns = np.arange(len(y)) - np.searchsorted(y[order], y[order])
+        order = order[np.argsort(turns, kind="stable")]
+    return np.sort(order[:TUNING_ROWS])

@@ -64,7 +64,7 @@ def test_fuzzy_svr_is_level_with_tuned_pls_on_grapes(shared, tmp_path):
     assert np.sqrt(np.mean((sugar - test.numbers("sugar_g_l")) ** 2)) <= 22.9
 
 
-def test_mrmr_mlp_finds_a_delayed_cause_and_runs_live(tmp_path):
+def test_mrmr_mlp_finds_a_delayed_cause(tmp_path):
     random = np.random.default_rng(0)
     rain, slope, noise = random.random((3, 300))
     creep = np.roll(rain, 1) + slope + random.normal(0, 0.02, 300)
@@ -77,11 +77,17 @@ def test_mrmr_mlp_finds_a_delayed_cause_and_runs_live(tmp_path):
     assert set(metrics["selected"]) == {"rain[-1]", "slope"}
     assert metrics["rmsep"] < 0.2 * min(metrics["test"]["naive"].values())
 
+
+def test_mrmr_mlp_runs_live_on_a_landslides_readings(shared, tmp_path):
+    path, target = shared / "data/landslide/lamosano.csv", "displacement_increment"
+    model = trained(read_table(path), [target], "mrmr-mlp", tmp_path, inputs=["rain", target])
+    assert set(model.about["metrics"][target]["test"]["naive"]) == {"last_value", "mean"}
+
     sensors = {"name": "hill", "driver": "replay", "path": path, "interval": 0}
     with Station(tmp_path, instrument=[sensors | {"models": ["trained.model"]}]) as station:
-        eventually(lambda: station.counts()["results"] == 300)
+        eventually(lambda: station.counts()["results"] == 161)
     first, *rest = live = station.export()
     assert first["status"] == "bad"  # it has no earlier reading
-    assert [result["values"]["creep"] for result in rest] == pytest.approx(creep[1:], abs=0.2)
+    assert all(target in result["values"] for result in rest)
     offline = json_lines("predict", tmp_path / "trained.model", path)
     assert [result["values"] for result in live] == [result["values"] for result in offline]

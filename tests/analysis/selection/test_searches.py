@@ -5,10 +5,18 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_val_score
+from sklearn.preprocessing import scale
 from sklearn.svm import SVC, SVR
 
 from specvigil.analysis.compiled import compiled
-from specvigil.analysis.selection import RSBGWO, DropFaint, ForwardBands, GreyWolf, Whiten
+from specvigil.analysis.selection import (
+    RSBGWO,
+    DropFaint,
+    ForwardBands,
+    GeneticSVM,
+    GreyWolf,
+    Whiten,
+)
 from specvigil.analysis.selection.genetic import CrossValidatedSVM
 from specvigil.analysis.selection.least_squares import LeastSquaresError
 from specvigil.analysis.selection.selector import inner_folds
@@ -109,8 +117,14 @@ def test_the_genetic_fitness_is_an_svms_balanced_error_on_whitened_columns(rando
     reference = PCA(whiten=True).fit_transform(X) * np.sqrt(150 / 149)
     assert white @ white.T == pytest.approx(reference @ reference.T, abs=0.03)  # but for the floor
     predicted = cross_val_predict(SVC(C=4, gamma=0.5 / 4), white, y, cv=PredefinedSplit(folds))
-    error = CrossValidatedSVM(X, y, folds, whiten=True)((0, 1, 2, 3), 4.0, 0.5).error
+    error = CrossValidatedSVM(scale(X), y, folds, whiten=True)((0, 1, 2, 3), 4.0, 0.5).error
     assert error == pytest.approx(1 - balanced_accuracy_score(y, predicted), abs=0.004)
+
+
+def test_a_long_table_is_sampled_without_losing_its_rare_class(random):
+    X, y = random.normal(size=(20_000, 6)), np.arange(20_000) < 8
+    X[y, 4] += 9
+    assert list(GeneticSVM(1, size=30, generations=3).fit(X, y).order_) == [4]
 
 
 def test_whitening_does_not_magnify_noise(random):
