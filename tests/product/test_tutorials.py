@@ -1,0 +1,153 @@
+"""The tutorials, run from their own pages with the installed wheel."""
+
+import csv
+import json
+import re
+
+import pytest
+
+from specvigil.analysis.model import load_model
+from specvigil.spectra.read import read_spectra
+from support.command import eventually
+from support.needs import program
+from support.servers import InfluxDB, free_port, listening
+from support.tutorial import Tutorial
+
+pytestmark = pytest.mark.xdist_group("product")
+
+POINTS = "low", "middle", "high"
+WETTING = [("dry", "absorbing"), ("absorbing", "saturated")]
+
+
+@pytest.fixture
+def influx(tmp_path):
+    """One for each test, as the tutorials use one database name."""
+    with InfluxDB(tmp_path / "influx") as server:
+        yield server
+
+
+@pytest.fixture
+def ports(mosquitto, influx):
+    program("curl")
+    return {1883: mosquitto.port, 8086: influx.port, 8750: free_port()}
+
+
+def rows(path):
+    return list(csv.DictReader(path.read_text("utf-8").splitlines()))
+
+
+def wettings(events):
+    """Each point's changes toward wet. Changing the rock for a dry one is a change too."""
+    return {
+        point: [(e["from"], e["to"]) for e in events if e["point"] == point and e["to"] != "dry"]
+        for point in POINTS
+    }
+
+
+def test_rock(from_wheel, ports, subscriber, influx, tmp_path):
+    program("mosquitto_sub")
+    folder, balance = tmp_path / "work", free_port()
+    ports |= {8761: balance - 1, 8762: balance}  # the XDS comes first, and listens on nothing
+    expected = dict.fromkeys(POINTS, WETTING)
+    with Tutorial("rock", folder, from_wheel.environ, ports) as page:
+        page.follow("Set up the station")
+        eventually(lambda: {"state": "online"} in subscriber.on("specvigil/rock/daemon/state"))
+
+        page.follow("Record a run")
+        recorded = "specvigil/rock/xds/event/stage/rock-simulated/#"
+        eventually(lambda: wettings(subscriber.on(recorded)) == expected)
+
+        page.follow("Make a table")
+        table = rows(folder / "run.csv")
+        assert len({(row["point"], row["stage"]) for row in table}) == 9
+        masses = [float(row["mass_g"]) for row in table if row["mass_g"]]
+        assert masses[-1] - masses[0] > 30
+
+        page.follow("Train")
+        model = load_model(folder / "rock.model")
+        assert model.about["metrics"]["stage"]["accuracy"] > 0.85
+        report = (folder / "rock.html").read_text("utf-8").lower()
+        assert all(
+            part in report for part in ("variables on the spectra", "confusion", "robustness")
+        )
+
+        page.follow("Deploy")
+        page.follow("Wet another rock")
+
+        def heard():
+            lines = page.screen(1).read_text().split("\n")[:-1]
+            return [json.loads(line.partition(" ")[2]) for line in lines]
+
+        eventually(lambda: wettings(heard()) == expected)
+        stored = "SELECT * FROM stage WHERE model = 'rock'"
+        eventually(lambda: wettings(influx.query(stored, "lab")) == expected)
+        events = list(csv.DictReader(page.follow("Look back").splitlines()))
+        assert wettings(events) == expected
+        assert tuple(event["point"] for event in events if event["to"] == "saturated") == POINTS
+
+
+def test_gas(from_wheel, ports, subscriber, influx, tmp_path):
+    folder = tmp_path / "work"
+    ports[8761] = free_port()
+
+    def results():
+        return subscriber.on("specvigil/gas/cell1/result/gas")
+
+    def alarm_states():
+        return [a["state"] for a in subscriber.on("specvigil/gas/cell1/event/alarm/methane-high")]
+
+    with Tutorial("gas", folder, from_wheel.environ, ports) as page:
+        page.follow("Train")
+        first = load_model(folder / "gas.model")
+        assert first.about["metrics"]["methane"]["rmsecv"] < 1000
+
+        page.follow("Set up the station")
+        eventually(lambda: listening(ports[8761]))
+        page.follow("Run")
+        eventually(lambda: "unacknowledged" in alarm_states())
+        assert "methane-high" in page.follow("Answer the alarm")
+        eventually(lambda: "acknowledged" in alarm_states())
+
+        eventually(lambda: len(results()) >= 5)
+        assert "Correct the bias" in page.follow("Check against the laboratory")
+        assert "methane" in (folder / "chart.html").read_text("utf-8")
+        assert load_model(folder / "gas.model").version == first.version
+
+        page.follow("Roll out the correction")
+        corrected = load_model(folder / "gas.model")
+        assert corrected.version != first.version
+        newer = f"SELECT * FROM result WHERE model_version = '{corrected.version}'"
+        eventually(lambda: influx.query(newer, "lab"))
+        eventually(lambda: results()[-1]["model_version"] == corrected.version)
+        assert [result["seq"] for result in results()] == list(range(1, len(results()) + 1))
+        assert {result["status"] for result in results()} == {"good"}
+        (mixture,) = read_spectra(folder / "mixtures" / "gas001.0")
+        before, after = (model.predict(mixture).values["methane"] for model in (first, corrected))
+        assert after - before == pytest.approx(3000, abs=50)
+
+        page.follow("Keep it running")
+        dashboards = folder / "monitoring" / "provisioning" / "dashboards" / "specvigil"
+        assert "methane" in (dashboards / "gas-gas.json").read_text("utf-8")
+        unit = (folder / "service" / "specvigil-gas.service").read_text("utf-8")
+        (start,) = re.findall(r"^ExecStart=.*", unit, re.MULTILINE)
+        assert str(from_wheel.folder) in start
+        assert str(folder / "station.toml") in start
+
+
+def test_own(from_wheel, tmp_path):
+    folder, port = tmp_path / "work", free_port()
+    with Tutorial("own", folder, from_wheel.environ, {8770: port}) as page:
+        page.follow("The instrument")
+        page.follow("The driver")
+        status, brix = page.follow("The recipe").splitlines()[-1].split()[:2]
+        assert status == "good"
+        (apple,) = rows(folder / "apple.csv")
+        assert float(brix) == pytest.approx(float(apple["brix"]), abs=0.5)
+
+        eventually(lambda: listening(port))
+        assert "Acme with" in page.follow("Run them together")
+        results = [json.loads(line) for line in (folder / "results.jsonl").read_text().splitlines()]
+        assert results
+        for result in results:
+            assert result["status"] == "good"
+            assert result["values"]["brix"] == pytest.approx(float(brix))

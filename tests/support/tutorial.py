@@ -1,0 +1,89 @@
+"""Follows a page of docs/tutorials as its reader does, a section at a time.
+
+| Block | What the reader does |
+|---|---|
+| `sh` | Runs it; or leaves it running, if its paragraph says "another terminal" |
+| `diff` | Makes the change in the last file that its paragraph names |
+| any other | Adds it to the end of that file, which may be new |
+"""
+
+import re
+import subprocess
+
+from support.needs import ROOT
+
+BLOCK = re.compile(r"(.*?)^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+class Tutorial:
+    """`ports` maps those on the page, and in the station that `init` writes, to the test's own."""
+
+    def __init__(self, name, folder, environ, ports):
+        self.folder, self.environ, self.ports = folder, environ, ports
+        page = self.with_ports((ROOT / "docs" / "tutorials" / f"{name}.md").read_text("utf-8"))
+        self.sections = [section.split("\n", 1) for section in page.split("\n## ")[1:]]
+        self.terminals = []
+        folder.mkdir()
+
+    def with_ports(self, text):
+        return re.sub(
+            r"\b\d{4}\b", lambda found: str(self.ports.get(int(found[0]), found[0])), text
+        )
+
+    def follow(self, heading):
+        """Do the next section, and return what its finished commands printed."""
+        title, text = self.sections.pop(0)
+        assert title == heading
+        printed = ""
+        for prose, language, code in BLOCK.findall(text):
+            paragraph = prose.strip().rpartition("\n\n")[2]
+            if language != "sh":
+                self.edit(re.findall(r"`(.+?)`", paragraph)[-1], language, code)
+            elif "another terminal" in paragraph:
+                self.start(code)
+            else:
+                printed += self.run(code)
+        return printed
+
+    def edit(self, name, language, code):
+        path = self.folder / name
+        text = self.with_ports(path.read_text("utf-8")) if path.exists() else ""
+        if language == "diff":
+            for old, new in re.findall(r"^-(.*)\n\+(.*)$", code, re.MULTILINE):
+                assert text.count(old) == 1, old
+                text = text.replace(old, new)
+        else:
+            text += f"\n{code}"
+        path.write_text(text, "utf-8")
+
+    def shell(self, code, **options):
+        return subprocess.Popen(
+            ["sh", "-ec", code], cwd=self.folder, env=self.environ, stdin=subprocess.DEVNULL,
+            encoding="utf-8", **options,
+        )  # fmt: skip
+
+    def run(self, code):
+        with self.shell(code, stdout=subprocess.PIPE) as process:
+            printed = process.stdout.read()
+        assert process.returncode == 0, code
+        return printed
+
+    def start(self, code):
+        with self.screen(len(self.terminals)).open("w") as screen:
+            self.terminals.append(self.shell(f"exec {code}", stdout=screen))
+
+    def screen(self, number):
+        """What a command that was left running has printed."""
+        return self.folder.parent / f"terminal{number}.txt"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, failure, *_):
+        ended = [terminal.args for terminal in self.terminals if terminal.poll() is not None]
+        for terminal in reversed(self.terminals):
+            terminal.terminate()
+            terminal.wait()
+        if not failure:
+            assert not ended
+            assert not self.sections, "the test does not follow the page to its end"
