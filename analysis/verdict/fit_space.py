@@ -43,11 +43,14 @@ def _floor(rows: Floats) -> float:
     return PRECISION * float(np.abs(rows).mean()) or 1e-12
 
 
-def _noise(spectra: Floats, scale: Floats) -> Floats:
+def _noise(spectra: Floats, scale: Floats, count: int | None = None) -> Floats:
     """What the components leave in each channel, with extra weight on its worst rows."""
     weighted = (spectra - spectra.mean(axis=0)) / scale
-    loadings = _components(weighted, _count(spectra))
-    squares = np.square(weighted - weighted @ loadings.T @ loadings)
+    loadings = _components(weighted, count or _count(spectra))
+    # As if each channel were left out: a component that follows one channel's own noise would
+    # make it look quiet, so weigh it more, and so follow it further.
+    own = np.sum(loadings**2, axis=0).clip(0, 0.99)
+    squares = np.square((weighted - weighted @ loadings.T @ loadings) / (1 - own))
     noise = np.mean(squares * squares, axis=0) ** 0.25 * scale
     # A channel that the components happen to fit closely is no quieter than its neighbours.
     nearby = uniform_filter1d(noise, 2 * max(len(noise) // 200, 2) + 1)
@@ -89,7 +92,10 @@ def _space(rows: Floats, scale: Floats, count: int, above_noise: bool = False) -
 
 
 def space_of_spectra(spectra: Floats) -> Space:
-    return _space(spectra, _noise(spectra, _spread(spectra)), _count(spectra), above_noise=True)
+    """The noise and the count of real components depend on each other, so it goes round twice."""
+    scale, most = _noise(spectra, _spread(spectra)), _count(spectra)
+    scale = _noise(spectra, scale, len(_space(spectra, scale, most, above_noise=True).loadings))
+    return _space(spectra, scale, most, above_noise=True)
 
 
 def space_of_readings(readings: Floats) -> Space:
