@@ -86,8 +86,10 @@ def export(
     with journal_of(station) as reader:
         names = reader.instruments()
         spectra = stages or kind == "spectra"
-        if spectra and not instrument and len(names) == 1:
-            instrument = names[0]
+        spectrometers = [name for name in names if names[name]] or list(names)
+        if spectra and not instrument and len(spectrometers) == 1:
+            instrument = spectrometers[0]
+            span = span._replace(instrument=instrument)
         if (spectra or instrument) and instrument not in (*names, "daemon"):
             raise InputError(f"give --instrument, as one of: {', '.join(names)}")
         if spectra:
@@ -96,13 +98,12 @@ def export(
             def found() -> Iterator["Spectrum"]:
                 return iter(run) if run is not None else (s for _, s in reader.spectra(span))
 
-            source = Path(instrument or "")
             if format == "json":
-                out.writelines(json_lines((source, tables.as_stored(s)) for s in found()))
+                out.writelines(json_lines((None, tables.as_stored(s)) for s in found()))
             else:
-                out.writelines(tables.spectra_table(source, found))
-            if stages:
-                typer.echo("The stages are proposed from the S-curve. Check them.", err=True)
+                out.writelines(tables.spectra_table(found))
+            if run:
+                print(*tables.proposal(run), sep="\n", file=sys.stderr)
         elif format == "json":
             out.writelines(record.json + b"\n" for record in reader.records(kind, span))
         else:
@@ -131,10 +132,10 @@ def replay(
     from specvigil.daemon.records import to_json
     from specvigil.spectra.spreadsheet import write_csv
 
-    model, settings = load_model(model_file), load_plan(station).instrument(instrument).settings
-    span = _span(settings.name, since, until)
+    model, plan = load_model(model_file), load_plan(station).instrument(instrument)
+    span = _span(plan.settings.name, since, until)
     with journal_of(station) as reader:
-        results = replay(reader, span, model, settings.cell)
+        results = replay(reader, span, model, plan)
         if format == "text":
             print(*comparison(results), sep="\n")
         elif format == "json":

@@ -1,5 +1,6 @@
 """The `specvigil` command."""
 
+import io
 import sys
 
 import typer
@@ -48,6 +49,8 @@ for commands in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would redirect it in a code page
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app()
     except InputError as error:

@@ -26,9 +26,8 @@ def swap(
     """
     from specvigil.analysis.model import load_model
     from specvigil.daemon.history import changes
-    from specvigil.daemon.plan import load_plan
 
-    print(changes.swap(load_plan(station), name, load_model(model_file)))
+    print(changes.swap(station, name, load_model(model_file)))
 
 
 @app.command()
@@ -41,11 +40,10 @@ def rollback(
 
     Example: specvigil rollback station.toml gas
     """
+    from specvigil.config.station_file import load_station
     from specvigil.daemon.history import changes
-    from specvigil.daemon.plan import load_plan
 
-    plan = load_plan(station)
-    print(changes.swap(plan, name, changes.previous_version(plan, name, to)))
+    print(changes.swap(station, name, changes.previous_version(load_station(station), name, to)))
 
 
 @app.command()

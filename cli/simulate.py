@@ -132,8 +132,6 @@ def _write(name: str, output: Path, count: int, opus_files: bool, seed: int) -> 
             write_table(draft, name, count, seed)
         draft.rename(output)
     material = MATERIALS[name]
-    print(
-        f"Wrote {count} simulated samples to {output} "
-        f"(--unit {material.unit} --signal {material.signal})",
-        file=sys.stderr,
-    )
+    options = f"--unit {material.unit} --signal {material.signal}"
+    hint = f"{output / 'concentrations.csv'} --spectra {output}" if output.is_dir() else options
+    print(f"Wrote {count} simulated samples to {output}. Train with: {hint}", file=sys.stderr)

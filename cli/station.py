@@ -21,7 +21,9 @@ def data_dir(station: Path) -> Path:
 @app.command()
 def check(
     station: StationFile,
-    probe: Annotated[bool, typer.Option("--probe", help="Also open each instrument.")] = False,
+    probe: Annotated[
+        bool, typer.Option("--probe", help="Also try each instrument and server.")
+    ] = False,
 ) -> None:
     """List every mistake in a station file and its models.
 
@@ -30,7 +32,7 @@ def check(
     from specvigil.daemon.plan import load_plan
     from specvigil.daemon.probe import probe_all
 
-    plan = load_plan(station)
+    plan = load_plan(station, secrets=True)
     for name, instrument in plan.instruments.items():
         models = [
             f"{model.name} {model.version}" + " (trained on simulation)" * model.simulated
@@ -62,7 +64,7 @@ def run(
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("specvigil").setLevel(logging.INFO)
     try:
-        daemon = Daemon(load_plan(station))
+        daemon = Daemon(load_plan(station, secrets=True))
         signal.signal(signal.SIGINT, lambda *_: daemon.stop())
         signal.signal(signal.SIGTERM, lambda *_: daemon.stop())
         if hasattr(signal, "SIGHUP"):  # Windows has none

@@ -1,6 +1,8 @@
 """What a station file may say."""
 
 import re
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
 from apscheduler.triggers.cron import CronTrigger
@@ -9,6 +11,7 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from specvigil.drivers.broker import Broker
 from specvigil.drivers.driver import Settings, StationPath
 from specvigil.drivers.server import ExistingFile, Server, read_secret
+from specvigil.spectra.errors import InputError
 
 DAEMON = "daemon"  # stands where an instrument's name would, for the station's own alarms
 Priority = Literal["low", "medium", "high"]
@@ -25,7 +28,9 @@ def plain_name(name: str) -> str:
 
 
 def _crontab(schedule: str) -> str:
-    CronTrigger.from_crontab(schedule, "UTC")
+    trigger = CronTrigger.from_crontab(schedule, "UTC")
+    if trigger.get_next_fire_time(None, datetime.now(UTC)) is None:
+        raise ValueError("that day never comes")
     *_, day, _, weekday = schedule.split()
     # APScheduler counts weekdays from Monday and requires both fields to match; cron does neither.
     if re.search(r"\d", weekday) or "*" not in (day, weekday):
@@ -54,6 +59,7 @@ class Retention(Settings):
 class Referencing(Settings):
     signal: Literal["absorbance", "reflectance", "transmittance"] | None = None  # from counts
     max_age: Positive = 86400
+    max_dark_age: Positive = 30 * 86400
     tolerance: Annotated[float, Field(gt=0, lt=1)] = 0.05
     schedule: Crontab | None = None
     purge_timeout: Seconds = 600
@@ -138,7 +144,12 @@ class Influx(Server):
     token_file: StationPath | None = None
 
     def token(self) -> str | None:
-        return read_secret(self.token_env, self.token_file)
+        token = read_secret(self.token_env, self.token_file)
+        if token and not token.isascii():
+            raise InputError(
+                "the token holds a character that no token has. Copy it without quotes"
+            )
+        return token
 
 
 class Web(Settings):
@@ -156,3 +167,11 @@ class Station(Settings):
     mqtt: Broker | None = None
     influx: Influx | None = None
     web: Web | None = None
+
+    def model_file(self, name: str) -> Path:
+        files = {path for each in self.instrument for path in (*each.models, *each.shadow_models)}
+        found = [path for path in files if path.stem == name]
+        if len(found) != 1:
+            names = ", ".join(sorted(path.stem for path in files))
+            raise InputError(f"{name!r} must name exactly one of the station's models ({names})")
+        return found[0]

@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,6 +26,10 @@ class Wiring:
 
     driver: type[Driver[Any]]
     settings: Settings
+
+    @property
+    def readings(self) -> Collection[str]:
+        return self.driver.readings(self.settings)
 
 
 class StationFile:
@@ -57,14 +61,15 @@ class StationFile:
         return identity
 
     def station(self) -> Station | None:
-        station = self._validate(Station, self._tables)
+        self.unique("[[instrument]]", self.names())
+        return self._validate(Station, self._tables)
+
+    def try_secrets(self) -> None:
         if broker := self._validate(Broker, self._tables.get("mqtt"), quiet=True):
             self.attempt("[mqtt]", broker.client)
         if influx := self._validate(Influx, self._tables.get("influx"), quiet=True):
             self.attempt("[influx]", influx.password)
             self.attempt("[influx]", influx.token)
-        self.unique("[[instrument]]", (table.get("name") for table in self._array("instrument")))
-        return station
 
     def instruments(self) -> list[tuple[InstrumentSettings, Wiring]]:
         found = []
@@ -150,6 +155,14 @@ class StationFile:
             name = entry.get("name") if isinstance(entry, dict) else None
             heading = f"[[{table}]] {name!r}" if name else f"[[{table}]] number {index + 1}"
         return f"{heading} {'.'.join(key for key in keys if isinstance(key, str))}".strip()
+
+
+def load_station(path: Path) -> Station:
+    """The settings alone, for when a model may be unreadable."""
+    file = StationFile(path)
+    if (station := file.station()) is None:
+        raise file.refusal()
+    return station
 
 
 def _unknown(key: str, schema: type[Settings]) -> str:

@@ -66,7 +66,9 @@ class AlarmBook:
         if message is None and key not in self.alarms:
             return
         alarm = self.declare(key, priority)
-        if alarm.active == (message is not None):
+        another_event = latched and message not in (None, alarm.message)
+        if alarm.active == (message is not None) and not another_event:
+            alarm.message = message or alarm.message  # shown at the next heartbeat
             return
         alarm.active = message is not None
         if message is not None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from specvigil.analysis.model import Model
 from specvigil.analysis.prediction import Prediction
 from specvigil.config.station import Cell
+from specvigil.daemon.records import described
 from specvigil.spectra.spectrum import Spectrum
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ def analyse(
         prediction = model.predict(spectrum, dry=dry, earlier=earlier)
     except Exception as error:  # a fault of ours must cost one result, and show
         log.exception("the model %s failed", model.name)
-        return Prediction("bad", [f"the model failed: {error!r}"])
+        return Prediction("bad", [f"the model failed: {described(error)}"])
     if cell and prediction.status != "bad":
         _correct_for_cell(prediction, cell, spectrum.readings)
     return prediction

@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 
 from specvigil.analysis.model import Model
+from specvigil.daemon import memory
 from specvigil.daemon.bulletin import Bulletin
 from specvigil.daemon.plan import Plan
 
@@ -41,8 +42,8 @@ def enter_into_service(plan: Plan, bulletin: Bulletin, who: str) -> None:
                 journal.remember(history_key(model.name), [*versions[-99:], model.version])
         running = [f"{model.name} {model.version}" for model in instrument.models]
         running += [f"{model.name} {model.version} (shadow)" for model in instrument.shadows]
-        before = journal.state.get(f"instrument/{name}/models", [])
+        before = journal.state.get(memory.key(name, "models"), [])
         if running != before:
-            journal.remember(f"instrument/{name}/models", running)
+            journal.remember(memory.key(name, "models"), running)
             change = f"{', '.join(before) or 'none'} -> {', '.join(running) or 'none'}"
             bulletin.audit(who, "models", change, name)

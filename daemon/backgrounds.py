@@ -72,15 +72,10 @@ def take_scheduled_reference(poller: Poller, broker: Broker) -> str:
         if not message.retain and message.payload.strip().lower() in (b"true", b"1"):
             purged.set()
 
-    def request(wanted: bool) -> None:
-        poller.recorder.ask(
-            lambda: bulletin.issue("purge", instrument.name, "", {"wanted": wanted})
-        )
-
     with _function_check(poller, "purging for a reference"):
         try:
             with closing(Subscription(broker, [topic], receive)):
-                request(True)
+                poller.request_purge(True)
                 until = time.monotonic() + settings.purge_timeout
                 while not purged.is_set():
                     if poller.stopping.wait(0.05) or time.monotonic() > until:
@@ -90,5 +85,4 @@ def take_scheduled_reference(poller: Poller, broker: Broker) -> str:
             _alarm(poller, f"the scheduled reference was not taken: {error}")
             raise
         finally:
-            request(False)
-            poller.stopping.wait(settings.settle)  # purge gas would read as a true zero
+            poller.end_purge()

@@ -26,6 +26,16 @@ def _acquisition(plan: InstrumentPlan) -> object:
     return plan.wiring, settings.interval, settings.schedule, settings.reference
 
 
+def _gives(plan: InstrumentPlan, kind: str, levels: str) -> bool:
+    """Whether an instrument still has the model and point of a retained topic."""
+    if kind not in ("result", "shadow", "stage"):
+        return True
+    _, model, *rest = levels.split("/")
+    point, points = rest[kind == "stage" :], plan.settings.points
+    names = [each.name for each in (plan.shadows if kind == "shadow" else plan.models)]
+    return model in names and (not points or set(point) <= points.keys())
+
+
 class Bench:
     """Belongs to the main thread."""
 
@@ -41,6 +51,7 @@ class Bench:
         for name in self.instruments.keys() - plan.instruments.keys():
             self.pollers.pop(name).stop()
             del self.instruments[name]
+            self._readings.forget(name)
         fresh = []
         for name, wanted in plan.instruments.items():
             old = self.instruments.get(name)
@@ -65,17 +76,16 @@ class Bench:
         for key in list(bulletin.alarms.alarms):
             if key[0] not in (DAEMON, *instruments):
                 bulletin.remove_alarm(key)
-        running = {
-            (kind, name, subject(model.name))
-            for name, i in instruments.items()
-            for kind, models in (("result", i.plan.models), ("shadow", i.plan.shadows))
-            for model in models
-        }
-        for _, _, kind, name, levels, _ in bulletin.present.records():
-            model = "/".join(levels.split("/")[:2])
-            retired = kind in ("result", "shadow") and (kind, name, model) not in running
-            if retired or name not in (DAEMON, *instruments):
-                bulletin.present.withdraw(kind, name, levels)
+        alarms = {(name, subject(*levels)) for name, *levels in bulletin.alarms.alarms}
+        for kind, name, levels in bulletin.retained():
+            if kind == "alarm":
+                gone = (name, levels) not in alarms
+            else:
+                gone = name != DAEMON and not (
+                    name in instruments and _gives(instruments[name].plan, kind, levels)
+                )
+            if gone:
+                bulletin.withdraw((kind, name, levels))
 
     def _start(self, name: str) -> None:
         if before := self.pollers.get(name):
@@ -87,6 +97,9 @@ class Bench:
         for name, instrument in self.instruments.items():
             if instrument.trigger:
                 scheduler.add_job(lambda n=name: self.pollers[n].poll_now(), instrument.trigger)
+            if instrument.plan.wiring.driver.drains:
+                tidy = partial(self._unless_checking, name, Poller.forget_bookmarks)
+                scheduler.add_job(tidy, "interval", minutes=10)
             reference, broker = instrument.plan.settings.reference, plan.station.mqtt
             if reference and reference.schedule and broker:
                 task = partial(take_scheduled_reference, broker=broker)

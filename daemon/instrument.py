@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
@@ -41,6 +41,7 @@ class Measurement:
     spectrum: Spectrum
     outcomes: list[Outcome] = field(default_factory=list)
     remember: dict[str, object] = field(default_factory=dict)
+    late: bool = False  # a file older than one already taken: history, not the present
 
     def readings(self) -> Prediction:
         """The readings as values in their own right."""
@@ -61,6 +62,7 @@ class Instrument:
         self.poll_seconds: float | None = None  # how long the last acquisition took
         self.latest: dict[str | None, Spectrum] = {}  # by measuring point
         self._readings = readings
+        readings.expect(self.name, plan.wiring.readings)
         schedule = plan.settings.schedule
         self.trigger = CronTrigger.from_crontab(schedule) if schedule else None
         self.restore({})
@@ -75,6 +77,7 @@ class Instrument:
         dry = memory.recall(state, self.name, "dry", memory.spectrum_from_json)
         self.dry = {point: dry[point, count] for point, count in sorted(dry)}
         self._dry_count = len(dry)
+        self._newest = memory.recall(state, self.name, "newest")
         earlier = memory.recall(state, self.name, "earlier")
         self._earlier = {point: rows for (point,), rows in earlier.items()}
 
@@ -84,7 +87,8 @@ class Instrument:
             return polls * max(self.plan.settings.interval, self.poll_seconds or 0)
         moment = after
         for _ in range(polls):
-            moment = self.trigger.get_next_fire_time(moment, moment + TICK) or moment
+            # In UTC: adding to a local time forgets which of a repeated hour it is in.
+            moment = self.trigger.get_next_fire_time(None, moment.astimezone(UTC) + TICK)
         return moment.timestamp() - after.timestamp()
 
     def patience(self) -> float:
@@ -111,13 +115,16 @@ class Instrument:
             if attached:
                 spectrum.readings = {**attached, **spectrum.readings}
         else:
-            self._readings.add(self.name, time, self.patience(), spectrum)
+            self._readings.add(self.name, time, 1.5 * self.period(time) + 2, spectrum)
         refusal = None
         try:
             measurement.spectrum = spectrum = self.references.apply(spectrum)
         except NoReferenceError as error:
             refusal = f"{error}. Take one with `specvigil reference`"
-        self.latest[spectrum.point] = spectrum
+        if plan.wiring.driver.drains:
+            self._judge_lateness(measurement)
+        if not measurement.late:
+            self.latest[spectrum.point] = spectrum
         cell, dry = plan.settings.cell, self.dry.get(spectrum.point or "")
         earlier = self._history(measurement)
         for shadow, models in ((False, plan.models), (True, plan.shadows)):
@@ -131,6 +138,22 @@ class Instrument:
                     prediction.doubt(f"{name}: {'; '.join(doubts[name])}")
                 measurement.outcomes.append(Outcome(model, shadow, prediction))
         return measurement
+
+    def fall_silent(self) -> None:
+        """A poll found nothing, so its earlier readings no longer stand."""
+        self._readings.end(self.name, now())
+
+    def _judge_lateness(self, measurement: Measurement) -> None:
+        """Times in the future are not believed, or all that follow would be late."""
+        point, time, present = (
+            measurement.spectrum.point or "",
+            measurement.time.timestamp(),
+            now().timestamp(),
+        )
+        measurement.late = time < self._newest.get((point,), 0) <= present
+        if not measurement.late:
+            self._newest[point,] = newest = min(time, present)
+            measurement.remember[memory.key(self.name, "newest", point)] = newest
 
     def _tidy(self, given: Spectrum) -> tuple[Spectrum, datetime]:
         """A copy that the journal can hold, whatever a driver or a file has put in it."""
@@ -156,7 +179,9 @@ class Instrument:
             if isinstance(value, str) or math.isfinite(value)
         }
         kind = given.unit, given.signal, given.percent
-        return Spectrum(x, y, *kind, time, name, point, readings, doubts, given.exposure), time
+        return Spectrum(
+            x, y, *kind, time, name, point, readings, tuple(dict.fromkeys(doubts)), given.exposure
+        ), time
 
     def _history(self, measurement: Measurement) -> list[Readings]:
         """The rows before this one. After a gap they are not "one poll ago", so none are given."""

@@ -13,7 +13,6 @@ from specvigil.spectra.spectrum import Spectrum
 
 
 def key(instrument: str, topic: str, *names: str) -> str:
-    """Topics: bookmark, reference, dry, earlier, stage, drift, alarm and laboratory."""
     levels = (quote(name, safe="", errors="surrogatepass") for name in names)
     return "/".join(("instrument", instrument, topic, *levels))
 
@@ -28,6 +27,11 @@ def recall(
         for at, value in state.items()
         if at.startswith(prefix)
     }
+
+
+def of_all(state: Mapping[str, Any], topic: str) -> list[Any]:
+    """Every instrument's values under a topic."""
+    return [value for at, value in state.items() if at.split("/")[2:3] == [topic]]
 
 
 def spectrum_to_json(spectrum: Spectrum) -> Body:

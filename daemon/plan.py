@@ -45,23 +45,13 @@ class Plan:
             raise InputError(f"{self.path}: name one instrument of {', '.join(self.instruments)}")
         return self.instruments[name]
 
-    def model_file(self, name: str) -> Path:
-        files = {
-            path
-            for instrument in self.station.instrument
-            for path in (*instrument.models, *instrument.shadow_models)
-        }
-        found = [path for path in files if path.stem == name]
-        if len(found) != 1:
-            names = ", ".join(sorted(path.stem for path in files))
-            raise InputError(f"{self.path}: {name!r} must name exactly one of its models ({names})")
-        return found[0]
 
-
-def load_plan(path: Path) -> Plan:
-    """Raises one InputError that lists every mistake."""
+def load_plan(path: Path, secrets: bool = False) -> Plan:
+    """Raises one InputError that lists every mistake. Only the daemon need have the `secrets`."""
     file = StationFile(path)
     station, rules, names = file.station(), file.alarms(), file.names()
+    if secrets:
+        file.try_secrets()
     loaded: dict[Path, Model | None] = {}
     instruments = {}
     for settings, wiring in file.instruments():
@@ -136,6 +126,9 @@ def _unmet(rule: AlarmRule, plan: InstrumentPlan) -> Iterator[str]:
             yield f"{rule.value!r} is a {'class' if classes else 'number'}. Change kind"
         elif not set(rule.classes) <= set(classes):
             yield f"classes must be among {', '.join(classes)}"
-    elif rule.model or any(model.unit for model in models):  # otherwise it names a reading
+    elif (readings := plan.wiring.readings) and not rule.model:
+        if rule.value not in readings:
+            yield f"there is no reading {rule.value!r}. The readings are: {', '.join(readings)}"
+    elif rule.model or any(model.unit for model in models):  # otherwise it may name a reading
         offered = ", ".join(f"{t} ({model.name})" for model in plan.models for t in model.targets)
         yield f"no live model gives {rule.value!r}. The values are: {offered}"

@@ -7,13 +7,15 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
+from specvigil.config.station import Referencing
 from specvigil.daemon import memory
 from specvigil.daemon.backoff import Backoff
 from specvigil.daemon.instrument import Instrument
 from specvigil.daemon.recorder import Recorder
+from specvigil.daemon.records import described
 from specvigil.drivers.driver import Driver, InstrumentError, SampleError
 from specvigil.spectra.errors import InputError
 
@@ -89,11 +91,40 @@ class Poller:
         self.instrument.restore(state)
         bookmarks = memory.recall(state, self.instrument.name, "bookmark")
         self._bookmarks = {name: value for (name,), value in bookmarks.items()}
+        if state.get(memory.key(self.instrument.name, "purge")):
+            self.end_purge()
         while not self.stopping.is_set():
             self._session()
             self.stopping.wait(self._backoff.next())
         self._refuse_tasks("the instrument is being stopped")
         self.ended.set()
+
+    def request_purge(self, wanted: bool) -> None:
+        name, bulletin = self.instrument.name, self.recorder.bulletin
+
+        def request() -> None:
+            bulletin.journal.remember(memory.key(name, "purge"), True)
+            bulletin.issue("purge", name, "", {"wanted": wanted})
+
+        self.recorder.ask(request)
+
+    def end_purge(self) -> None:
+        """Purge gas would read as a true zero, so the wait is made in full, even after a crash."""
+        instrument, journal = self.instrument, self.recorder.bulletin.journal
+        instrument.function_check = "waiting for the sample to displace the purge gas"
+        self.request_purge(False)
+        if not self.stopping.wait((instrument.plan.settings.reference or Referencing()).settle):
+            self.recorder.ask(lambda: journal.remember(memory.key(instrument.name, "purge"), None))
+            instrument.function_check = None
+
+    def forget_bookmarks(self) -> str:
+        """Those that the driver has emptied, such as of files long gone."""
+        name, journal = self.instrument.name, self.recorder.bulletin.journal
+        gone = [key for key, value in self.driver.bookmarks.items() if not value]
+        for key in gone:
+            del self.driver.bookmarks[key]
+            self.recorder.ask(partial(journal.remember, memory.key(name, "bookmark", key), None))
+        return f"forgot {len(gone)}"
 
     def _session(self) -> None:
         try:
@@ -109,7 +140,7 @@ class Poller:
         except (InstrumentError, SampleError, InputError, OSError) as error:
             self._fail(str(error) or repr(error))
         except Exception as error:  # a driver's own bug, which reopening may cure
-            self._fail(f"the driver failed: {error!r}", error)
+            self._fail(f"the driver failed: {described(error)}", error)
         finally:
             with suppress(Exception):
                 self.call(self.driver.close)
@@ -173,6 +204,8 @@ class Poller:
         instrument.advice = self.driver.advice()
         if spectrum is not None:
             self.recorder.record(instrument.measure(spectrum))
+        elif not self.driver.drains:
+            instrument.fall_silent()
         if instrument.failure:
             log.info("%s: working again", instrument.name)
         instrument.failure = None

@@ -10,10 +10,8 @@ class Present:
         self._latest: dict[tuple[str, str, str], Record] = {}
 
     def show(self, record: Record) -> None:
+        """An empty record withdraws its topic."""
         self._latest[record[2:5]] = Record(0, *record[1:])
-
-    def withdraw(self, kind: str, instrument: str, subject: str) -> None:
-        self._latest.pop((kind, instrument, subject), None)
 
     def records(self) -> list[Record]:
         return list(self._latest.values())

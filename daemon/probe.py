@@ -1,4 +1,4 @@
-"""Opens each instrument once, to say what is there or what to fix."""
+"""Opens each instrument and server once, to say what is there or what to fix."""
 
 import threading
 from collections.abc import Callable
@@ -6,13 +6,16 @@ from concurrent.futures import Future
 from contextlib import closing
 
 from specvigil.config.station_file import Wiring
-from specvigil.daemon import mailbox
+from specvigil.daemon.lock import is_running
 from specvigil.daemon.plan import Plan
+from specvigil.daemon.present import Present
+from specvigil.daemon.sinks.choice import sinks_of
+from specvigil.daemon.sinks.sink import UnavailableError
 from specvigil.spectra.errors import InputError
 
 
 def probe_all(plan: Plan, say: Callable[[str], None]) -> None:
-    if mailbox.is_served(plan.station.station.data_dir):
+    if is_running(plan.station.station.data_dir):
         # A second speaker on a serial line would garble the daemon's measurements.
         raise InputError("the station is running. Use `specvigil status`, or stop it to probe")
     problems = []
@@ -23,8 +26,15 @@ def probe_all(plan: Plan, say: Callable[[str], None]) -> None:
             problems.append(
                 f"\n  {name}: {str(error) or 'no answer. Check the instrument and cable'}"
             )
+    for sink in sinks_of(plan.station, Present()):
+        try:
+            with closing(sink):
+                sink.connect()
+            say(f"{sink.name}: answers")
+        except UnavailableError as error:
+            problems.append(f"\n  {sink.name}: {error}")
     if problems:
-        raise InputError(f"{plan.path}: some instruments did not open:{''.join(problems)}")
+        raise InputError(f"{plan.path}: not everything answers:{''.join(problems)}")
 
 
 def _probe(wiring: Wiring) -> str:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from specvigil.daemon.bulletin import Bulletin, subject
 from specvigil.daemon.instrument import Measurement
-from specvigil.daemon.records import Body
+from specvigil.daemon.records import Body, described
 from specvigil.daemon.upkeep import Upkeep
 from specvigil.daemon.watch import Watch
 from specvigil.spectra.errors import InputError
@@ -107,7 +107,7 @@ class Recorder:
         except InputError as error:
             answer.set_exception(error)
         except BaseException as error:
-            answer.set_exception(RecorderStoppedError(repr(error)))
+            answer.set_exception(RecorderStoppedError(described(error)))
             raise
         else:
             answer.set_result(result)
@@ -120,7 +120,7 @@ class Recorder:
         if not len(spectrum.y):
             read = measurement.readings()
             reading = {"status": read.status, "reasons": read.reasons, "values": read.values}
-            issue("reading", name, subject(point), about | reading, time, stored)
+            issue("reading", name, subject(point), about | reading, time, stored, measurement.late)
         for model, shadow, prediction in measurement.outcomes:
             body = about | {"model": model.name, "model_version": model.version}
             body |= prediction.fields()
@@ -129,7 +129,7 @@ class Recorder:
             if model.simulated:
                 body["simulated"] = True
             kind = "shadow" if shadow else "result"
-            issue(kind, name, subject(model.name, point), body, time, stored)
+            issue(kind, name, subject(model.name, point), body, time, stored, measurement.late)
         for key, value in measurement.remember.items():
             journal.remember(key, value)
         if watch := self.watches.get(name):

@@ -67,6 +67,11 @@ def printable(text: str | None) -> str | None:
     return str(text).encode(errors="backslashreplace").decode() if text else None
 
 
+def described(error: BaseException) -> str:
+    """Not its repr, which can quote a whole request, with its secrets."""
+    return f"{type(error).__name__}: {error}"
+
+
 def to_json(body: object) -> bytes:
     try:
         return orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)

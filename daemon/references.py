@@ -90,9 +90,10 @@ class References:
                 raise NoReferenceError(f"the {kind} spectrum was taken with other settings")
             age = _age(kept.time)
             old = f"the {kind} spectrum is {age / 3600:.1f} hours old"
-            if age > 2 * settings.max_age:
+            most = settings.max_dark_age if kind == "dark" else settings.max_age
+            if age > 2 * most:
                 raise NoReferenceError(old)
-            doubts += (old,) if age > settings.max_age else ()
+            doubts += (old,) if age > most else ()
         if not signal:
             return dataclasses.replace(spectrum, doubts=doubts)
         dark = self._dark(spectrum)

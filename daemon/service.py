@@ -23,15 +23,16 @@ from specvigil.daemon.instrument import Instrument
 from specvigil.daemon.journal import format
 from specvigil.daemon.journal.retention import Keeper
 from specvigil.daemon.journal.salvage import mark_damaged
-from specvigil.daemon.journal.writer import Journal, claim
+from specvigil.daemon.journal.writer import Journal
+from specvigil.daemon.lock import claim
 from specvigil.daemon.mailbox import Mailbox
 from specvigil.daemon.notify import Watchdog, notify
 from specvigil.daemon.plan import Plan, load_plan
+from specvigil.daemon.present import Present
 from specvigil.daemon.recorder import Recorder, RecorderStoppedError
-from specvigil.daemon.records import Body
+from specvigil.daemon.records import Body, described
+from specvigil.daemon.sinks.choice import sinks_of
 from specvigil.daemon.sinks.delivery import Delivery
-from specvigil.daemon.sinks.mqtt import MqttSink
-from specvigil.daemon.sinks.sink import Sink
 from specvigil.daemon.status import status
 from specvigil.daemon.upkeep import Upkeep
 from specvigil.spectra.errors import InputError
@@ -40,6 +41,7 @@ log = logging.getLogger(__name__)
 TICK = 0.1  # seconds between the main thread's rounds
 CLOCK_STEP = 2.0  # seconds of disagreement between the two clocks that count as a step
 LAST_DELIVERY = 5.0  # seconds given to the sinks when stopping; the journal keeps the rest
+STALL = 120.0
 FIXED = ("station", "journal", "mqtt", "influx", "web")  # tables that a reload cannot change
 
 
@@ -60,25 +62,18 @@ class Daemon:
         self._stopping = False
         self._reloads: queue.SimpleQueue[tuple[str, Future[str]]] = queue.SimpleQueue()
         self._lock = claim(self.data_dir)
-        sinks = [name for name in ("mqtt", "influx") if getattr(plan.station, name)]
+        self._mailbox = Mailbox(self.data_dir, self.command)
+        present = Present()
+        sinks = sinks_of(plan.station, present)
         with self._noting_damage():
-            journal = Journal(self.data_dir, sinks)
-            self.bulletin = Bulletin(plan.station.station.name, journal)
-            self._deliveries = {sink.name: Delivery(sink, journal) for sink in self._sinks()}
+            journal = Journal(self.data_dir, [sink.name for sink in sinks])
+            self.bulletin = Bulletin(plan.station.station.name, journal, present)
+            self._deliveries = {sink.name: Delivery(sink, journal) for sink in sinks}
             keeper = Keeper(journal, plan.station.journal)
         self.upkeep = Upkeep(self.bulletin, keeper, self._deliveries, self.instruments)
         self.recorder = Recorder(self.bulletin, self.upkeep)
         self.bench = Bench(self.instruments, self.recorder, self._crew)
         self._scheduler = BackgroundScheduler(job_defaults={"misfire_grace_time": 30})
-
-    def _sinks(self) -> Iterator[Sink]:
-        station = self.plan.station
-        if station.mqtt:
-            yield MqttSink(station.mqtt, station.station.name, self.bulletin.present)
-        if station.influx:
-            from specvigil.daemon.sinks.influx import InfluxSink  # slow to import
-
-            yield InfluxSink(station.influx)
 
     @contextmanager
     def _noting_damage(self) -> Iterator[None]:
@@ -115,13 +110,13 @@ class Daemon:
             with suppress(RecorderStoppedError):  # the crew holds the cause
                 self._start(stack)
                 notify("READY=1")
-                self._supervise(stack, duration)
+                self._supervise(duration)
             notify("STOPPING=1")
             stack.close()
             if isinstance(error := self._crew.error, sqlite3.DatabaseError):
                 raise error
             if error:
-                raise DaemonError(f"stopped by an internal error: {error!r}") from error
+                raise DaemonError(f"stopped by an internal error: {described(error)}") from error
 
     def _start(self, stack: ExitStack) -> None:
         """Each part's ending goes on the stack, so that they end in the opposite order."""
@@ -144,20 +139,23 @@ class Daemon:
         stack.callback(self._scheduler.shutdown, wait=False)
 
     def _last_words(self) -> None:
-        with suppress(RecorderStoppedError):
-            self.recorder.ask(self.recorder.sign_off).result()
+        with suppress(RecorderStoppedError, TimeoutError):
+            self.recorder.ask(self.recorder.sign_off).result(30)
 
-    def _supervise(self, stack: ExitStack, duration: float | None) -> None:
-        mailbox, watchdog = Mailbox(self.data_dir, self.command), Watchdog()
-        stack.callback(mailbox.close)
+    def _supervise(self, duration: float | None) -> None:
+        watchdog = Watchdog()
         until = float("inf") if duration is None else time.monotonic() + duration
-        offset = time.time() - time.monotonic()
+        offset, stalled, moved_at = time.time() - time.monotonic(), 0, 0.0
         while not (self._stopping or self._crew.error) and time.monotonic() < until:
             with suppress(queue.Empty):
                 self._reload(*self._reloads.get(timeout=TICK))
-            mailbox.serve()
+            self._mailbox.serve()
             self.bench.replace_hung()
             watchdog.feed(self.recorder.moved_at)
+            stalled = stalled + 1 if self.recorder.moved_at == moved_at else 0
+            moved_at = self.recorder.moved_at
+            if stalled * TICK > STALL:  # counted in rounds, as the whole process may be paused
+                raise DaemonError(f"the journal's disk has not answered for {STALL:g} s")
             step = time.time() - time.monotonic() - offset
             offset += step
             if abs(step) > CLOCK_STEP:
@@ -170,11 +168,11 @@ class Daemon:
     def _reload(self, who: str, answer: Future[str]) -> None:
         notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
         try:
-            plan = load_plan(self.plan.path)
+            plan = load_plan(self.plan.path, secrets=True)
             old, new = self.plan.station, plan.station
             if changed := [f"[{t}]" for t in FIXED if getattr(old, t) != getattr(new, t)]:
                 raise InputError(f"a change to {', '.join(changed)} needs a restart")
-        except (InputError, OSError) as error:
+        except Exception as error:  # whatever it is, the old plan still works
             refusal: str | None = f"the station runs on as it was, since {error}"
             answer.set_exception(InputError(refusal))
         else:

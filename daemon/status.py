@@ -20,8 +20,8 @@ def status(daemon: "Daemon") -> Body:
     }
     alarms = []
     for record in daemon.bulletin.present.records():
-        instrument = instruments.get(record.instrument)
-        if record.kind == "alarm":
+        instrument = instruments.get(record.instrument) if record.json else None
+        if record.kind == "alarm" and record.json:
             alarms.append(record.body)
         elif instrument and record.kind == "health":
             instrument["health"] = record.body

@@ -31,6 +31,7 @@ class Upkeep:
         self._deliveries, self._instruments = deliveries, instruments
         self._seen = self._journal.counts.copy()
         self._dropped_at = self._failed_at = time.monotonic()
+        self._damage_counted = dict.fromkeys(deliveries, 0)
         self._up_at = dict.fromkeys(deliveries, time.monotonic())
         self._size, self._roll_call_at = 0, 0.0
         for key in list(bulletin.alarms.alarms):
@@ -61,6 +62,12 @@ class Upkeep:
         self._review_journal()
         if heartbeat:
             self._bulletin.issue("counts", DAEMON, "", self.counts())
+            if (
+                self._roll_call_at
+                and "mqtt" in self._deliveries
+                and self._deliveries["mqtt"].connected
+            ):
+                self._bulletin.forget_withdrawn()
             hourly = time.monotonic() >= self._roll_call_at
             self._roll_call_at = time.monotonic() + 3600 if hourly else self._roll_call_at
             for alarm in self._bulletin.alarms.alarms.values():
@@ -77,8 +84,8 @@ class Upkeep:
             f"the server refuses records ({delivery.refusal}). They are kept and offered again"
         )
         self._alarm(f"{name}-refused", "medium", refusal if delivery.cursor.set_aside else None)
-        if damaged := delivery.reader.damaged - self._seen[name]:
-            self._seen[name] += damaged
+        if damaged := delivery.reader.damaged - self._damage_counted[name]:
+            self._damage_counted[name] += damaged
             self._journal.count("damaged_records", damaged)
 
     def _review_journal(self) -> None:

@@ -42,6 +42,7 @@ class Watch:
             *(rule.point for rule in plan.rules if rule.point),
         ]
         self._heard = {p: self._heard.get(p, (time.monotonic(), None)) for p in points or [None]}
+        self._verdicts = {p: verdict for p, verdict in self._verdicts.items() if p in self._heard}
         self._conditions = {k: c for k, c in self._conditions.items() if c.rule == rules.get(k[0])}
         usual = memory.recall(self._bulletin.journal.state, self._name, "drift")
         self._drifts = {
@@ -70,25 +71,29 @@ class Watch:
         sources = {model.name: prediction for model, _, prediction in live}
         if not live or not len(spectrum.y):  # the readings themselves, or a bare spectrum
             sources[""] = measurement.readings()
+        reasons = list(dict.fromkeys(r for source in sources.values() for r in source.reasons))
+        stray = bool(self.instrument.plan.settings.points) and point is None
+        self._alarms.set((self._name, "sample", None), "low", "; ".join(reasons) if stray else None)
+        if stray:  # such as a standard: it says nothing of any point
+            return
+        unserved = self._apply_rules(measurement, sources)
+        if measurement.late:
+            return
         for model, _, prediction in live:
             self._track_drift(model.version, prediction)
             for target in model.classes:
                 self._track_stage(measurement, model.name, target, prediction)
         statuses = {prediction.status for prediction in sources.values()}
-        reasons = list(dict.fromkeys(r for source in sources.values() for r in source.reasons))
-        if unserved := self._apply_rules(measurement, sources):
+        if unserved:
             statuses.add("bad")
             reasons = reasons or [f"there is no value {name!r} for its alarm" for name in unserved]
         worst = "bad" if "bad" in statuses else "uncertain" if "uncertain" in statuses else "good"
-        place = point if point in self._heard else None
-        if place not in self._heard:  # a stray sample must not mark the instrument for ever
-            self._alarms.set((self._name, "sample", None), "low", "; ".join(reasons) or None)
-            return
-        self._alarms.set((self._name, "sample", None), "low", None)
-        self._verdicts[place] = (worst, reasons)
+        self._verdicts[point] = (worst, reasons)
         if worst != "bad":
-            self._heard[place] = (time.monotonic(), self.instrument.patience())
-            self._alarms.set((self._name, "stale", place), "high", None)
+            heard = (time.monotonic(), self.instrument.patience())
+            for place in {point} | ({None} & self._heard.keys()):
+                self._heard[place] = heard
+                self._alarms.set((self._name, "stale", place), "high", None)
 
     def _apply_rules(
         self, measurement: Measurement, sources: Mapping[str, Prediction]
@@ -117,7 +122,8 @@ class Watch:
                 alarm = self._alarms.declare(key, rule.priority)
                 condition = Condition(rule, alarm.message if alarm.active else None)
                 self._conditions[key[1:]] = condition
-            message = condition.update(measurement.time.timestamp(), value, source.status == "good")
+            good = source.status == "good" and not measurement.late
+            message = condition.update(measurement.time.timestamp(), value, good)
             self._alarms.set(key, rule.priority, message)
         return unserved
 

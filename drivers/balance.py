@@ -44,6 +44,10 @@ class Balance(Driver[BalanceSettings]):
     _line: SerialLine | None = None
     _sbi_unit = ""  # SBI leaves the unit out while the weight moves
 
+    @classmethod
+    def readings(cls, settings: BalanceSettings) -> list[str]:
+        return ["mass_g", "water_pct"] if settings.dry_mass_g else ["mass_g"]
+
     @property
     def deadline(self) -> float:
         return 30 + 10 * self.settings.timeout

@@ -23,10 +23,11 @@ class Broker(Server):
     # Only MQTT 5 says when it refuses a message, so the older protocol is never a fallback.
     protocol: Literal["5", "3.1.1"] = "5"
 
-    def client(self) -> mqtt.Client:
-        """An unconnected client. Its id is the broker's to choose, so that none evicts another."""
+    def client(self, name: str = "") -> mqtt.Client:
+        """An unconnected client. The broker ends any earlier session of the same name."""
         client = mqtt.Client(
             CallbackAPIVersion.VERSION2,
+            name,
             protocol=mqtt.MQTTv5 if self.protocol == "5" else mqtt.MQTTv311,
             reconnect_on_failure=False,
         )

@@ -1,7 +1,8 @@
 """What every driver is. Pacing, deadlines and reconnection belong to the daemon."""
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, ClassVar, Generic, Literal, TypeVar
 
@@ -30,7 +31,9 @@ class Settings(BaseModel):
 
 def _beside_station(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    return folder / path.expanduser()
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a null character")
+    return folder / os.path.expanduser(path)  # noqa: PTH111 (Path's raises for "~nobody")
 
 
 StationPath = Annotated[Path, Field(strict=False), AfterValidator(_beside_station)]
@@ -49,6 +52,11 @@ class Driver(ABC, Generic[S]):
         # Where earlier runs got to. The daemon journals each spectrum's `bookmark` (key, value)
         # in the same transaction as its results, so a crash neither skips nor repeats one.
         self.bookmarks = dict(bookmarks or {})
+
+    @classmethod
+    def readings(cls, settings: S) -> Collection[str]:
+        """The names of the readings that it gives, if they are known beforehand."""
+        return ()
 
     @property
     def deadline(self) -> float:

@@ -23,6 +23,7 @@ from specvigil.spectra.read import holds_table, read_spectra
 from specvigil.spectra.spectrum import Spectrum
 
 PATIENCE = 5  # times `settle`: how long a file that looks unfinished gets to be finished
+FORGET = 7 * 86400  # seconds for which a deleted file is remembered
 TEXT = (".csv", ".tsv", ".txt", ".dpt", ".asc", ".prn")  # no stated length: only a newline ends it
 
 
@@ -93,6 +94,8 @@ class FolderFollower(Driver[S]):
     def __init__(self, settings: S, bookmarks: Mapping[str, str] | None = None) -> None:
         super().__init__(settings, bookmarks)
         self._watches: dict[str, _Watch] = {}
+        self._gone: dict[str, float] = {}  # since when each file has been missed
+        self._forget_at = 0.0
         self._files: deque[str] = deque()
         self._spectra: deque[Spectrum] = deque()
 
@@ -138,7 +141,7 @@ class FolderFollower(Driver[S]):
         self._spectra.clear()
 
     def _mark(self, name: str) -> Mark:
-        return Mark(*json.loads(self.bookmarks.get(name, "[]")))
+        return Mark(*json.loads(self.bookmarks.get(name) or "[]"))
 
     def _listing(self, folder: Path, prefix: str = "") -> Iterator[tuple[int, str, str]]:
         pattern = self.settings.pattern
@@ -185,6 +188,14 @@ class FolderFollower(Driver[S]):
             if not watch.done and now - watch.waiting >= self.settings.settle
         )
         self._scanned = now
+        if watches and now >= self._forget_at:  # an empty folder may be a share that is unmounted
+            self._forget_the_long_gone(now)
+
+    def _forget_the_long_gone(self, now: float) -> None:
+        gone = self.bookmarks.keys() - set(map(_key, self._watches))
+        self._gone = {key: self._gone.get(key, now) for key in gone}
+        self.bookmarks |= {key: "" for key, since in self._gone.items() if now - since > FORGET}
+        self._forget_at = now + FORGET / 100
 
     def _take(self, name: str) -> None:
         file, watch, mark = self.settings.path / name, self._watches[name], self._mark(_key(name))

@@ -34,6 +34,10 @@ class Sensors(Driver[SensorsSettings]):
     schema = SensorsSettings
     _subscription: Subscription | None = None
 
+    @classmethod
+    def readings(cls, settings: SensorsSettings) -> list[str]:
+        return list(settings.sensors)
+
     def open(self) -> str:
         sensors = self.settings.sensors
         self._latest: dict[str, tuple[float, float | str]] = {}

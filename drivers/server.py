@@ -42,6 +42,10 @@ class Server(Settings):
         if parts.scheme not in cls.ports or not parts.hostname or parts.port == 0:
             forms = " or ".join(f"{scheme}://HOST:{port}" for scheme, port in cls.ports.items())
             raise ValueError(f"write it as {forms}")
+        try:
+            parts.hostname.encode("idna")
+        except UnicodeError:
+            raise ValueError(f"{parts.hostname!r} is not a host's name or address") from None
         return url.rstrip("/")
 
     @model_validator(mode="after")

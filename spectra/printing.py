@@ -15,7 +15,7 @@ from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.spreadsheet import write_csv
 from specvigil.spectra.units import signal_word
 
-Found = Iterable[tuple[Path, Spectrum]]
+Found = Iterable[tuple[Path | None, Spectrum]]  # None: from a journal
 
 
 def _array(values: Floats) -> bytes:
@@ -28,8 +28,8 @@ def _time(spectrum: Spectrum) -> str | None:
     return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ") if time else None
 
 
-def _name(file: Path) -> str:
-    return os.fsencode(file).decode(errors="replace")
+def _name(file: Path | None) -> str | None:
+    return os.fsencode(file).decode(errors="replace") if file else None
 
 
 def json_lines(found: Found) -> Iterator[bytes]:
@@ -45,9 +45,9 @@ def json_lines(found: Found) -> Iterator[bytes]:
         yield orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def _named_cells(file: Path, s: Spectrum) -> dict[str, object]:
-    cells: dict[str, object] = {"id": s.id or _name(Path(file.name))}
-    if s.x.size:  # without channels, a `file` column would name files to read
+def _named_cells(file: Path | None, s: Spectrum) -> dict[str, object]:
+    cells: dict[str, object] = {"id": s.id or _name(file and Path(file.name))}
+    if file and s.x.size:  # without channels, a `file` column would name files to read
         cells["file"] = _name(file)
     cells |= {name: value for name, value in (("time", _time(s)), ("point", s.point)) if value}
     if s.unit or s.signal:

@@ -2,11 +2,11 @@
 
 import shutil
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from specvigil.daemon.journal import format
 from specvigil.daemon.journal.reader import JournalReader
-from specvigil.daemon.journal.sequence import leap_when_restored
 from specvigil.spectra.errors import InputError
 
 
@@ -18,7 +18,8 @@ def back_up(reader: JournalReader, folder: Path) -> None:
         partial = Path(scratch, "backup")
         partial.mkdir(mode=0o750)
         reader.back_up(partial / format.FILE)
-        leap_when_restored(partial, reader.state().get("head", {}).get("seq", 0))
+        with closing(format.connect(partial / format.FILE, "rw")) as copy:
+            copy.execute("INSERT OR REPLACE INTO state VALUES ('backup', 'true')")
         if (models := reader.path.with_name("models")).is_dir():
             shutil.copytree(models, partial / "models")
         partial.rename(folder)

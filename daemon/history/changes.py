@@ -2,19 +2,20 @@
 
 import copy
 import dataclasses
-from contextlib import suppress
 from pathlib import Path
 
 from specvigil.analysis.files import write_whole
 from specvigil.analysis.laboratory import LaboratoryCheck, corrected
 from specvigil.analysis.model import Model, load_model
-from specvigil.config.station import Identity
+from specvigil.config.station import Identity, Station
+from specvigil.config.station_file import load_station
 from specvigil.daemon import mailbox
 from specvigil.daemon.archive import archive, archived, history_key
 from specvigil.daemon.bulletin import Bulletin
 from specvigil.daemon.journal.format import FILE
 from specvigil.daemon.journal.reader import JournalReader
-from specvigil.daemon.journal.writer import Journal, claim
+from specvigil.daemon.journal.writer import Journal
+from specvigil.daemon.lock import claim, is_running
 from specvigil.daemon.plan import Plan, load_plan
 from specvigil.daemon.records import Body
 from specvigil.spectra.errors import InputError
@@ -22,7 +23,7 @@ from specvigil.spectra.errors import InputError
 
 def note(station: Identity, action: str, detail: str, keep: Body) -> None:
     """Put an entry in the audit log, and `keep` in the journal's state."""
-    with suppress(mailbox.NotRunningError):
+    if is_running(station.data_dir):
         mailbox.ask(station.data_dir, "note", action=action, detail=detail, keep=keep)
         return
     with claim(station.data_dir):
@@ -33,32 +34,47 @@ def note(station: Identity, action: str, detail: str, keep: Body) -> None:
             raise InputError(f"cannot write the journal in {station.data_dir}: {journal.failure}")
 
 
-def swap(plan: Plan, name: str, candidate: Model) -> str:
+def swap(station_file: Path, name: str, candidate: Model) -> str:
     """Put a model in another's place. Unless the whole station accepts it, nothing changes."""
-    path, data_dir = plan.model_file(name), plan.station.station.data_dir
-    before, old = path.read_bytes(), load_model(path)
-    if (old.unit is None) != (candidate.unit is None) or set(old.targets) - set(candidate.targets):
+    station = load_station(station_file)
+    path, data_dir = station.model_file(name), station.station.data_dir
+    before, old = path.read_bytes(), _readable(path)
+    if old is None:
+        write_whole(path.with_name(f"{path.name}.unreadable"), before)
+    elif (old.unit is None) != (candidate.unit is None) or {*old.targets} - {*candidate.targets}:
         raise InputError(
             f"{name} gives {old.targets}, and the new model {candidate.targets}. "
             "To run a different kind of model, name it in the station file and reload"
         )
-    archive(data_dir, old)
-    copy.copy(candidate).save(path)
-    change = f"{name} is now version {candidate.version}, and was {old.version}"
+    else:
+        archive(data_dir, old)
+    change = (
+        f"{name} is now version {candidate.version}, and was {old.version if old else 'unreadable'}"
+    )
     try:
-        load_plan(plan.path)
-        mailbox.ask(data_dir, "reload")
-    except mailbox.NotRunningError:
-        versions = [*_versions(data_dir, name), old.version, candidate.version]
-        note(plan.station.station, "models", change, {history_key(name): versions})
-    except InputError:
+        copy.copy(candidate).save(path)
+        load_plan(station_file)
+        if is_running(data_dir):
+            mailbox.ask(data_dir, "reload")
+        else:
+            archive(data_dir, load_model(path))
+            versions = [*_versions(data_dir, name), *(m.version for m in (old, candidate) if m)]
+            note(station.station, "models", change, {history_key(name): versions})
+    except BaseException:
         write_whole(path, before)
         raise
     return change
 
 
+def _readable(path: Path) -> Model | None:
+    try:
+        return load_model(path)
+    except InputError:
+        return None
+
+
 def accept_corrections(plan: Plan, model: Model, checks: list[LaboratoryCheck]) -> str:
-    path = plan.model_file(model.name)
+    path = plan.station.model_file(model.name)
     if sum(path in instrument.models for instrument in plan.station.instrument) > 1:
         raise InputError(f"several instruments run {path}. Give this one a copy of its own first")
     revised = model
@@ -67,7 +83,9 @@ def accept_corrections(plan: Plan, model: Model, checks: list[LaboratoryCheck]) 
             revised = corrected(revised, dataclasses.replace(check, version=revised.version))
     if revised is model:
         raise InputError("no correction is proposed, so there is none to accept")
-    return swap(plan, model.name, revised.revised(about=revised.about | {"parent": model.version}))
+    return swap(
+        plan.path, model.name, revised.revised(about=revised.about | {"parent": model.version})
+    )
 
 
 def _versions(data_dir: Path, name: str) -> list[str]:
@@ -77,9 +95,10 @@ def _versions(data_dir: Path, name: str) -> list[str]:
         return list(reader.state().get(history_key(name), []))
 
 
-def previous_version(plan: Plan, name: str, version: str | None) -> Model:
+def previous_version(station: Station, name: str, version: str | None) -> Model:
     """By default, the version that was in service before this one first was."""
-    data_dir, current = plan.station.station.data_dir, load_model(plan.model_file(name)).version
+    data_dir, model = station.station.data_dir, _readable(station.model_file(name))
+    current = model.version if model else "unreadable"
     versions = _versions(data_dir, name)
     trail: list[str] = []
     for each in [*versions, current]:  # going back to a version cancels those since

@@ -1,20 +1,21 @@
 """The journal's records and spectra as tables."""
 
 import dataclasses
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
-from pathlib import Path
+from itertools import groupby, islice
 
 import numpy as np
 
 from specvigil.analysis.stages import propose_stages
-from specvigil.daemon.records import Body, flattened
+from specvigil.daemon.records import Body, flattened, stamp
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.printing import csv_lines
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import RATIOS, convert_signal
 
+log = logging.getLogger(__name__)
 WATER = ("water_pct", "mass_g")  # a balance's readings
 
 
@@ -32,11 +33,11 @@ def rows(bodies: Callable[[], Iterable[Body]]) -> Iterator[Iterable[object]]:
         yield map(dict(flattened(body)).get, header)
 
 
-def spectra_table(source: Path, spectra: Callable[[], Iterable[Spectrum]]) -> Iterator[bytes]:
+def spectra_table(spectra: Callable[[], Iterable[Spectrum]]) -> Iterator[bytes]:
     """A table that `train` reads, with the readings that were attached to each spectrum."""
     blank = dict.fromkeys((name for spectrum in spectra() for name in spectrum.readings), "")
     found = (
-        (source, dataclasses.replace(as_stored(s), readings={**blank, **s.readings}))
+        (None, dataclasses.replace(as_stored(s), readings={**blank, **s.readings}))
         for s in spectra()
     )
     header = None
@@ -51,8 +52,9 @@ def spectra_table(source: Path, spectra: Callable[[], Iterable[Spectrum]]) -> It
 
 
 def as_stored(spectrum: Spectrum) -> Spectrum:
-    """So that it prints without digits that the journal never held."""
-    return dataclasses.replace(spectrum, y=spectrum.y.astype(np.float32))
+    """So that it prints with a name, and without digits that the journal never held."""
+    name = spectrum.id or (spectrum.time and stamp(spectrum.time))
+    return dataclasses.replace(spectrum, id=name or None, y=spectrum.y.astype(np.float32))
 
 
 def with_stages(run: list[Spectrum]) -> list[Spectrum]:
@@ -61,6 +63,11 @@ def with_stages(run: list[Spectrum]) -> list[Spectrum]:
     A balance weighs the whole specimen, and water reaches its points one after another. So with
     several points, each is staged by the S-curve of its own spectra.
     """
+    if not run:
+        raise InputError("the journal has no spectra of that time. Check --since and --until")
+    if any(s.point for s in run) and (strays := [s.id for s in run if not s.point]):
+        log.warning("left out %d samples of no point, such as %s", len(strays), strays[0])
+        run = [s for s in run if s.point]
     points: dict[str | None, list[Spectrum]] = defaultdict(list)
     for spectrum in run:
         points[spectrum.point].append(spectrum)
@@ -73,7 +80,23 @@ def with_stages(run: list[Spectrum]) -> list[Spectrum]:
             stages |= dict(zip(spectra, propose_stages(curve), strict=True))
         except InputError as error:
             raise InputError(f"at {point}, {error}" if point else str(error)) from None
-    return [dataclasses.replace(s, readings={**s.readings, "stage": stages[s]}) for s in run]
+    # At one of several points, the balance's figure must not pass for that point's own.
+    renamed = {"water_pct": "specimen_water_pct"} if len(points) > 1 else {}
+    return [
+        dataclasses.replace(
+            s, readings={renamed.get(n, n): v for n, v in s.readings.items()} | {"stage": stages[s]}
+        )
+        for s in run
+    ]
+
+
+def proposal(run: list[Spectrum]) -> Iterator[str]:
+    yield "Proposed from the S-curve. Check these, and correct the column `stage` if need be:"
+    for point in dict.fromkeys(s.point for s in run):
+        stages = groupby((s for s in run if s.point == point), lambda s: s.readings["stage"])
+        spells = ((stage, list(spell)) for stage, spell in stages)
+        words = (f"{stage} from {ss[0].time:%H:%M:%S %Z} ({len(ss)} rows)" for stage, ss in spells)
+        yield f"  {f'{point}: ' if point else ''}{', '.join(words)}"
 
 
 def _progress(spectra: list[Spectrum]) -> Floats:

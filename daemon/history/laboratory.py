@@ -1,5 +1,6 @@
 """Pairs laboratory values with the analyser's results, and keeps the pairs."""
 
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -16,6 +17,8 @@ from specvigil.daemon.records import Body, parse_time
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.samples import fold
 from specvigil.spectra.table import read_table
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,10 @@ def pair(
         else:
             found = list(_results(reader, Span(instrument, time - reach, time + reach), model))
         result = _choose(analysis, found, model)
+        if result["status"] != "good":  # its error would pass for the model's bias
+            why = "; ".join(result["reasons"])
+            log.warning("%s: left out, since its result is uncertain: %s", analysis.place, why)
+            continue
         for target, value in analysis.values.items():
             key = memory.key(instrument, "laboratory", model.name, f"{result['seq']:012}", target)
             if key in pairs:

@@ -1,23 +1,27 @@
 """Runs a model over journalled spectra, beside the results that were given at the time."""
 
+import dataclasses
 import math
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 
 from specvigil.analysis.model import Model
-from specvigil.config.station import Cell
 from specvigil.daemon import memory
-from specvigil.daemon.analyser import Readings, analyse
+from specvigil.daemon.instrument import Instrument
 from specvigil.daemon.journal.reader import JournalReader, Span
+from specvigil.daemon.plan import InstrumentPlan
+from specvigil.daemon.readings import RecentReadings
 from specvigil.daemon.records import Body, stamp
 from specvigil.spectra.spectrum import Spectrum
 
 
-def replay(reader: JournalReader, span: Span, model: Model, cell: Cell | None) -> Iterator[Body]:
+def replay(reader: JournalReader, span: Span, model: Model, plan: InstrumentPlan) -> Iterator[Body]:
     """Results with `live`: each target as the model of this name gave it, or else another."""
     dry = memory.recall(reader.state(), span.instrument or "", "dry", memory.spectrum_from_json)
-    earlier: dict[str | None, deque[Readings]] = defaultdict(lambda: deque(maxlen=model.lags))
+    settings = plan.settings.model_copy(update={"reference": None})  # it was applied at the time
+    trial = dataclasses.replace(plan, settings=settings, models=[model], shadows=[])
+    instrument = Instrument(trial, RecentReadings())
     results = reader.results_by_spectrum(span)
     ahead = next(results, None)
     for number, spectrum in reader.spectra(span):
@@ -31,10 +35,9 @@ def replay(reader: JournalReader, span: Span, model: Model, cell: Cell | None) -
             ahead = next(results, None)
         assert spectrum.time
         point = spectrum.point
-        prediction = analyse(
-            model, spectrum, cell, _dry_at(dry, point, spectrum.time), earlier[point]
-        )
-        earlier[point].append(spectrum.readings)
+        then_dry = _dry_at(dry, point, spectrum.time)
+        instrument.dry = {point or "": then_dry} if then_dry else {}
+        prediction = instrument.measure(spectrum).outcomes[0].prediction
         yield {
             "time": stamp(spectrum.time),
             "instrument": span.instrument,

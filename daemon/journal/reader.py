@@ -137,9 +137,10 @@ class JournalReader:
         x, crc = self.db.execute(query, (axis,)).fetchone() or (b"", None)
         return np.frombuffer(x, "<f8") if crc32(x or b"") == crc else None
 
-    def instruments(self) -> list[str]:
-        """Those that have measured something."""
-        return [name for (name,) in self.db.execute("SELECT DISTINCT instrument FROM axes")]
+    def instruments(self) -> dict[str, bool]:
+        """Those that have measured something, and whether it had channels."""
+        query = "SELECT instrument, max(length(x)) > 0 FROM axes GROUP BY instrument"
+        return dict(self.db.execute(query).fetchall())
 
     def state(self) -> dict[str, Any]:
         found = {}

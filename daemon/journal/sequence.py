@@ -6,11 +6,6 @@ from pathlib import Path
 
 FILE, LINE = "sequence", b"%020d %d\n"
 STRIDE = 100_000
-RESTORED = 1_000_000_000  # a backup cannot know how many numbers were issued after it
-
-
-def leap_when_restored(folder: Path, last: int) -> None:
-    (folder / FILE).write_bytes(LINE % (last + RESTORED, True))
 
 
 class Sequence:

@@ -9,8 +9,6 @@ from datetime import datetime
 from pathlib import Path
 from zlib import crc32
 
-from filelock import FileLock, Timeout
-
 from specvigil.daemon.journal import format
 from specvigil.daemon.journal.reader import JournalReader
 from specvigil.daemon.journal.salvage import salvage_if_damaged
@@ -21,19 +19,6 @@ from specvigil.spectra.spectrum import Floats, Spectrum
 
 TAIL = 10_000  # records kept in memory: a sink's usual source, and its only one on a full disk
 Confirmation = tuple[str, dict[int, str], list[int]]  # a sink, what it refused, what it now took
-
-
-def claim(data_dir: Path) -> FileLock:
-    """Whoever writes a journal holds this. The system lets go of it when a process dies."""
-    data_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
-    lock = FileLock(data_dir / "lock", thread_local=False)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise InputError(
-            f"another daemon is running on {data_dir}. Stop it, or choose another data_dir"
-        ) from None
-    return lock
 
 
 @dataclass
@@ -62,6 +47,7 @@ class Journal:
         new = not format.version(self.db, data_dir / format.FILE)
         if new:
             self.db.executescript(format.SCHEMA)
+        self._changed: set[str] = set()
         with JournalReader(data_dir) as reader:
             self.state = reader.state()
             self._resume(reader, whole=not (new or self.damage or reader.damaged))
@@ -73,7 +59,6 @@ class Journal:
         self._unwritten: deque[tuple[Record, int | None]] = deque()
         self._unsent: list[Record] = []
         self._spectra: list[tuple[int, int, str, Spectrum]] = []
-        self._changed: set[str] = set()
         self._confirmations: deque[Confirmation] = deque()
         self._retry_at = 0.0
         self._tail: list[Record] = []
@@ -85,6 +70,10 @@ class Journal:
         self._newest_at_start = self._newest_of_all = head.get("time", 0)
         query = "SELECT max(json_extract(body, '$.seq')) FROM records WHERE json_valid(body)"
         seq = head["seq"] if "seq" in head else self.db.execute(query).fetchone()[0] or 0
+        if self.state.get("backup"):
+            # Restored, it cannot know what was issued since, but that was under 1000 a second.
+            seq = max(seq + 10**9, int(clock.time() * 1000))
+            self.remember("backup", None)
         self.sequence = Sequence(self.data_dir, seq, whole)
 
     def _cursor(self, sink: str) -> Cursor:

@@ -1,6 +1,7 @@
 """Writes records to InfluxDB 1, 2 or 3 in synchronous batches."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import urllib3
 from influxdb_client import InfluxDBClient
@@ -46,6 +47,8 @@ class InfluxSink:
             ("/api/v2/write", [("bucket", server.bucket), *organisation]),
             ("/write", [("db", server.bucket)]),  # all that versions before 1.8 have
         ]
+        with suppress(RefusedError):  # some versions object to no lines, once past the login
+            self._post(b"\n")
 
     def write(self, records: Sequence[Record]) -> dict[int, str]:
         if records:

@@ -1,5 +1,6 @@
 """Publishes records at QoS 1, with the present state on retained topics ahead of any backlog."""
 
+import secrets
 import selectors
 import ssl
 import time
@@ -20,6 +21,7 @@ from specvigil.drivers.broker import KEEPALIVE, TIMEOUT, Broker
 
 WINDOW = 20  # messages awaiting their acknowledgement
 REFRESH = 0.2  # seconds between updates of the retained topics
+ANNOUNCE = 30.0
 MAX_TOPIC = 65_535
 # Seconds for which a denied topic is not tried again: Mosquitto 2.0.11 hangs up after each denial.
 DENIED_FOR = 10.0
@@ -37,17 +39,17 @@ class MqttSink:
         self._broker, self._station, self._present = broker, station, present
         self._state_topic = f"{topics.prefix(station, DAEMON)}/state"
         self._client: Client | None = None
-        self._shown: dict[str, bytes | None] = {}
+        self._name = f"specvigil{secrets.token_hex(7)}"  # its own, and kept over reconnections
         self._denied: dict[str, tuple[float, str]] = {}
 
     def connect(self) -> None:
         """A new client each time: an old one would resend whatever made the broker hang up."""
-        self._shown = dict.fromkeys(self._shown)  # a restarted broker may have lost them
-        self._refresh_at = 0.0
+        self._shown: dict[str, bytes] = {}  # a restarted broker may have lost them
+        self._refresh_at = self._announce_at = 0.0
         self._just_denied = False
         self._answers: dict[int, ReasonCode] = {}
         self._greeting: tuple[ReasonCode, Properties] | None = None
-        self._client = client = self._broker.client()
+        self._client = client = self._broker.client(self._name)
         self._selector = selectors.DefaultSelector()
         client.will_set(self._state_topic, b'{"state":"offline"}', qos=1, retain=True)
         client.on_connect = self._greeted
@@ -86,11 +88,12 @@ class MqttSink:
         return self._offer({r.position: (topics.topic(self._station, r), r.json) for r in records})
 
     def _show_present(self) -> None:
+        if time.monotonic() >= self._announce_at:  # in case the will of a dead session came late
+            self._shown.pop(self._state_topic, None)
+            self._announce_at = time.monotonic() + ANNOUNCE
         present = {self._state_topic: b'{"state":"online"}'}
         present |= {topics.topic(self._station, r): r.json for r in self._present.records()}
-        wanted = present | dict.fromkeys(self._shown.keys() - present.keys(), b"")
-        changed = dict(enumerate(m for m in wanted.items() if self._shown.get(m[0]) != m[1]))
-        self._shown = dict.fromkeys(wanted) | self._shown  # until the broker has answered
+        changed = dict(enumerate(m for m in present.items() if self._shown.get(m[0]) != m[1]))
         try:
             refused = self._offer(changed, retain=True)
         except RefusedError:  # one that the broker cannot bear must not hide the others
@@ -100,10 +103,7 @@ class MqttSink:
                     refused |= self._offer({key: message}, retain=True)
                 except RefusedError as error:
                     self._denied[message[0]] = (time.monotonic() + DENIED_FOR, str(error))
-        for key, (topic, payload) in changed.items():
-            self._shown[topic] = None if key in refused else payload
-            if self._shown[topic] == b"":
-                del self._shown[topic]
+        self._shown.update(message for key, message in changed.items() if key not in refused)
         self._refresh_at = time.monotonic() + REFRESH
 
     def _offer(self, messages: Messages, retain: bool = False) -> dict[int, str]:

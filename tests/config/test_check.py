@@ -8,7 +8,7 @@ from support.station import Station
 
 def mistakes(folder, **tables):
     with pytest.raises(InputError) as refusal:
-        load_plan(Station(folder, **tables).path)
+        load_plan(Station(folder, **tables).path, secrets=True)
     return str(refusal.value)
 
 
@@ -51,6 +51,15 @@ def test_a_sound_station_passes_and_is_probed(tmp_path, syrup):
     assert not station.data_dir.exists()
 
 
+def test_the_probe_tries_the_servers(tmp_path, syrup, mosquitto, influx):
+    servers = {"mqtt": {"url": mosquitto.url}, "influx": {"url": influx.url, "bucket": "absent"}}
+    done = Station(tmp_path, instrument=[syrup.instrument()], **servers).command(
+        "check", "--probe", status=2
+    )
+    assert "mqtt: answers" in done.stdout
+    assert "Create the bucket" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("rule", "words"),
     [
@@ -81,10 +90,22 @@ def test_a_secret_in_the_file_is_refused_and_not_repeated(tmp_path, syrup, login
     assert "hunter2" not in message
 
 
-def test_weekdays_by_number_are_refused_since_cron_and_the_scheduler_differ(tmp_path, syrup):
-    instrument = syrup.instrument(schedule="0 6 * * 1")
+def test_what_would_only_fail_later_is_refused_now(tmp_path, syrup):
+    (tmp_path / "token").write_text("“hunter2”", encoding="utf-8")
+    influx = {"url": "http://127.0.0.1", "bucket": "b", "token_file": "token"}
+    instrument = syrup.instrument(path="~nobody-at-all/x.csv")
+    message = mistakes(
+        tmp_path, instrument=[instrument], influx=influx, mqtt={"url": "mqtt://127.0..1"}
+    )
+    assert all(words in message for words in ("x.csv", "without quotes", "not a host"))
+    assert "hunter2" not in message
+
+
+@pytest.mark.parametrize(("schedule", "words"), [("0 6 * * 1", "by name"), ("0 0 31 4 *", "never")])
+def test_a_schedule_that_would_surprise_is_refused(tmp_path, syrup, schedule, words):
+    instrument = syrup.instrument(schedule=schedule)
     del instrument["interval"]
-    assert "by name" in mistakes(tmp_path, instrument=[instrument])
+    assert words in mistakes(tmp_path, instrument=[instrument])
 
 
 def test_a_model_that_the_signal_cannot_feed_is_refused(tmp_path, syrup):

@@ -1,3 +1,4 @@
+import os
 import time
 from dataclasses import asdict
 
@@ -164,3 +165,47 @@ def test_stages_and_silence_are_followed_point_by_point(tmp_path, syrup, mosquit
     results = subscriber.on("specvigil/lab/line/result/grade/low")
     assert (event["point"], event["from"], event["to"]) == ("low", "thin", "thick")
     assert event["time"] == results[9]["time"], results
+
+
+def test_neither_an_old_file_nor_a_stray_sample_touches_an_alarm(tmp_path, syrup):
+    (tmp_path / "in").mkdir()
+    instrument = {"name": "line", "driver": "xds", "path": "in", "settle": 0.05, "interval": 0.05}
+    instrument |= {"unit": "nm", "signal": "absorbance", "points": {"a": "a"}}
+    rule = {"name": "sweet", "instrument": "line", "value": "sugar", "kind": "high", "limit": 40}
+
+    def export(number, sugar, point, days_old=0):
+        file = write_table(tmp_path / f"{number}.csv", [sugar], seed=2, point=[point])
+        os.utime(file, (time.time() - days_old * 86400,) * 2)
+        file.rename(tmp_path / "in" / file.name)
+        eventually(lambda: station.counts()["results"] == number)
+        return [
+            a["point"] for a in station.status()["alarms"] if a["name"] == "sweet" and a["active"]
+        ]
+
+    with Station(
+        tmp_path, instrument=[instrument | {"models": [syrup.model]}], alarm=[rule]
+    ) as station:
+        export(1, 50, "a")
+        export(2, 20, "a", days_old=30)
+        assert export(3, 50, "standard") == ["a"]
+        assert station.latest("line")["seq"] == 1
+        export(4, 20, "a")
+        eventually(lambda: not station.alarm("sweet")["active"])
+    assert station.export()[1]["status"] == "good"
+
+
+def test_what_was_removed_between_runs_leaves_no_retained_topic(tmp_path, syrup, mosquitto):
+    rule = {"name": "sweet", "instrument": "line", "value": "sugar", "kind": "high", "limit": -9}
+    station = Station(
+        tmp_path, instrument=[syrup.instrument()], alarm=[rule], mqtt={"url": mosquitto.url}
+    )
+    with station:
+        eventually(lambda: station.alarm("sweet").get("active"))
+    station.write(instrument=[syrup.instrument(models=[syrup.other])], alarm=[])
+    with station:
+        eventually(lambda: station.latest("line"))
+    with Subscriber(mosquitto.port) as late:
+        late.client.publish("specvigil/end", "1")
+        eventually(lambda: late.on("specvigil/end"))
+    topics = {topic.removeprefix("specvigil/lab/line/") for topic, _ in late.messages}
+    assert topics & {"latest/other", "latest/sugar", "alarm/sweet"} == {"latest/other"}

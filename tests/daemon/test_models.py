@@ -43,7 +43,8 @@ def test_a_bad_reload_leaves_the_station_running(tmp_path, syrup, model):
         seq = station.latest("line")["seq"]
         eventually(lambda: station.latest("line")["seq"] > seq)
 
-        shutil.copy(syrup.model, model)
+        station.command("rollback", "sugar")
+        assert load_model(model).version == station.latest("line")["model_version"]
         station.write(instrument=[instrument | {"name": "second"}])
         station.command("reload")
         eventually(lambda: station.latest("second"))
@@ -74,21 +75,21 @@ def test_a_shadow_has_its_own_topics_and_replay_compares(tmp_path, syrup, mosqui
 
 
 def test_laboratory_values_correct_a_bias(tmp_path, model):
-    sugar = [10, 20, 30, 40, 50]
-    table = write_table(tmp_path / "run.csv", sugar, seed=2)
+    sugar = [15, 20, 30, 40, 25]
+    table = write_table(tmp_path / "run.csv", sugar, seed=0)
     instrument = replay(table, models=[model])
     with Station(tmp_path, instrument=[instrument]) as station:
         eventually(lambda: station.counts()["results"] == 5)
         last = station.latest("line")
-        station.command("laboratory", "--time", last["time"], "--value", "Sugar=520")
-        station.command("laboratory", "--time", last["time"], "--value", "sugar=52")
+        station.command("laboratory", "--time", last["time"], "--value", "Sugar=270")
+        station.command("laboratory", "--time", last["time"], "--value", "sugar=27")
         for words, cause in (
             (["--time", "01/02/2027 10:00", "--value", "sugar=1"], "not a clear time"),
             (["--time", "2020-01-01T10:00", "--value", "sugar=1"], "no value for it"),
             (["--sample", "s1", "--value", "sugar=1,5"], "decimal point"),
         ):
             assert cause in station.command("laboratory", *words, status=2).stderr
-    (tmp_path / "lab.csv").write_text("id;sugar\ns0;12,0\ns1;22,0\ns2;32,0\ns3;42,0\n")
+    (tmp_path / "lab.csv").write_text("id;sugar\ns0;17,0\ns1;22,0\ns2;32,0\ns3;42,0\n")
     words = ["--file", tmp_path / "lab.csv", "--chart", tmp_path / "c.html", "--format", "json"]
     check = json.loads(station.command("laboratory", *words, "--accept").stdout)
     assert (check["pairs"], check["bias"]) == (5, pytest.approx(-2, abs=0.1))

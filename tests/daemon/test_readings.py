@@ -47,6 +47,15 @@ def test_a_spectrum_gets_the_readings_of_its_own_time():
     assert recent.at(start, ["other"])[0] == {"g": 7}
 
 
+def test_a_silent_sensor_gives_nothing_and_no_other_stands_in():
+    recent, start = RecentReadings(), now()
+    recent.expect("cell", ["c"])
+    recent.add("room", start, 60, Spectrum(readings={"c": 20}))
+    assert recent.at(start, None)[0] == {"room.c": 20}
+    recent.end("room", start + timedelta(seconds=1))
+    assert recent.at(start + timedelta(seconds=2), None)[0] == {}
+
+
 def test_sensors_filter_steps_and_never_give_old_or_garbled_values(mosquitto, subscriber):
     sensors = {"mm": {"topic": "crack", "max_step": 5}, "c": {"topic": "air", "key": "t"}}
     sensors["brief"] = {"topic": "brief", "max_age": 0.01}

@@ -84,6 +84,25 @@ def test_references_on_command(tmp_path, station):
             station.ask("reference")
 
 
+def test_a_crash_in_mid_purge_ends_the_purge_before_any_value(
+    tmp_path, station, mosquitto, subscriber
+):
+    instrument, purge = station.tables["instrument"][0], "specvigil/lab/probe/purge"
+    reference = {"signal": "absorbance", "settle": 600}
+    scheduled = instrument | {"reference": reference | {"schedule": "* * * * *"}}
+    station.write(instrument=[scheduled], mqtt={"url": mosquitto.url})
+    with start(station):
+        steer(tmp_path / "clock", 118 - now().second)
+        eventually(lambda: subscriber.on(purge), 90)
+        station.kill()
+        before = len(station.export())
+        station.write(instrument=[instrument | {"reference": reference}])
+        start(station)
+        eventually(lambda: not subscriber.on(purge)[-1]["wanted"])
+        eventually(lambda: "displace" in str(station.status()["instruments"]["probe"]["health"]))
+    assert len(station.export()) == before
+
+
 @pytest.mark.parametrize("confirmed", [True, False])
 def test_a_scheduled_reference_waits_for_a_fresh_confirmation(
     tmp_path, station, mosquitto, subscriber, confirmed

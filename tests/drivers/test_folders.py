@@ -215,3 +215,18 @@ def test_real_files_come_through_whole(shared, tmp_path, driver, files):
     assert sorted(s.y.tobytes() for s in follower.spectra) == sorted(
         s.y.tobytes() for s in expected
     )
+
+
+def test_a_removed_file_is_forgotten_only_after_long_and_not_for_an_empty_share(tmp_path):
+    for name in ("a", "b"):
+        (tmp_path / f"{name}.da").write_bytes(records(1))
+    follower = Follower(tmp_path)
+    follower.poll()
+    for name in ("a", "b"):
+        (tmp_path / f"{name}.da").unlink()
+    follower.poll(2 * folder.FORGET)
+    (tmp_path / "b.da").write_bytes(records(1))
+    assert follower.poll(folder.FORGET / 2) == []
+    assert all(follower.driver.bookmarks.values())
+    follower.poll(folder.FORGET)
+    assert [name for name, mark in follower.driver.bookmarks.items() if not mark] == ["a.da"]

@@ -188,7 +188,8 @@ def test_a_backup_under_load_is_whole_and_reuses_no_number(tmp_path, syrup):
     assert list((tmp_path / "copy" / "models").glob("sugar@*.model"))
     last = held(station.data_dir)[0][-1]
     shutil.rmtree(station.data_dir)
-    (tmp_path / "copy").rename(station.data_dir)
+    station.data_dir.mkdir()
+    shutil.copy(tmp_path / "copy" / "journal.db", station.data_dir)
     with station:
         eventually(lambda: station.latest("line"))
     assert held(station.data_dir)[0][len(seqs)] > last

@@ -1,12 +1,14 @@
 """Instruments that hang or fail, and clocks that jump."""
 
-import itertools
 import time
 
 import pytest
+from apscheduler.triggers.cron import CronTrigger
 
-from specvigil.config.station import InstrumentSettings
+from specvigil.daemon.instrument import Instrument
 from specvigil.daemon.journal.writer import Journal
+from specvigil.daemon.plan import load_plan
+from specvigil.daemon.readings import RecentReadings
 from specvigil.daemon.records import now, parse_time
 from support.command import eventually
 from support.patched import PATCHED, steer
@@ -69,15 +71,14 @@ def test_results_of_one_moment_keep_times_of_their_own_across_restarts(tmp_path)
 
 
 @pytest.mark.parametrize("start", ["2027-03-28T00:00Z", "2027-10-31T00:00Z"])
-def test_a_schedule_stays_even_when_summer_time_begins_and_ends(start):
-    from apscheduler.triggers.cron import CronTrigger
-
-    settings = InstrumentSettings(name="i", driver="replay", schedule="*/20 * * * *")
-    trigger = CronTrigger.from_crontab(settings.schedule, "Europe/Berlin")
-    polls = [trigger.get_next_fire_time(None, parse_time(start, ""))]
-    for _ in range(12):
-        polls.append(trigger.get_next_fire_time(polls[-1], polls[-1]))
-    assert {b.timestamp() - a.timestamp() for a, b in itertools.pairwise(polls)} == {1200}
+def test_a_schedule_stays_even_when_summer_time_begins_and_ends(tmp_path, syrup, start):
+    table = syrup.instrument(schedule="*/20 * * * *")
+    del table["interval"]
+    plan = load_plan(Station(tmp_path, instrument=[table]).path)
+    instrument = Instrument(plan.instrument("line"), RecentReadings())
+    instrument.trigger = CronTrigger.from_crontab(table["schedule"], "Europe/Berlin")
+    waits = [instrument.period(parse_time(start, ""), polls) for polls in range(12)]
+    assert waits == list(range(0, 12 * 1200, 1200))
 
 
 def test_a_scheduled_instrument_is_polled_on_the_minute(tmp_path, syrup):

@@ -1,6 +1,7 @@
 """Servers that are absent, silent, or refuse."""
 
 import http.server
+import itertools
 import os
 import signal
 import ssl
@@ -173,7 +174,7 @@ def test_replies_of_later_versions_from_a_scripted_server(tmp_path, syrup):
     class Scripted(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
             lines = self.rfile.read(int(self.headers["Content-Length"])).decode().split("\n")
-            status = script.pop(0) if script else 413 if len(lines) > 10 else 204
+            status = script.pop(0) if script and lines[0] else 413 if len(lines) > 10 else 204
             status = 422 if status == 204 and any("seq=7i" in line for line in lines) else status
             asked.append((status, time.monotonic(), self.path, self.headers["Authorization"]))
             if status == 204:
@@ -193,7 +194,7 @@ def test_replies_of_later_versions_from_a_scripted_server(tmp_path, syrup):
             eventually(lambda: len(taken) >= 79)
         server.shutdown()
     assert [int(line.split("seq=")[1].split("i")[0]) for line in taken] == ALL[:6] + ALL[7:]
-    assert asked[2][1] - asked[1][1] >= 2
+    assert next(b[1] - a[1] for a, b in itertools.pairwise(asked) if a[0] == 429) >= 2
     assert asked[0][2:] == ("/api/v2/write?bucket=a+b&org=o%26p&precision=ns", "Token t0ken")
 
 
