@@ -33,12 +33,10 @@ class Alignment:
 
     def __call__(self, spectrum: Spectrum) -> Floats:
         """A spectrum that states no unit or signal is refused, unless the model states none."""
-        x, y = spectrum.x, spectrum.y
+        x, y = np.asarray(spectrum.x), np.asarray(spectrum.y, np.float64)
         if x.shape != y.shape:
             raise InputError(f"the spectrum has {y.size} values for {x.size} channels")
         _, move = self._moves.get((id(x), spectrum.unit)) or self._learn(x, spectrum.unit)
-        if y.dtype != np.float64:
-            y = y.astype(np.float64)
         if move:
             y = move(y[None])[0]
         if spectrum.percent or spectrum.signal != self.signal:

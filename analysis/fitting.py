@@ -27,6 +27,15 @@ class UnusableRow(InputError):
         return f"row {self.row + 1} {self.problem}"
 
 
+class UnfitStep(InputError):
+    def __init__(self, kind: type, problem: str) -> None:
+        super().__init__(kind, problem)
+        self.kind, self.problem = kind, problem
+
+    def __str__(self) -> str:
+        return f"{self.kind.__name__} cannot be fitted: {self.problem}"
+
+
 @dataclass(frozen=True, eq=False)
 class Stage:
     """Training rows after the steps so far."""
@@ -64,10 +73,7 @@ class Stage:
             raise
         except ValueError as error:
             self.refuse_unusable()
-            raise InputError(
-                f"the step {type(estimator).__name__} cannot be fitted: {str(error).rstrip('.')}. "
-                "Change the recipe, or check the table."
-            ) from error
+            raise UnfitStep(type(estimator), str(error).rstrip(".")) from error
 
         steps = tuple(_steps_of(estimator))
         if steps and width < len(axis):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
@@ -11,8 +13,10 @@ from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.samples import Layout, Samples
 from specvigil.analysis.splits import Fold, chronological_folds, fold_numbers, folds_of, hold_out
 from specvigil.spectra.errors import InputError
-from specvigil.spectra.spectrum import Floats
-from specvigil.spectra.table import Table
+from specvigil.spectra.spectrum import Floats, Signal, Unit
+from specvigil.spectra.table import Table, read_table
+
+Source = Table | Path | str
 
 FEWEST_ROWS = 5
 MOST_CLASSES = 50
@@ -39,6 +43,36 @@ class Plan:
     test: Samples | None
     folds: list[Fold]
     chronological: bool
+
+
+def read_tables(
+    table: Source,
+    test: Source | None,
+    spectra: Path | str | None,
+    recipe: Recipe,
+    unit: str | None,
+    signal: str | None,
+    percent: bool | None,
+) -> tuple[Table, Table | None]:
+    """What neither a file nor the options state is the recipe's or, for `test`, the table's."""
+    for value, allowed in ((unit, get_args(Unit)), (signal, get_args(Signal))):
+        if value and value not in allowed:
+            raise InputError(f"{value!r} is not known. Use one of: {', '.join(allowed)}.")
+
+    def read(source: Source, other: Recipe | Table) -> Table:
+        if not isinstance(source, Table) and Path(source).is_dir():
+            raise InputError(
+                f"{source}: it is a folder. Give the table of reference values, "
+                "and the folder as --spectra."
+            )
+        found = source if isinstance(source, Table) else read_table(source, spectra)
+        stated = unit or found.unit or other.unit, signal or found.signal or other.signal
+        if found is source and stated == (found.unit, found.signal) and percent is None:
+            return found  # its caller has described it
+        return found.describe(*stated, percent)
+
+    rows = read(table, recipe)
+    return rows, None if test is None else read(test, rows)
 
 
 def plan(table: Table, recipe: Recipe, job: Job, test: Table | None = None) -> Plan:

@@ -66,10 +66,13 @@ def _estimator(entry: Any, models: Makers) -> Any:
     return maker(**parameters)
 
 
+def step_name(kind: type) -> str:
+    makers = (PRETREATMENTS, SELECTORS, REGRESSORS, CLASSIFIERS)
+    return {m: name for each in makers for name, m in each.items()}.get(kind, kind.__name__)
+
+
 def in_words(estimators: Sequence[Any]) -> str:
     """Fitted estimators by their names in a recipe, less those that had nothing to do."""
-    makers = (PRETREATMENTS, SELECTORS, REGRESSORS, CLASSIFIERS)
-    names = {maker: name for each in makers for name, maker in each.items()}
     words = []
     for estimator in (each for each in estimators if getattr(each, "steps_", True)):
         settings = ", ".join(
@@ -78,7 +81,7 @@ def in_words(estimators: Sequence[Any]) -> str:
             if key not in (*GIVEN, *NESTED)
             and not np.array_equal(value := getattr(estimator, key), parameter.default)
         )
-        name = names.get(type(estimator), type(estimator).__name__)
+        name = step_name(type(estimator))
         words.append(f"{name} ({settings})" if settings else name)
     return ", ".join(words)
 

@@ -10,33 +10,46 @@ from typing import Any
 import numpy as np
 
 from specvigil.analysis.calibration import Calibration, Fitted
-from specvigil.analysis.fitting import Stage, UnusableRow, class_scores
+from specvigil.analysis.fitting import Stage, UnfitStep, UnusableRow, class_scores
 from specvigil.analysis.metrics import score
 from specvigil.analysis.model import Chain, Model, checks_for
 from specvigil.analysis.outliers import screen
 from specvigil.analysis.parallel import Progress, one_thread, run_all
-from specvigil.analysis.plan import Job, Plan, plan
-from specvigil.analysis.recipe import Recipe, in_words, load_recipe
+from specvigil.analysis.plan import Job, Plan, Source, plan, read_tables
+from specvigil.analysis.recipe import Recipe, in_words, load_recipe, step_name
 from specvigil.analysis.samples import Samples
 from specvigil.analysis.splits import Fold
 from specvigil.analysis.steps import Step, run, trace
 from specvigil.analysis.verdict.fit import fit_verdict
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Floats
-from specvigil.spectra.table import Table
 
 
 def train(
-    table: Table,
-    targets: Sequence[str],
+    table: Source,
+    targets: str | Sequence[str],
     recipe: Recipe | str | Path = "auto",
     *,
-    test: Table | None = None,
-    **options: Any,
+    test: Source | None = None,
+    spectra: Path | str | None = None,
+    unit: str | None = None,
+    signal: str | None = None,
+    percent: bool | None = None,
+    inputs: str | Sequence[str] = (),
+    group: str | None = None,
+    as_classes: str | Sequence[str] = (),
+    skip_missing: bool = False,
+    simulated: bool = False,
+    seed: int = 0,
 ) -> Model:
-    """`options` are the other fields of a Job, such as `group` and `seed`."""
+    """What `specvigil train` does, with the same options. The model is not yet saved."""
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
-    return build_model(calibrate([plan(table, recipe, Job(targets, **options), test)])[0])
+    table, test = read_tables(table, test, spectra, recipe, unit, signal, percent)
+    targets, inputs, as_classes = (
+        [names] if isinstance(names, str) else names for names in (targets, inputs, as_classes)
+    )
+    job = Job(targets, inputs, group, as_classes, skip_missing, seed)
+    return build_model(calibrate([plan(table, recipe, job, test)])[0], simulated)
 
 
 def calibrate(plans: Sequence[Plan], progress: Progress | None = None) -> list[Calibration]:
@@ -134,6 +147,12 @@ def _fit(
     except UnusableRow as error:
         row = samples.ids[rows[error.row]]
         raise InputError(f"{samples.path}: row {row} {error.problem}") from None
+    except UnfitStep as error:
+        problem = error.problem.replace("feature(s)", "channels")  # scikit-learn's word
+        raise InputError(
+            f"{samples.path}: the step {step_name(error.kind)} of the recipe {recipe.name} cannot "
+            f"be fitted for {target!r}: {problem}. Change the recipe, or check the table."
+        ) from error
     except InputError as error:
         raise InputError(f"{samples.path}: for {target!r}, {error}") from error
     if not fold:

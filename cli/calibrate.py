@@ -5,17 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from specvigil.cli.convert import Format
 from specvigil.spectra.errors import InputError
-
-if TYPE_CHECKING:
-    from specvigil.analysis.recipe import Recipe
-    from specvigil.spectra.table import Table
 
 app = typer.Typer()
 
@@ -103,13 +99,13 @@ def train(
         if report.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{report}: the report is a web page. End its name with .html.")
 
-    from specvigil.analysis.plan import Job, plan
+    from specvigil.analysis.plan import Job, plan, read_tables
     from specvigil.analysis.recipe import load_recipe
     from specvigil.analysis.summary import summary
     from specvigil.analysis.training import build_model, calibrate
 
     method = load_recipe(recipe)
-    rows, held = _tables(table, test, spectra, method, unit, signal, percent)
+    rows, held = read_tables(table, test, spectra, method, *_words(unit, signal), percent)
     job = Job(targets, inputs or (), group, as_classes or (), skip_missing, seed)
     plans = [plan(rows, method, job, held)]
     with working(jobs, scheduler) as progress:
@@ -159,13 +155,13 @@ def compare(
       specvigil compare corn.csv --target protein --recipe pls --recipe auto \\
           --unit nm --signal absorbance
     """
-    from specvigil.analysis.plan import Job, plans_to_compare
+    from specvigil.analysis.plan import Job, plans_to_compare, read_tables
     from specvigil.analysis.recipe import load_recipe
     from specvigil.analysis.summary import comparison
     from specvigil.analysis.training import calibrate
 
     methods = [load_recipe(recipe) for recipe in recipes]
-    rows, held = _tables(table, test, spectra, methods[0], unit, signal, percent)
+    rows, held = read_tables(table, test, spectra, methods[0], *_words(unit, signal), percent)
     job = Job(targets, inputs or (), group, as_classes or (), skip_missing, seed)
     plans = plans_to_compare(rows, methods, job, held, repeats)
     with working(jobs, scheduler) as progress:
@@ -202,7 +198,7 @@ def predict(
     from specvigil.spectra.spreadsheet import write_csv
 
     model = load_model(model_file)
-    options = unit and unit.value, signal and signal.value, percent
+    options = *_words(unit, signal), percent
     spectra = [spectrum for file in files for spectrum in read_for(model, file, *options)]
     dried = read_for(model, dry, *options) if dry else []
     if len(dried) > 1:
@@ -237,32 +233,8 @@ def recipes(name: Annotated[str | None, Argument(help="The recipe to print.")] =
         typer.echo(f"{each:12} {tomllib.loads(recipe_text(each))['about']}")
 
 
-def _tables(
-    table: Path,
-    test: Path | None,
-    spectra: Path | None,
-    recipe: "Recipe",
-    unit: Unit | None,
-    signal: Signal | None,
-    percent: bool | None,
-) -> tuple["Table", "Table | None"]:
-    from specvigil.spectra.table import read_table
-
-    def read(path: Path, unit_else: str | None, signal_else: str | None) -> "Table":
-        if path.is_dir():
-            raise InputError(
-                f"{path}: it is a folder. Give the table of reference values, "
-                "and the folder as --spectra."
-            )
-        found = read_table(path, spectra)
-        return found.describe(
-            unit.value if unit else found.unit or unit_else,
-            signal.value if signal else found.signal or signal_else,
-            percent,
-        )
-
-    rows = read(table, recipe.unit, recipe.signal)
-    return rows, read(test, rows.unit, rows.signal) if test else None
+def _words(unit: Unit | None, signal: Signal | None) -> tuple[str | None, str | None]:
+    return unit and unit.value, signal and signal.value
 
 
 @contextmanager

@@ -96,7 +96,7 @@ class SVR(Regressor):
         table = np.ascontiguousarray(np.column_stack([y, X])[kept])
         whole = table.view(f"V{table.strides[0]}")[:, 0]
         _, firsts, copies = np.unique(whole, return_index=True, return_inverse=True)
-        kept, weights = kept[firsts], np.bincount(copies, weights[kept])
+        kept, weights = kept[firsts], np.bincount(copies, weights[kept]).astype(float)
         X, y = X[kept], y[kept]
         scaled = (y - y.mean()) / spread(y)
         self.gamma_, self.C_ = self.gamma, self.C

@@ -70,9 +70,9 @@ def test_running_a_model_needs_numpy_alone(saved):
         {"y": 10**-SAMPLE.y, "signal": "reflectance"},
         {"y": 100 * 10**-SAMPLE.y, "signal": "transmittance", "percent": True},
         {"x": np.append(AXIS, 1500), "y": np.append(SAMPLE.y, np.nan)},
-        {"x": AXIS.astype(int)},
+        {"x": AXIS.astype(int).tolist(), "y": SAMPLE.y.tolist()},
     ],
-    ids=["descending", "wavenumbers", "reflectance", "percent", "wider", "whole numbers"],
+    ids=["descending", "wavenumbers", "reflectance", "percent", "wider", "lists"],
 )
 def test_another_form_of_a_spectrum_gives_the_same_result(model, changes):
     found, expected = model.predict(replace(SAMPLE, **changes)), model.predict(SAMPLE)

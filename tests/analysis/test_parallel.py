@@ -28,7 +28,7 @@ def test_long_work_moves_to_other_processes_with_the_same_result(alone, monkeypa
     with workers(2):
         assert os.getpid() not in run_all([os.getpid] * 2)
         assert version() == alone
-        with pytest.raises(InputError, match="PeakFeatures cannot be fitted"):
+        with pytest.raises(InputError, match="step peaks of the recipe peak-tree cannot be fitted"):
             train(mixtures().take(range(20)), ["grade"], "peak-tree")
 
 

@@ -5,6 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from specvigil.analysis.model import load_model
+from specvigil.analysis.training import train
 from specvigil.cli.calibrate import app
 from specvigil.spectra.errors import InputError
 from support.command import json_lines, specvigil
@@ -65,6 +66,11 @@ def test_train_then_predict_as_a_user_does(table, tmp_path):
     assert [(float(row["sugar"]), row["grade"]) for row in rows] == [
         tuple(r["values"].values()) for r in found
     ]
+
+
+def test_python_gives_the_same_model(model, table):
+    found = train(str(table), "sugar", "pls", unit="nm", signal="absorbance")
+    assert found.version == load_model(model).version
 
 
 def test_a_table_saved_another_way_gives_the_same_model(model, tmp_path):
