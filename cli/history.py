@@ -123,7 +123,9 @@ def replay(
 ) -> None:
     """Run any model over journalled spectra, and compare it with the live results.
 
-    Example: specvigil replay station.toml candidate.model --since 2027-03-01T00:00
+    \b
+    Example:
+      specvigil replay station.toml candidate.model --since 2027-03-01T00:00
     """
     from specvigil.analysis.model import load_model
     from specvigil.daemon.history.export import rows

@@ -34,7 +34,6 @@ for commands in (
     calibrate,
     select,
     transfer,
-    init,
     station,
     operate,
     history,

@@ -45,9 +45,8 @@ def status(
     print("alarms:" if alarms else "alarms: none")
     for alarm in alarms:
         place = " at ".join(filter(None, (alarm["instrument"], alarm["point"])))
-        print(
-            f"  {alarm['name']} ({place}) {alarm['priority']}, {alarm['state']}: {alarm['message']}"
-        )
+        message = alarm["message"] if alarm["active"] else f"cleared, after {alarm['message']}"
+        print(f"  {alarm['name']} ({place}) {alarm['priority']}, {alarm['state']}: {message}")
     print(", ".join(f"{name} {count:,}" for name, count in found["counts"].items()))
 
 

@@ -1,7 +1,7 @@
 """Commands that change a station's models: swap, roll back, and correct by the laboratory."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -93,20 +93,18 @@ def laboratory(
     if values or time or sample:
         analyses.append(pairs.typed_analysis(values or [], time, sample, point, live))
     with journal_of(station) as reader:
-        entered = pairs.pair(reader, name, live, analyses, within)
+        entered = pairs.pair(reader, measuring, live, analyses, within)
         checks = pairs.checks(reader.state() | entered, name, live)
     if entered:
-        detail = f"{len(entered)} values for {live.name} on {name}"
+        detail = f"values entered for {live.name} on {name}: {len(entered)}"
         changes.note(plan.station.station, "laboratory", detail, entered)
     if not checks:
         raise InputError(
             f"no laboratory value is paired with a result of {live.name} {live.version}. "
-            "Enter some for times since that version went into service, with --value or --file"
+            "Enter some with --value or --file"
         )
     for check in checks:
-        found: dict[str, Any] = check.summary()
-        text = "{target}: {pairs} pairs, bias {bias:+.4g}, RMS {rmse:.4g}. {advice}".format(**found)
-        print(json.dumps(found) if format == "json" else text)
+        print(json.dumps(check.summary()) if format == "json" else "\n".join(pairs.in_words(check)))
     if chart:
         from specvigil.analysis.report.control_chart import write_control_chart
 

@@ -171,5 +171,7 @@ def _unknown(key: str, schema: type[Settings]) -> str:
     known = {*InstrumentSettings.model_fields, *schema.model_fields}
     for part in schema.model_json_schema().get("$defs", {}).values():
         known |= set(part.get("properties", ()))
+    own = ", ".join(schema.model_fields) or "no keys"
+    takes = "" if schema in (Station, Identity) else f". The driver takes: {own}"
     close = difflib.get_close_matches(key.lower(), known - {key}, 1)
-    return "unknown setting. " + (f"Did you mean {close[0]!r}?" if close else "Remove it")
+    return "unknown setting. " + (f"Did you mean {close[0]!r}?" if close else f"Remove it{takes}")

@@ -1,5 +1,6 @@
 """Follows one instrument's measurements: its alarms, stage changes, drift and health."""
 
+import logging
 import time
 from collections.abc import Mapping
 
@@ -13,8 +14,11 @@ from specvigil.daemon.instrument import Instrument, Measurement
 from specvigil.daemon.plan import BUILT_IN_ALARMS
 from specvigil.daemon.records import Body, from_nanoseconds, nanoseconds
 
+log = logging.getLogger(__name__)
+
 # NAMUR NE 107, with the numbers that OPC UA gives its states.
 HEALTH = ("normal", "failure", "function_check", "out_of_specification", "maintenance_required")
+QUIET = 600.0  # seconds before the log tells again of one state, which may come and go
 REWORD = 5.0  # seconds between health records whose reasons alone differ
 
 
@@ -28,6 +32,7 @@ class Watch:
         self._drifts: dict[str, Drift] = {}  # by model version
         self._verdicts: dict[str | None, tuple[str, list[str]]] = {}  # by point
         self._heard: dict[str | None, tuple[float, float | None]] = {}  # when, and the patience
+        self._logged: dict[str, float] = {}
         self._health: tuple[str, list[str], float] = ("", [], 0)
         saved = memory.recall(bulletin.journal.state, self._name, "stage")
         self._stages = {key: StageTracker(kept) for key, kept in saved.items()}
@@ -186,6 +191,13 @@ class Watch:
         state, reasons = self._judge()
         shown, why, at = self._health
         if heartbeat or state != shown or (reasons != why and time.monotonic() > at + REWORD):
+            if (
+                reasons
+                and state != shown
+                and time.monotonic() > self._logged.get(state, -QUIET) + QUIET
+            ):
+                self._logged[state] = time.monotonic()
+                log.info("%s: %s: %s", self._name, state.replace("_", " "), "; ".join(reasons))
             self._health = (state, reasons, time.monotonic())
             body = {"state": state, "code": HEALTH.index(state), "reasons": reasons}
             self._bulletin.issue(

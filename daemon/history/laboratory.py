@@ -2,18 +2,21 @@
 
 import logging
 import math
+from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from specvigil.analysis.laboratory import LaboratoryCheck, check_against_laboratory
 from specvigil.analysis.model import Model
 from specvigil.daemon import memory
+from specvigil.daemon.history.replay import replay
 from specvigil.daemon.journal.reader import JournalReader, Span
-from specvigil.daemon.records import Body, parse_time
+from specvigil.daemon.plan import InstrumentPlan
+from specvigil.daemon.records import Body, from_nanoseconds, nanoseconds, parse_time
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.samples import fold
 from specvigil.spectra.table import read_table
@@ -86,26 +89,21 @@ def read_analyses(path: Path, model: Model) -> list[Analysis]:
 
 
 def pair(
-    reader: JournalReader, instrument: str, model: Model, analyses: list[Analysis], within: float
+    reader: JournalReader,
+    plan: InstrumentPlan,
+    model: Model,
+    analyses: list[Analysis],
+    within: float,
 ) -> dict[str, Body]:
     """The pairs, by their keys in the journal's state. Entering a value again replaces it."""
-    reach = timedelta(seconds=within)
-    samples = {analysis.sample for analysis in analyses}
-    named = defaultdict(list)
-    if samples - {None}:
-        for result in _results(reader, Span(instrument), model):
-            if result["id"] in samples:
-                named[result["id"]].append(result)
-    pairs: dict[str, Body] = {}
-    for analysis in analyses:
-        if (time := analysis.time) is None:
-            found = named[analysis.sample]
-        else:
-            found = list(_results(reader, Span(instrument, time - reach, time + reach), model))
+    instrument, pairs = plan.settings.name, dict[str, Body]()
+    for analysis, found in _candidates(reader, instrument, model, analyses, within):
         result = _choose(analysis, found, model)
+        if result["model_version"] != model.version:  # laboratories answer days later
+            result = _predicted_again(reader, plan, model, result)
         if result["status"] != "good":  # its error would pass for the model's bias
             why = "; ".join(result["reasons"])
-            log.warning("%s: left out, since its result is uncertain: %s", analysis.place, why)
+            log.warning("%s: left out, since its result is in doubt: %s", analysis.place, why)
             continue
         for target, value in analysis.values.items():
             key = memory.key(instrument, "laboratory", model.name, f"{result['seq']:012}", target)
@@ -123,9 +121,38 @@ def pair(
     return pairs
 
 
-def _results(reader: JournalReader, span: Span, model: Model) -> Iterable[Body]:
-    results = (record.body for record in reader.records("result", span))
-    return (result for result in results if result["model"] == model.name)
+def _candidates(
+    reader: JournalReader, instrument: str, model: Model, analyses: list[Analysis], within: float
+) -> Iterable[tuple[Analysis, list[Body]]]:
+    """For each analysis, the results near its time or with its name, in one pass."""
+    found: list[list[Body]] = [[] for _ in analyses]
+    timed = sorted((nanoseconds(a.time), n) for n, a in enumerate(analyses) if a.time)
+    named = defaultdict(list)
+    for number, analysis in enumerate(analyses):
+        if not analysis.time:
+            named[analysis.sample].append(number)
+    span, reach = Span(instrument), int(within * 1e9)
+    if timed and not named:
+        span = Span(instrument, *map(from_nanoseconds, (timed[0][0] - reach, timed[-1][0] + reach)))
+    for record in reader.records("result", span) if analyses else ():
+        near = timed[
+            bisect(timed, (record.time - reach,)) : bisect(timed, (record.time + reach + 1,))
+        ]
+        if (near or named) and (result := record.body)["model"] == model.name:
+            for number in (*(n for _, n in near), *named.get(result["id"], ())):
+                found[number].append(result)
+    return zip(analyses, found, strict=True)
+
+
+def _predicted_again(reader: JournalReader, plan: InstrumentPlan, model: Model, then: Body) -> Body:
+    time = datetime.fromisoformat(then["time"])
+    for again in replay(reader, Span(plan.settings.name, time, time), model, plan):
+        if all(again.get(key) == then.get(key) for key in ("time", "id", "point")):
+            return then | again
+    return then | {
+        "status": "bad",
+        "reasons": ["it is an earlier version's, whose spectrum is gone"],
+    }
 
 
 def _choose(analysis: Analysis, results: list[Body], model: Model) -> Body:
@@ -148,6 +175,15 @@ def _choose(analysis: Analysis, results: list[Body], model: Model) -> Body:
             raise InputError(f"{analysis.place}: {len(usable)} results have that id. Give its time")
         return usable[0]
     return min(usable, key=lambda result: abs(datetime.fromisoformat(result["time"]) - time))
+
+
+def in_words(check: LaboratoryCheck) -> Iterator[str]:
+    found: dict[str, Any] = check.summary()
+    figures = f"bias {found['bias']:+,.6g}, RMS {found['rmse']:,.6g}"
+    yield f"{check.target} (pairs: {check.kept.sum()}): {figures}. {check.advice}"
+    for n in (~check.kept).nonzero()[0].tolist():
+        values = f"analyser {check.analyser[n]:,.6g}, laboratory {check.laboratory[n]:,.6g}"
+        yield f"  left out, as too far from the rest: {check.labels[n]} ({values})"
 
 
 def checks(state: Mapping[str, Any], instrument: str, model: Model) -> list[LaboratoryCheck]:

@@ -49,6 +49,8 @@ def test_a_sound_station_passes_and_is_probed(tmp_path, syrup):
     station = Station(tmp_path, instrument=[syrup.instrument()])
     assert "line: found 80 spectra" in station.command("check", "--probe").stdout
     assert not station.data_dir.exists()
+    station.write(instrument=[syrup.instrument(unit="1/cm")])
+    assert "sugar is bad" in station.command("check", "--probe", status=2).stderr
 
 
 def test_the_probe_tries_the_servers(tmp_path, syrup, mosquitto, influx):

@@ -97,5 +97,8 @@ def test_laboratory_values_correct_a_bias(tmp_path, model):
     assert load_model(model).about["parent"] == last["model_version"]
     values = [result["values"]["sugar"] for result in json_lines("predict", model, table)]
     assert values == pytest.approx([s + 2 for s in sugar], abs=0.3)
+    assert json.loads(station.command("laboratory", *words).stdout)["bias"] == pytest.approx(
+        0, abs=0.1
+    )
     station.command("rollback", "sugar")
     assert load_model(model).version == last["model_version"]
