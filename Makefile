@@ -10,7 +10,7 @@ test: .venv/dev-installed
 	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
 
 reliability: .venv/dev-installed
-	SPECVIGIL_LONG=1 $(BIN)/pytest -s --timeout 3600 tests/faults $(ARGS)
+	SPECVIGIL_LONG=1 $(BIN)/pytest -s --timeout 3600 tests/faults tests/product $(ARGS)
 
 bench: .venv/dev-installed .venv/bench-installed
 	for topic in station journal calibration selection files; do \
