@@ -132,4 +132,6 @@ class MRMR(ColumnSelector):
         """Peng's criteria, each put on the scale of scores without changing its order."""
         if self.quotient:
             return 100 * relevance / (relevance + redundancy + 0.0001)  # Peng's guard against 0 / 0
-        return 50 + 50 * (relevance - redundancy) / max(float(relevance.max()), 1e-12)
+        # Information grows as the square of an effect, so its root is the fairer scale.
+        gain = ((relevance - redundancy) / max(float(relevance.max()), 1e-12)).round(11)
+        return np.asarray(50 + 50 * np.sign(gain) * np.sqrt(np.abs(gain)))

@@ -100,6 +100,11 @@ def test_mrmr_passes_over_a_copy_that_bif_takes(quotient):
     assert selector.scores_[0] == 100 > selector.scores_[1] > 70
 
 
+def test_a_threshold_of_70_keeps_the_weaker_causes_and_no_noise():
+    X = np.random.default_rng(0).normal(size=(1500, 16))
+    assert set(MRMR(threshold=70).fit(X, X[:, :4] @ [1, 0.8, 0.7, 0.55]).order_) == {0, 1, 2, 3}
+
+
 @pytest.mark.parametrize("ranking", [BIF, MIC])
 def test_a_threshold_keeps_those_over_it_and_always_the_best(ranking):
     X, y = sensors()
