@@ -78,4 +78,5 @@ def from_wheel(repository, tmp_path_factory):
 
 @pytest.fixture
 def from_git(repository, tmp_path):
-    return Installation(tmp_path / "venv", f"git+{repository.as_uri()}")
+    url = repository.as_uri().replace("file://", "git+file://localhost")  # older pips need a host
+    return Installation(tmp_path / "venv", url)
