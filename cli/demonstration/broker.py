@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,14 +11,20 @@ from typing import Any
 from specvigil.spectra.errors import InputError
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
 @contextmanager
-def embedded_broker(port: int) -> Iterator[str]:
+def embedded_broker() -> Iterator[str]:
     try:
         from amqtt.broker import Broker
     except ImportError as error:
         raise InputError(
             'the demo needs a broker. Run: pip install "specvigil[demo]", or give --mqtt URL'
         ) from error
+    port = free_port()  # after the slow import, in which another program might take it
 
     async def start() -> Any:
         broker = Broker(

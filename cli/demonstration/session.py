@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import socket
 import threading
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -12,7 +11,7 @@ from tempfile import TemporaryDirectory
 from urllib.parse import urlencode
 from urllib.request import urlopen
 
-from specvigil.cli.demonstration.broker import embedded_broker
+from specvigil.cli.demonstration.broker import embedded_broker, free_port
 from specvigil.cli.demonstration.retrain import model_path
 from specvigil.cli.demonstration.view import View
 from specvigil.daemon.plan import load_plan
@@ -53,13 +52,10 @@ def run_demo(
         simulators = {
             name: stack.enter_context(laboratory.build(kind)) for name, kind in SIMULATORS.items()
         }
-        servers: dict[str, dict[str, object]] = {
-            "mqtt": {"url": mqtt},
-            "web": {"port": _free_port()},
-        }
+        servers: dict[str, dict[str, object]] = {"mqtt": {"url": mqtt}}
         if not mqtt:
-            url = stack.enter_context(embedded_broker(_free_port()))
-            servers["mqtt"] = {"url": url, "protocol": "3.1.1"}
+            servers["mqtt"] = {"url": stack.enter_context(embedded_broker()), "protocol": "3.1.1"}
+        servers["web"] = {"port": free_port()}
         if influx:
             servers["influx"] = {
                 "url": influx,
@@ -76,11 +72,6 @@ def run_demo(
             _run(Daemon(plan), duration, simulators["fruit"], laboratory.folder)
         except DaemonError as error:
             raise SystemExit(f"specvigil: {error}") from error
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 def _station(simulators: Mapping[str, Simulator], servers: Mapping[str, dict[str, object]]) -> str:

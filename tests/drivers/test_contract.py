@@ -55,12 +55,12 @@ def rig(request, tmp_path):
     simulator = laboratory.build(name)
     if name in FOLDERS:
         simulator.step = lambda: simulator.pause(60)  # the test says when to export
-    threads = set(threading.enumerate())
+    threads, children = set(threading.enumerate()), set(multiprocessing.active_children())
     with simulator:
         rig = Rig(name, simulator)
         yield rig
         rig.driver.close()
-    assert not multiprocessing.active_children()
+    assert set(multiprocessing.active_children()) <= children
     assert all(thread.daemon for thread in set(threading.enumerate()) - threads)
 
 

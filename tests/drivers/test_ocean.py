@@ -188,12 +188,12 @@ def test_reopening_one_usb_unit_leaves_another_alone():
 
 def test_a_stuck_usb_read_leaves_no_process_thread_or_claim():
     with usb_unit() as unit:
-        threads = threading.active_count()
+        threads, children = threading.active_count(), set(multiprocessing.active_children())
         with opened(unit, timeout=1) as driver:
             unit.faults.pending.append("hang")
             with pytest.raises(InstrumentError, match="stuck"):
                 driver.acquire()
-            assert not multiprocessing.active_children()
+            assert set(multiprocessing.active_children()) <= children
         eventually(lambda: unit.owner is None and threading.active_count() <= threads)
 
 

@@ -115,7 +115,8 @@ def test_topics_that_are_not_permitted_are_kept_until_they_are(tmp_path, syrup):
         station = Station(tmp_path, instrument=instruments, mqtt={"url": broker.url})
         with Subscriber(broker.port) as subscriber:
             with station:
-                eventually(lambda: len(subscriber.on(RESULTS)) == 80)
+                # Mosquitto hangs up after a denial, so what was in flight may come twice.
+                eventually(lambda: len(seqs(subscriber.on(RESULTS))) == 80)
                 eventually(lambda: station.counts()["mqtt_rejected"] >= 80)
                 assert (
                     "Not authorized" in eventually(lambda: station.alarm("mqtt-refused"))["message"]

@@ -6,6 +6,7 @@ import subprocess
 import threading
 import urllib.parse
 import urllib.request
+from contextlib import suppress
 
 import paho.mqtt.client as mqtt
 
@@ -13,9 +14,17 @@ from support.command import eventually
 from support.needs import program
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+def unused_ports():
+    """From a block that this process holds, below the ports that the system hands out itself."""
+    for first in range(20_000, 32_000, 500):
+        with suppress(OSError), socket.create_server(("127.0.0.1", first)):
+            for port in range(first + 1, first + 500):
+                with suppress(OSError):
+                    socket.create_server(("127.0.0.1", port)).close()
+                    yield port
+
+
+free_port = unused_ports().__next__
 
 
 def listening(port):
