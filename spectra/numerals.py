@@ -7,7 +7,11 @@ import orjson
 
 from specvigil.spectra.errors import InputError
 
-MISSING = frozenset(("", "na", "n/a", "#n/a", "n.a.", "nan", "-nan", "null", "?", "-", "--"))
+# Java, and so Ocean's programs, write U+FFFD for NaN and ∞ for infinity, or ? in a code page.
+MISSING = frozenset((
+    "", "na", "n/a", "#n/a", "n.a.", "nan", "-nan", "#nan", "null", "-", "--",
+    "?", "-?", "\ufffd", "∞", "-∞",
+))  # fmt: skip
 
 _EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 is a fraction to some and a thousand to others
 _AMBIGUOUS = re.compile(_EITHER)

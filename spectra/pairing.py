@@ -76,7 +76,10 @@ def stack(path: Path, found: list[Source]) -> Table:
             )
     x, y = _on_one_axis(found)
     percent = np.array([source.spectrum.percent for source in found])
-    if first.signal in RATIOS and not percent.all():
+    if first.signal in RATIOS and percent.any() and not percent.all():
+        # A very dark sample in percent passes for a fraction, where files do not say which.
+        fractions = (source for source in found if not source.spectrum.percent)
+        log.warning("Read as fractions, where the others are in percent: %s", _some(fractions))
         y[percent] /= 100
     readings = [source.spectrum.readings for source in found]
     names = dict.fromkeys(name for own in readings for name in own)

@@ -33,9 +33,10 @@ def _format(content: bytes, suffix: str) -> str:
 
 
 def _is_jcamp(lines: list[str]) -> bool:
-    return any(
-        re.match(r"\s*##\s*(TITLE|JCAMP.?DX)\s*=", line, re.IGNORECASE) for line in lines[:20]
-    )
+    head = "\n".join(line[:200].strip() for line in lines[:20]).upper()
+    # Shimadzu's plain columns follow a few such labels, with no table declared.
+    plain = re.search(r"^##YUNITS=.+\n[\d.,]+\s+-?\d", head, re.MULTILINE)
+    return bool(re.search(r"^##\s*(TITLE|JCAMP.?DX)\s*=", head, re.MULTILINE)) and not plain
 
 
 def _parse_binary(content: bytes, kind: str, path: Path) -> list[Spectrum]:

@@ -15,7 +15,7 @@ _UNITS = {
     "µm": r"[uµμ]m|micromet(?:er|re)s?|microns?",
 }
 _SIGNALS = {
-    "absorbance": r"a|abs|absorbance|absorbanceunits|log1/[rt]",
+    "absorbance": r"a|abs(?:orbance)?(?:units|au)?|log1/[rt]",
     "reflectance": r"r|refl|reflectance|reflection",
     "transmittance": r"t|transmittance|transmission",
     "counts": r"(?:intensity)?counts",
@@ -23,7 +23,7 @@ _SIGNALS = {
 
 
 def _named(word: str, spellings: dict[str, str]) -> str | None:
-    bare = re.sub(r"[\s()\[\]%_]|percent", "", word.lower())
+    bare = re.sub(r"[\s()\[\]%_.]|percent", "", word.lower())
     return next((name for name, known in spellings.items() if re.fullmatch(known, bare)), None)
 
 

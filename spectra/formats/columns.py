@@ -1,12 +1,13 @@
 """Spectra that run down a text file: an axis, then a column of values for each spectrum."""
 
+import re
 from itertools import islice
 
 import numpy as np
 
 from specvigil.spectra import limits
 from specvigil.spectra.errors import InputError
-from specvigil.spectra.formats.layout import Layout, cells_of, is_point, names_axis
+from specvigil.spectra.formats.layout import Layout, cells_of, counts_points, is_point, names_axis
 from specvigil.spectra.formats.source import cut_short
 from specvigil.spectra.numerals import (
     MISSING,
@@ -17,7 +18,10 @@ from specvigil.spectra.numerals import (
     to_number,
 )
 from specvigil.spectra.spectrum import Floats, Spectrum
-from specvigil.spectra.units import signal_named, unit_in
+from specvigil.spectra.units import RATIOS, beyond_fractions, signal_named, unit_in, unit_named
+
+# JASCO, Shimadzu and spectral libraries put JCAMP-DX's labels above plain columns.
+_LABEL = re.compile(r"\W*([XY]) ?UNITS[\s=:,;]+([^\t,;]+)", re.IGNORECASE)
 
 
 def _point(cells: list[str], mark: str) -> list[float | None] | None:
@@ -40,11 +44,16 @@ def _read_plain(lines: list[str], delimiter: str, mark: str, width: int) -> Floa
     return np.array(values, dtype=float).reshape(-1, width).T.copy() if values else None
 
 
-def read_numbers(lines: list[str], start: int, delimiter: str) -> Floats:
+def read_numbers(lines: list[str], start: int, delimiter: str, headed: bool) -> Floats:
     """The block of numbers from line `start` on, as columns. Only notes may follow it."""
     first = [cells_of(line, delimiter, start + 1) for line in lines[start : start + 50]]
     width, cells = len(first[0]), [cell for row in first for cell in row]
     limits.check_shape(width - 1, len(lines) - start - lines.count(""))
+    if delimiter == "," and width > 2 and not headed and not re.search("[.,]", "".join(cells)):
+        raise InputError(
+            f"line {start + 1}: its commas could be decimal marks as well as separators. Export it "
+            "with tabs or decimal points or, if these are whole numbers, head each column."
+        )
     mark = decimal_mark(cells) or ("," if any("," in cell for cell in cells) else ".")
     if (
         not lines[-1]
@@ -78,11 +87,14 @@ def misplaced_axis(heading: str) -> InputError:
     )
 
 
-def parse_columns(lines: list[str], layout: Layout) -> list[Spectrum]:
-    first = layout.numbers or 0
-    columns = read_numbers(lines, layout.rows[first][0], layout.delimiter)
-    # Names, and perhaps units under them.
-    above = [cells for _, cells in layout.rows[:first][-2:] if len(cells) == len(columns)]
+def _signal(words: tuple[str, ...]) -> tuple[str | None, bool]:
+    """What a column's headings say it holds. A single letter is more likely a sample's name."""
+    spellings = [narrow(word) for word in (" ".join(words), *words) if len(word) > 1]
+    return next((named for named in map(signal_named, spellings) if named[0]), (None, False))
+
+
+def _spectra(columns: Floats, above: list[list[str]]) -> list[Spectrum]:
+    """The spectra under these rows of headings: names, and perhaps units under them."""
     headings = list(zip(*above, strict=True)) or [()] * len(columns)
     x, unit = columns[0], unit_in(narrow(" ".join(headings[0])))
     spectra = []
@@ -92,9 +104,36 @@ def parse_columns(lines: list[str], layout: Layout) -> list[Spectrum]:
                 raise misplaced_axis(words[0])
             x = x if np.array_equal(x, column) else column
             continue
-        spellings = [narrow(word) for word in (" ".join(words), *words) if len(word) > 1]
-        known = (named for named in map(signal_named, spellings) if named[0])
-        signal, percent = next(known, (None, False))
         name = words[0] if words and len(columns) > 2 else None
-        spectra.append(Spectrum(x, column, unit, signal, percent, id=name))
+        spectra.append(Spectrum(x, column, unit, *_signal(words), id=name))
+    return spectra
+
+
+def _take_labels(spectrum: Spectrum, preamble: list[str]) -> None:
+    labels = {found[1].upper(): found[2] for found in map(_LABEL.match, preamble) if found}
+    spectrum.unit = spectrum.unit or unit_in(labels.get("X", ""))
+    if spectrum.unit == "1/cm" and any(re.search("TYPE.+RAMAN", line, re.I) for line in preamble):
+        spectrum.unit = "Raman shift 1/cm"
+    if not spectrum.signal:
+        spectrum.signal, percent = signal_named(labels.get("Y", ""))
+        spectrum.percent = percent or (spectrum.signal in RATIOS and beyond_fractions(spectrum.y))
+
+
+def parse_columns(lines: list[str], layout: Layout) -> list[Spectrum]:
+    start, point = layout.rows[layout.numbers or 0]
+    rows = layout.rows[: layout.numbers or 0][-2:]
+    before = [cells for i, cells in rows if not _LABEL.match(lines[i])]
+    above = [cells for cells in before if len(cells) == len(point)]
+    columns = read_numbers(lines, start, layout.delimiter, headed=bool(above))
+    if any(map(counts_points, above)):
+        columns, above = columns[1:], [cells[1:] for cells in above]
+    spectra = _spectra(columns, above)
+    match before:
+        case [*_, [unit, "A"]] if unit_named(unit) and len(spectra) == 1:  # PerkinElmer
+            spectra[0].signal = "absorbance"
+        case [names, _] if len(names) + 1 == 2 * len(spectra) > 2 and not any(names[1::2]):
+            for spectrum, name in zip(spectra, names[::2], strict=True):  # Cary: above each axis
+                spectrum.id = name
+    if len(spectra) == 1:
+        _take_labels(spectra[0], lines[:start])
     return spectra

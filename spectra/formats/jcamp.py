@@ -10,7 +10,7 @@ import numpy as np
 
 from specvigil.spectra import limits
 from specvigil.spectra.errors import InputError
-from specvigil.spectra.formats.asdf import Lines, ordinates
+from specvigil.spectra.formats.asdf import Lines, Ordinates, ordinates
 from specvigil.spectra.formats.source import AGAIN, cut_short, moment, zone_of
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import RATIOS, beyond_fractions, signal_named, unit_in
@@ -29,6 +29,8 @@ _WANTED = {
     *_PER_VARIABLE, "TITLE", "DATATYPE", "SAMPLEDESCRIPTION", "ORIGIN", "LONGDATE", "DATE", "TIME",
     "XUNITS", "YUNITS", "XFACTOR", "YFACTOR", "FIRSTX", "LASTX", "FIRSTY", "NPOINTS",
 }  # fmt: skip
+# A remark may follow. Fortran writes D for E.
+_NUMBER = re.compile(r"([+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+))(?: ?[ED]([+-]?\d+))?(?:\s.*|[,;])?", re.I)
 
 
 @dataclass
@@ -41,11 +43,13 @@ class _Trace:
     lines: Lines = field(default_factory=list)
 
     def number(self, label: str, default: float | None = None) -> float:
-        text = self.labels.get(label, "").replace(". ", ".")  # as Fortran pads some
+        text = self.labels.get(label, "")
+        text = re.sub(r"\. (?=\d)", ".", text)  # as Fortran pads some
         if not text and default is not None:
             return default
-        found = re.match(r"[+-]?\d*[.,]?\d+\.?(?:[Ee][+-]?\d+)?", text)
-        if not found or not math.isfinite(value := float(found[0].replace(",", "."))):
+        found = _NUMBER.fullmatch(text)
+        value = float(f"{found[1].replace(',', '.')}e{found[2] or 0}") if found else math.nan
+        if not math.isfinite(value):
             raise InputError(f"##{label} is missing or is not a number. {AGAIN}")
         return value
 
@@ -58,8 +62,8 @@ def _traces(lines: list[str]) -> Iterator[_Trace]:
         if not line.startswith("##"):
             if line and trace:
                 trace.lines.append((number, line))
-            elif line and blocks and label in _PER_VARIABLE:
-                blocks[-1][label] += line
+            elif label in _PER_VARIABLE or (label in _WANTED and not blocks[-1][label]):
+                blocks[-1][label] += line  # a list goes on, or a value starts under its label
             continue
         if trace:
             yield trace
@@ -97,12 +101,25 @@ def _label_page(trace: _Trace) -> None:
         labels.setdefault("NPOINTS", labels.get("XDIM") or labels.get("YDIM", ""))
 
 
+def _listed_axis(table: Ordinates, factor: float, even: Floats) -> Floats | None:
+    """Diode arrays' programs give each point a line and its true x, under the label for even x."""
+    listed = np.array([x for _, x, _ in table.starts])
+    if [index for _, _, index in table.starts] != list(range(even.size)):
+        return None
+    rounding = abs(factor) * (0.1 if (listed % 1).any() else 1)
+    off = np.abs(listed * factor - even) > rounding
+    ordered = (np.diff(listed * factor) * (even[1] - even[0]) > 0).all()
+    return listed * factor if ordered and off.any() and not (off[0] or off[-1]) else None
+
+
 def _even(trace: _Trace, count: int) -> tuple[Floats, Floats]:
     table = ordinates(trace.lines, count)
     x = np.linspace(trace.number("FIRSTX"), trace.number("LASTX"), count)
     if len(table.values) == count > 1:
-        # Programs round a line's x, and some are a point or two out, but none by a whole line.
         factor = trace.number("XFACTOR", 1)
+        if (listed := _listed_axis(table, factor, x)) is not None:
+            return listed, np.array(table.values)
+        # Programs round a line's x, and some are a point or two out, but none by a whole line.
         slack = abs(factor) + abs(x[1] - x[0]) * max(3, count / len(table.starts))
         numbers, starts, indexes = zip(*table.starts, strict=True)
         off = np.abs(np.array(starts) * factor - x.take(indexes, mode="clip")) > slack
@@ -112,17 +129,24 @@ def _even(trace: _Trace, count: int) -> tuple[Floats, Floats]:
 
 
 def _pairs(trace: _Trace) -> tuple[Floats, Floats]:
-    text = " ".join(line for _, line in trace.lines)
-    if any(
-        re.search(r"\d,\d", trace.labels.get(name, "")) for name in ("FIRSTX", "LASTX", "FIRSTY")
-    ):
-        text = re.sub(r"(?<=\d),(?=\d)", ".", text)
-    width = 3 if trace.form.startswith("(XYW") else 2
-    cells = re.findall(r"[^\s,;()]+", text.replace("?", "nan"))
+    width = 3 if trace.form.startswith(("(XYW", "(XYM")) else 2  # a peak's width or multiplicity
+    cells = [(n, cell) for n, line in trace.lines for cell in re.findall(r"[^\s,;()]+", line)]
     if len(cells) % width:
         raise InputError(f"the table from line {trace.lines[0][0]} has an x without a y. {AGAIN}")
-    values = np.array(cells, dtype=float).reshape(-1, width)
-    return values[:, 0] * trace.number("XFACTOR", 1), values[:, 1]
+
+    def value(number: int, cell: str) -> float:
+        try:
+            return math.nan if cell == "?" else float(cell)
+        except ValueError:
+            raise InputError(f"line {number} is not JCAMP-DX data. {AGAIN}") from None
+
+    x, y = (np.array([value(*cell) for cell in cells[i::width]]) for i in range(2))
+    x *= trace.number("XFACTOR", 1)
+    if trace.kind == "XYPOINTS" and x.size:  # a peak table's FIRSTX is that of its spectrum
+        stated = trace.number("FIRSTX", x[0])
+        if np.abs(x[[0, -1]] - stated).min() > 0.01 * (np.ptp(x) + abs(stated)):
+            raise InputError(f"it states a first x of {stated:g} and holds {x[0]:g}. {AGAIN}")
+    return x, y
 
 
 def _check_first(trace: _Trace, y: Floats, factor: float) -> None:
@@ -160,6 +184,8 @@ def _spectrum(trace: _Trace, room: int) -> Spectrum:
     limits.check_shape(1, count)
     if count > room:
         raise InputError(f"it states far more points than a file of its size holds. {AGAIN}")
+    if any(re.search(r"\d,\d", labels.get(name, "")) for name in ("FIRSTX", "LASTX", "FIRSTY")):
+        trace.lines = [(n, re.sub(r"(?<=\d),(?=\d)", ".", line)) for n, line in trace.lines]
     x, y = _even(trace, max(count, 0)) if even else _pairs(trace)
     if not y.size or (y.size != count and (even or count)):
         raise InputError(f"it states {count} points and holds {y.size}. {AGAIN}")

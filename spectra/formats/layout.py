@@ -17,7 +17,9 @@ Row = tuple[int, list[str]]  # a line's index, and its cells without the empty o
 
 _AXIS = re.compile(
     r"\W*(wave ?(length|number|$)|wellen(länge|zahl)|longueur d.onde|longitud de onda"
-    r"|raman ?shift)",
+    r"|raman ?shift|λ|wvl$"
+    # These mean other things too, unless they have a unit.
+    r"|(wl|wn|lambda|x|frequency)[\W_]+(nm|cm\^?-1|1/cm)\W*$)",
     re.IGNORECASE,
 )
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 300, 30_000
@@ -139,12 +141,18 @@ def lay_out(lines: list[str], delimiter: str | None = None) -> Layout:
         raise InputError("it is empty. Give a file that holds spectra or a table.")
     if any("\0" in line for _, line in sample):
         raise InputError(
-            "it is binary, and in no format that is known. Export it as JCAMP-DX or CSV."
+            "it is binary, and in no format that is known. Export it as JCAMP-DX, CSV or .xlsx."
         )
     delimiter = delimiter or _delimiter([line for _, line in sample])
     rows = [(i, cells_of(line, delimiter, i + 1)) for i, line in sample]
     rows = [row for row in rows if row[1]] or [(0, [""])]
     return Layout(delimiter, rows, _header(rows), _numbers(rows))
+
+
+def counts_points(headings: list[str]) -> bool:
+    """Whether a column of pixel numbers, or pandas' or R's index, comes before the axis."""
+    counter = re.fullmatch(r"\W*(pixels?|index|)\W*", headings[0], re.IGNORECASE)
+    return bool(counter) and len(headings) > 2 and names_axis(headings[1])
 
 
 def runs_down(layout: Layout, suffix: str) -> bool:
@@ -155,6 +163,8 @@ def runs_down(layout: Layout, suffix: str) -> bool:
     above = [cells for _, cells in layout.rows[: layout.numbers]]
     headings = [cells for cells in above[-2:] if len(cells) >= len(block[0])]
     headed, pair = layout.header < layout.numbers, len(block[0]) == 2
+    if any(map(counts_points, headings)):
+        return True
     if headed and layout.rows[layout.header][1][0].lower() in ("id", ""):
         return False
     x = [value for cells in block if (value := to_number(cells[0])) is not None]
@@ -171,4 +181,4 @@ def runs_down(layout: Layout, suffix: str) -> bool:
     if len(steps) < 2:
         return pair
     jump = abs(steps[0]) > 10 * max(map(abs, steps[1:]))
-    return not jump and (pair or min(steps) > 0 or max(steps) < 0)
+    return not jump and (pair or min(steps) >= 0 or max(steps) <= 0)

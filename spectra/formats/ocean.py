@@ -9,12 +9,13 @@ import numpy as np
 from specvigil.spectra import limits
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.formats.columns import read_numbers
+from specvigil.spectra.formats.layout import lay_out
 from specvigil.spectra.formats.source import AGAIN, cut_short, moment, zone_of
-from specvigil.spectra.numerals import looks_cut, to_number
+from specvigil.spectra.numerals import looks_cut
 from specvigil.spectra.samples import iso_time
 from specvigil.spectra.spectrum import Spectrum
 
-MARKER = ">>>>>"  # the words after it are translated
+MARKER = (">>>>>", '">>>>>')  # the words after it are translated, and a spreadsheet may quote it
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 # Hours from UTC. Names that mean several zones, such as CST and IST, are left out.
 ZONES = {
@@ -70,25 +71,35 @@ def _series(lines: list[str], start: int) -> list[Spectrum]:
     return spectra
 
 
+def _columns(lines: list[str], start: int, header: str) -> list[Spectrum]:
+    # A Jaz heads its columns W, D, R, S and P: raw dark, reference and sample, then processed.
+    headed = lines[start - 1].startswith("W")
+    delimiter = lay_out(lines[start : start + 20]).delimiter
+    x, *columns = read_numbers(lines, start, delimiter, headed)
+    if not columns:
+        raise InputError("it has no wavelengths. Export it again with them.")
+    if headed or len(columns) == 1:
+        return [Spectrum(x, columns[-1], time=_time(header))]
+    return [Spectrum(x, column) for column in columns]
+
+
 def parse_ocean(lines: list[str], suffix: str) -> list[Spectrum]:
     markers = [i for i, line in enumerate(lines) if line.startswith(MARKER)]
     begin = markers[0] if markers else len(lines)
-    header = "\n".join(lines[:begin])
+    header = "\n".join(line.rstrip('\t;,"') for line in lines[:begin])  # as a spreadsheet pads it
+    for again in (i for i in markers[1:] if lines[i] == lines[begin]):
+        raise InputError(f"line {again + 1}: another export starts here. Give it its own file.")
     if len(markers) > 1:  # a Jaz adds its calibration after the end
         lines = [*lines[: markers[1]], ""]
     start = next((i for i in range(begin + 1, len(lines)) if re.search(r"\d", lines[i])), None)
     # The programs that rule off their title also mark the end of the data.
     if start is None or ("++++++++" in header and len(markers) < 2):
         raise cut_short("the end of its data is missing")
-    if len(lines[start].split()) > 8 or lines[start].startswith("\t"):
+    first, second = (len(line.split()) for line in [*lines[start : start + 2], ""][:2])
+    if lines[start].startswith("\t") or (first > 8 and second != first):
         spectra = _series(lines, start)
     else:
-        delimiter = " " if to_number(lines[start].split()[0]) is not None else ","
-        # Raw dark, reference and sample columns may come before the processed one.
-        x, *columns = read_numbers(lines, start, delimiter)
-        if not columns:
-            raise InputError("it has no wavelengths. Export it again with them.")
-        spectra = [Spectrum(x, columns[-1], time=_time(header))]
+        spectra = _columns(lines, start, header)
     # A spliced spectrum has more points than the one spectrometer that the header describes.
     stated = re.search(r"p[ií]xel[^:\n]*: *(\d+)\s*$", header, re.IGNORECASE | re.MULTILINE)
     if stated and spectra and spectra[0].x.size < int(stated[1]):

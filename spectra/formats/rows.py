@@ -17,7 +17,8 @@ from specvigil.spectra.numerals import MISSING, decimal_mark, looks_cut, plain_n
 from specvigil.spectra.samples import Table, fold
 from specvigil.spectra.units import signal_named, unit_named
 
-SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
+SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average", "median", "stdev")
+FOOTER = 8  # rows in which a summary is looked for
 
 
 class _Body:
@@ -111,10 +112,14 @@ class _Body:
             channels = last_line.split(self.delimiter)[self._sides[0] :]
             if looks_cut(channels):
                 raise cut_short("its last number is incomplete")
-        if (last := self.named[-1]) and fold(last[0]).rstrip(":") in SUMMARIES:
-            raise InputError(
-                f"row {self.numbers[-1]}, {last[0]!r}, is not a sample. Delete it or rename it."
-            )
+        names = [cells[0] for cells in self.named if cells]
+        for number, name in zip(self.numbers[-FOOTER:], names[-FOOTER:], strict=False):
+            # A word that comes again is a class, as in good, average and poor.
+            if fold(name).rstrip(":") in SUMMARIES and names.count(name) == 1:
+                raise InputError(
+                    f"row {number}, {name!r}, is not a sample. "
+                    "Delete it and any other summary rows, or rename it."
+                )
 
 
 def _decimal_mark(layout: Layout) -> str:

@@ -69,7 +69,8 @@ def decode(content: bytes) -> str:
     """Text from UTF-8, UTF-16 with its byte-order mark, or else Windows-1252."""
     from charset_normalizer import from_bytes
 
-    # With a one-byte sample, the first encoding that fits wins, and nothing is left to statistics.
+    # With a one-byte sample, the first encoding that fits wins. Left to its statistics, the library
+    # takes the few accented letters in a table of numbers for another alphabet's.
     text = from_bytes(
         content,
         cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"],

@@ -79,6 +79,34 @@ def test_pairs(read, data, first):
     assert (spectrum.x.tolist(), spectrum.y.tolist()) == ([1.5, 2], [0.25, 7])
 
 
+def test_a_peak_table_with_multiplicities(read):
+    [peaks] = read(jcamp("7.5, 2, S\n9, 4, D", 2, "PEAK TABLE=(XYM..XYM)"))
+    assert (peaks.x.tolist(), peaks.y.tolist()) == ([7.5, 9], [2, 4])
+
+
+@pytest.mark.parametrize(
+    "factor", ["0.25", "2.5D-01", "2.5 E-01", "25.E-2", "0,25", "0. 25", "\n 0.25", "0.25 (AU)"]
+)
+def test_a_factor_however_it_is_written(read, factor):
+    assert read(jcamp("1 4 8", 2, YFACTOR=factor))[0].y.tolist() == [1, 2]
+
+
+def test_decimal_commas_on_an_even_axis(read):
+    assert read(jcamp("1,0 2,5 3,5\n3,0 4", 3, FIRSTX="1,0"))[0].y.tolist() == [2.5, 3.5, 4]
+
+
+@pytest.mark.parametrize(
+    ("listed", "x"),
+    [
+        ([400, 401.25, 402.25, 403], [400, 401.25, 402.25, 403]),
+        ([400, 401, 403, 404], [400, 401.5, 403, 404.5]),  # only rounded
+    ],
+)
+def test_a_point_on_each_line_keeps_an_uneven_axis(read, listed, x):
+    data = "\n".join(f"{position} 5" for position in listed)
+    assert read(jcamp(data, 4, FIRSTX=x[0], LASTX=x[-1]))[0].x.tolist() == x
+
+
 def test_linked_blocks_keep_their_own_labels(read):
     blocks = jcamp("1 1 2", 2, YFACTOR=3) + jcamp("1 1 2", 2, TITLE="two", XUNITS="NANOMETERS")
     blocks += jcamp("1, 9", 1, "PEAK TABLE=(XY..XY)")
@@ -146,6 +174,9 @@ def test_times_are_read_and_never_guessed(read, labels, time):
         (jcamp("1 1 2\n3 3 4", 4, FIRSTX=101, LASTX=104), "x on line 9 is not on its axis"),
         (jcamp("1 1 2", 2, LASTX=""), "##LASTX is missing"),
         (jcamp("1 1 2", 2, YFACTOR=0), "##YFACTOR is zero"),
+        (jcamp("1 1 2", 2, YFACTOR="1/1000"), "##YFACTOR is missing or is not a number"),
+        (jcamp("1, 2\n2, x", 2, "XYPOINTS=(XY..XY)"), "line 10 is not JCAMP-DX data"),
+        (jcamp("1, 2; 2, 3", 2, "XYPOINTS=(XY..XY)", XFACTOR=4), "first x of 1 and holds 4"),
         (jcamp("1, 2; 3", 2, "XYPOINTS=(XY..XY)"), "an x without a y"),
         (jcamp("1As99999999999999", 3), "goes past them"),
         (jcamp("1As99999999999999", 10**12), "over the limit of 1,000,000 channels"),

@@ -94,3 +94,12 @@ def test_a_slightly_moved_axis_is_interpolated_and_never_extrapolated(join, tmp_
     assert table.x.tolist() == list(range(1001, 1100))
     assert table.y.tolist() == [list(range(1, 100))] * 2
     assert "Interpolated onto the axis of ore.0: sand.0" in caplog.text
+
+
+def test_fractions_among_percent_are_named(tmp_path, caplog):
+    (tmp_path / "bright.txt").write_text("nm,%R\n400,50\n402,75\n")
+    (tmp_path / "dark.txt").write_text("nm,Reflectance\n400,0.5\n402,1.5\n")
+    (tmp_path / "fat.csv").write_text("id,fat\nbright,1\ndark,2\n")
+    table = read_table(tmp_path / "fat.csv", tmp_path)
+    assert (table.y.tolist(), table.percent) == ([[0.5, 0.75], [0.5, 1.5]], False)
+    assert "others are in percent: dark.txt" in caplog.text

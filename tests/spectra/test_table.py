@@ -112,6 +112,7 @@ def test_any_numbers_come_back_exactly(save, rows, marks):
         (CLEAN.replace(".", ",").replace("1452,5", "1452"), "row 2: the header has 6 cells"),
         (CLEAN.replace("dry", '"dry'), "row 3: .* quotes are unmatched"),
         (CLEAN + "Mean,,6.6,0.6,-0.1,1.5\n", "row 4, 'Mean', is not a sample"),
+        (CLEAN + "Average,,6,1,1,1\nSD,,7,1,1,1\nMax,,12,1,1,2\n", "row 4, 'Average', is not a"),
         (CLEAN + "id,grade,fat,400,402,404\nc,dry,1,1,1,1\n", "row 4: another table starts"),
         (CLEAN.splitlines()[0], "no rows under its header"),
         (" \n\n", "it is empty"),
@@ -124,6 +125,11 @@ def test_any_numbers_come_back_exactly(save, rows, marks):
 def test_what_is_ambiguous_or_broken_is_named(save, text, message):
     with pytest.raises(InputError, match=f"table.csv: .*{message}"):
         read_table(save(text))
+
+
+def test_a_class_may_be_called_average(save):
+    table = read_table(save("grade,400,402\naverage,1,2\ngood,3,4\naverage,5,6\n"))
+    assert table.labels("grade") == ["average", "good", "average"]
 
 
 def test_many_titles_above_a_wide_table(save):

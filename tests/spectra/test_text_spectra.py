@@ -1,5 +1,6 @@
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 
 from specvigil.spectra.errors import InputError
@@ -44,11 +45,38 @@ def test_two_columns(save, text, name):
         ("Wavelength,Reflectance\n[nm],[%]", ("nm", "reflectance", True)),
         ("Raman shift (cm-1),Intensity", ("Raman shift 1/cm", None, False)),
         ("Wavelength,R", (None, None, False)),
+        ('"Wavelength nm.","Abs."', ("nm", "absorbance", False)),
+        ("λ (nm),Absorbance (a.u.)", ("nm", "absorbance", False)),
+        ("Frequency (cm-1),Absorbance (AU)", ("1/cm", "absorbance", False)),
+        ("Sample 7,by Ann\ncm-1,A", ("1/cm", "absorbance", False)),
+        ("XUNITS,1/CM\nYUNITS,TRANSMITTANCE\nXYDATA", ("1/cm", "transmittance", True)),
+        ("DATA TYPE,RAMAN SPECTRUM\nXUNITS,1/CM\nXYDATA", ("Raman shift 1/cm", None, False)),
+        ("X Units: Wavelength (microns)\nY Units: Reflectance (%)", ("µm", "reflectance", True)),
     ],
 )
 def test_headings_state_unit_and_signal(save, heading, stated):
     [spectrum] = read_spectra(save(f"{heading}\n{PLAIN}"))
     assert (spectrum.unit, spectrum.signal, spectrum.percent) == stated
+
+
+def test_columns_under_jcamp_labels(save):
+    [spectrum] = read_spectra(save("##TITLE=ore\n##XUNITS=1/CM\n##YUNITS=%T\n" + TABS, "a.txt"))
+    assert (spectrum.x.tolist(), spectrum.y.tolist()) == (X, Y)
+    assert (spectrum.unit, spectrum.signal, spectrum.percent) == ("1/cm", "transmittance", True)
+
+
+@pytest.mark.parametrize("counter", ["", '""', "Pixel"])
+def test_a_counter_before_the_axis(save, counter):
+    rows = "".join(f"{i},{line}\n" for i, line in enumerate(PLAIN.split()))
+    [spectrum] = read_spectra(save(f"{counter},Wavelength (nm),Abs\n{rows}"))
+    assert (spectrum.x.tolist(), spectrum.y.tolist(), spectrum.unit) == (X, Y, "nm")
+
+
+@pytest.mark.parametrize("cell", ["#NaN", "\ufffd", "∞", "-∞", "-?"])
+def test_a_point_that_a_program_could_not_compute(save, cell):
+    for text in (TABS, ocean(TABS)):
+        [spectrum] = read_spectra(save(text.replace("0.25", cell), "a.txt"))
+        np.testing.assert_array_equal([spectrum.x, spectrum.y], [X, [np.nan, *Y[1:]]])
 
 
 def test_a_column_for_each_sample(save):
@@ -58,6 +86,7 @@ def test_a_column_for_each_sample(save):
 
 def test_an_axis_before_each_spectrum(save):
     a, b = read_spectra(save("a,,b,,\nnm,Abs,nm,%T,\n400,1,500,4,\n402,2,502,5,\n"))
+    assert (a.id, b.id) == ("a", "b")
     assert (a.x.tolist(), a.y.tolist(), a.signal) == ([400, 402], [1, 2], "absorbance")
     assert (b.x.tolist(), b.y.tolist(), b.signal) == ([500, 502], [4, 5], "transmittance")
 
@@ -82,6 +111,10 @@ def test_a_table_of_channels_alone_is_not_a_spectrum(save):
         ("nm,abs\n998,1\noops\n" + PLAIN, "line 3 is not 2 numbers"),
         ("Absorbance,Wavelength\n" + PLAIN, "'Wavelength' should be the axis"),
         ("nan,0.5\n" + PLAIN, "axis is not all numbers"),
+        ("400,5,0,25\n401,0,0,75\n401,5,1,25\n402,0,1,5\n", "line 1: its commas could be decimal"),
+        ("nm,abs\n400,0,25\n402,0,75\n404,1,25\n", "line 2: its commas could be decimal"),
+        (ocean("400,5,0,25\n401,0,0,75\n401,5,1,25"), "line 6: its commas could be decimal"),
+        (ocean(TABS) * 2, "line 15: another export starts here"),
         ("400\n402\n404\n", "one column of numbers"),
         ("".join(f"{i},0.1234\n" for i in range(400, 600))[:-3], "last number is incomplete"),
         (ocean(TABS, pixels=4), "states 4 pixels and holds 3"),
@@ -103,8 +136,10 @@ def test_damage(save, text, message):
         ocean(TABS.replace(".", ",")).replace("Begin", "Comienza número").encode("cp1252"),
         ocean("W\tD\tR\tS\tP\n" + TABS.replace("\t", "\t1\t2\t3\t")).encode(),
         (ocean(TABS) + ">>>>>Begin Calibration Data<<<<<\n[uJoule/count]\n0.1\n").encode(),
+        ocean(PLAIN.replace(",", ";").replace(".", ",")).encode(),
+        "".join(f'"{line}",\n' for line in ocean("@").splitlines()).replace('"@",', PLAIN).encode(),
     ],
-    ids=["plain", "spliced", "translated", "raw columns", "calibration"],
+    ids=["plain", "spliced", "translated", "raw columns", "calibration", "semicolons", "quoted"],
 )
 def test_ocean_exports(save, content):
     [spectrum] = read_spectra(save(content, "a.txt"))
@@ -123,6 +158,12 @@ def test_ocean_exports(save, content):
 )
 def test_ocean_times(save, date, time):
     assert read_spectra(save(ocean(TABS, date=date), "a.txt"))[0].time == time
+
+
+@pytest.mark.parametrize("count", [2, 12])
+def test_each_unheaded_column_of_an_ocean_export_is_a_spectrum(save, count):
+    first, *others = read_spectra(save(ocean(TABS.replace("\n", "\t7" * count + "\n")), "a.txt"))
+    assert (first.y.tolist(), [other.y.tolist() for other in others]) == (Y, [[7] * 3] * count)
 
 
 def test_an_ocean_time_series(save):
