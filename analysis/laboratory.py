@@ -109,11 +109,14 @@ def corrected(model: Model, check: LaboratoryCheck) -> Model:
     if len(check.remaining) >= FEWEST_FOR_SLOPE:
         width = max(width, half_width(check.remaining))
     targets = {**model.verdict.targets, name: replace(interval, half_width=width)}
+    total = model.verdict.total
+    if total:
+        total = replace(total, most=total.most * max(check.slope, 1) + max(check.offset, 0))
     record = {"target": name, "slope": check.slope, "offset": check.offset}
     record |= {"pairs": int(check.kept.sum()), "parent": model.version}
     return model.revised(
         chains={**model.chains, name: replace(chain, steps=(*chain.steps, step))},
-        verdict=replace(model.verdict, targets=targets),
+        verdict=replace(model.verdict, targets=targets, total=total),
         about={
             **model.about,
             "parent": model.version,

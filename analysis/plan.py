@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from specvigil.analysis.alignment import Alignment
 from specvigil.analysis.inputs import Inputs, check_order
+from specvigil.analysis.kinship import among, families
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.samples import Layout, Samples
 from specvigil.analysis.splits import Fold, chronological_folds, fold_numbers, folds_of, hold_out
@@ -43,6 +45,7 @@ class Plan:
     test: Samples | None
     folds: list[Fold]
     chronological: bool
+    withheld: list[str]  # the ids of rows that may not train, being test samples too
 
 
 def read_tables(
@@ -108,12 +111,30 @@ def plans_to_compare(
         for recipe, layout, (samples, held) in zip(recipes, layouts, read, strict=True):
             if out.any():
                 samples, held = samples.take(~out), samples.take(out)
-            _check_enough(samples, layout)
+            if layout is layouts[0]:
+                twins = _twins(samples, held) if held else np.zeros(len(samples), dtype=bool)
+            withheld = samples.take(twins).ids
+            if withheld:
+                samples = samples.take(~twins)
+            _check_enough(samples, layout, len(whole) - len(samples))
             if layout is layouts[0]:
                 folds = _folds(first, samples, layout, seed)
             chronological = first.split == "chronological"
-            plans.append(Plan(recipe, seed, layout, samples, held, folds, chronological))
+            plans.append(Plan(recipe, seed, layout, samples, held, folds, chronological, withheld))
     return plans
+
+
+def _twins(samples: Samples, judged: Samples) -> NDArray[np.bool_]:
+    """The rows that must not train a model that these others judge."""
+    twins = among(samples.marks, judged.marks)
+    if twins.mean() > 0.5:
+        where = "later rows" if judged.path == samples.path else f"rows of {judged.path}"
+        raise InputError(
+            f"{samples.path}: {twins.sum()} of {len(samples)} training rows, such as "
+            f"{samples.ids[twins.argmax()]}, are copies of the {where} that would judge them, or "
+            "share their group. Test on other samples, or give other specimens other group names."
+        )
+    return twins
 
 
 def _layout(table: Table, recipe: Recipe, job: Job) -> Layout:
@@ -133,7 +154,10 @@ def _layout(table: Table, recipe: Recipe, job: Job) -> Layout:
 
 def _folds(recipe: Recipe, samples: Samples, layout: Layout, seed: int) -> list[Fold]:
     if recipe.split == "chronological":
-        return chronological_folds(len(samples), recipe.folds)
+        return [
+            (earlier[~_twins(samples.take(earlier), samples.take(later))], later)
+            for earlier, later in chronological_folds(len(samples), recipe.folds)
+        ]
     strata = _strata(samples, layout)
     return list(folds_of(fold_numbers(len(samples), recipe.folds, seed, samples.groups, strata)))
 
@@ -221,26 +245,31 @@ def _strata(samples: Samples, layout: Layout) -> Floats | None:
     return next((samples.references[n] for n, classes in layout.classes.items() if classes), None)
 
 
-def _check_enough(samples: Samples, layout: Layout) -> None:
+def _check_enough(samples: Samples, layout: Layout, tested: int = 0) -> None:
+    place = (
+        f"{samples.path}, without the {tested} rows kept for the test" if tested else samples.path
+    )
+    copies = families([fingerprint for fingerprint, _ in samples.marks])
     for name, values in samples.references.items():
         known = ~np.isnan(values)
-        if known.sum() < FEWEST_ROWS:
+        if (count := len(set(copies[known]))) < FEWEST_ROWS:
+            rows = "rows" if count == known.sum() else "different rows"
             raise InputError(
-                f"{samples.path}: {known.sum()} rows can train {name!r}. "
+                f"{place}: {count} {rows} can train {name!r}. "
                 f"Give at least {FEWEST_ROWS}; a sound calibration needs dozens."
             )
         if np.ptp(values[known]) == 0:
             raise InputError(
-                f"{samples.path}: {name!r} is the same in every row. Add samples that differ."
+                f"{place}: {name!r} is the same in every row. Add samples that differ."
             )
         if len(set(samples.groups[known])) < 2:
             raise InputError(
-                f"{samples.path}: the rows are all one group or one spectrum, so none can judge "
-                "the others. Add samples, or leave out --group."
+                f"{place}: the rows are all one group, so none can judge the others. "
+                "Add samples, or leave out --group."
             )
         for code, label in enumerate(layout.classes[name]):
             if len(set(samples.groups[values == code])) < 2:
                 raise InputError(
-                    f"{samples.path}: the {name} {label!r} has fewer than two separate samples to "
+                    f"{place}: the {name} {label!r} has fewer than two separate samples to "
                     "train on. Add some, correct its spelling, or remove it."
                 )

@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from specvigil.analysis import kinship
 from specvigil.analysis.alignment import Alignment
 from specvigil.analysis.inputs import Inputs, Readings
 from specvigil.analysis.model import relative
@@ -34,7 +33,8 @@ class Samples:
     dry: Floats | None  # each row's dry spectrum
     inputs: Floats
     input_names: list[str]
-    groups: Indices  # rows that must stay together: those of a group, and exact copies
+    groups: Indices  # rows that must stay together: those of a group, replicates and exact copies
+    marks: list[kinship.Marks]  # each row's fingerprint and group, which hold across tables
     references: dict[str, Floats]  # a class is its number, and NaN is a missing value
     previous: dict[str, Floats]  # the last reference before each row, at the same point
 
@@ -52,9 +52,11 @@ class Samples:
         return Variables.of(self.axis, self.input_names)
 
     def take(self, rows: Indices | NDArray[np.bool_]) -> "Samples":
+        places = np.arange(len(self))[rows]
         return replace(
             self,
-            ids=[self.ids[i] for i in np.arange(len(self))[rows]],
+            ids=[self.ids[i] for i in places],
+            marks=[self.marks[i] for i in places],
             spectra=self.spectra[rows],
             dry=None if self.dry is None else self.dry[rows],
             inputs=self.inputs[rows],
@@ -107,15 +109,17 @@ class Layout:
                 f"{axis[channel]:g}. Remove the row, or set the recipe's range."
             )
 
-        labels = np.array(table.labels(self.group)) if self.group else np.arange(len(table))
+        labels = np.array(table.labels(self.group) if self.group else [None] * len(table))
         dry = spectra[_driest(table.numbers(self.dry), labels)][usable] if self.dry else None
-        spectra = spectra[usable]
+        spectra, ids = spectra[usable], [table.ids[i] for i in usable]
         coded = np.reshape(inputs, (len(usable), len(self.inputs.labels)))
         references = {name: self._references(table, name) for name in self.classes}
+        known = np.column_stack(list(references.values()))[usable]
+        sure = kinship.fingerprints(spectra, np.hstack([coded, known])), labels[usable].tolist()
         points = [row.point for row in rows]
         return Samples(
             table.path,
-            [table.ids[i] for i in usable],
+            ids,
             axis,
             self.align.unit,
             self.align.signal,
@@ -123,18 +127,24 @@ class Layout:
             dry,
             coded,
             self.inputs.labels,
-            _together(labels[usable], spectra),
+            kinship.families(*sure, *self._replicates(ids, known)),
+            list(zip(*sure, strict=True)),
             {name: values[usable] for name, values in references.items()},
             {name: _previous(values, points)[usable] for name, values in references.items()},
         )
 
+    def _replicates(self, ids: list[str], references: Floats) -> list[kinship.Marks]:
+        """Where the user has not said which rows are one sample, the table may show it."""
+        if self.group or not len(self.align.axis):
+            return []
+        sizes = np.array([len(classes) for classes in self.classes.values()])
+        amounts = references[:, sizes == 0]
+        return [kinship.by_name(ids, references, sizes.max()), kinship.by_amount(amounts)]
+
     def _references(self, table: Table, name: str) -> Floats:
+        if not self.skip_missing:
+            check_filled(table, name)
         filled = table.filled(name)
-        if not self.skip_missing and not filled.all():
-            raise InputError(
-                f"{table.place(int(filled.argmin()), name)}: the reference value is missing "
-                f"({(~filled).sum()} in all). Fill it in, or pass --skip-missing."
-            )
         values, table = np.full(len(table), np.nan), table.take(filled)
         if not (classes := self.classes[name]):
             values[filled] = table.numbers(name)
@@ -147,6 +157,14 @@ class Layout:
                 )
         values[filled] = [classes.index(label) for label in labels]
         return values
+
+
+def check_filled(table: Table, target: str) -> None:
+    if not (filled := table.filled(target)).all():
+        raise InputError(
+            f"{table.place(int(filled.argmin()), target)}: the reference value is missing "
+            f"({(~filled).sum()} in all). Fill it in, or pass --skip-missing."
+        )
 
 
 def _previous(values: Floats, points: Sequence[str | None]) -> Floats:
@@ -166,18 +184,3 @@ def _driest(amounts: Floats, groups: NDArray[Any]) -> Indices:
     driest = np.empty_like(order)
     driest[order] = order[firsts][units]
     return driest
-
-
-def _together(labels: NDArray[Any], spectra: Floats) -> Indices:
-    """A copy of a spectrum in another fold would flatter the error, as a replicate does."""
-    keys: Sequence[Sequence[object]] = [labels.tolist()]
-    if spectra.size:
-        keys = [*keys, [hashlib.sha1(row).digest() for row in spectra]]
-    links = []
-    for column in keys:
-        firsts: dict[object, int] = {}
-        links += [(i, firsts.setdefault(key, i)) for i, key in enumerate(column)]
-    ends = np.array(links, dtype=np.intp).reshape(-1, 2).T
-    graph = coo_array((np.ones(len(links)), tuple(ends)), shape=(len(labels), len(labels)))
-    groups: Indices = connected_components(graph, directed=False)[1].astype(np.intp)
-    return groups

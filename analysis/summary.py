@@ -17,9 +17,14 @@ def summary(targets: Mapping[str, Metrics]) -> str:
             lines.append(f"  reads {', '.join(selected)}")
         lines += [f"  chose {choice}" for choice in metrics.get("chose", ())]
         lines += [f"  left out {row}: {why}" for row, why in metrics.get("outliers", {}).items()]
+        if withheld := metrics.get("withheld"):
+            some = ", ".join(withheld[:10]) + (", ..." if withheld[10:] else "")
+            lines.append(f"  left out {len(withheld)} that are also test samples: {some}")
         for part, title in PARTS.items():
             if scores := metrics.get(part):
                 lines += [f"  {line}" for line in _part(part, title, scores)]
+        if (metrics.get("r2") or 0) < 0:
+            lines.append("  It does worse than guessing the mean. Check the reference values.")
     part = "test" if "test" in metrics else "cv"
     return "\n".join([*lines, f"For new samples, quote the figures of the {PARTS[part]}."])
 

@@ -210,6 +210,8 @@ def _judged(plan: Plan, name: str, final: _Fit, folds: Sequence[_Fit]) -> Fitted
         metrics["chose"] = [f"{share:.0%} {in_words(each)}" for share, each in choices]
     if plan.recipe.outliers:
         metrics["outliers"] = {samples.ids[row]: reason for row, reason in final.outliers}
+    if plan.withheld:
+        metrics["withheld"] = plan.withheld
     chain = Chain(final.steps, classes)
     return Fitted(
         reference, cv, chain, variables, variables.cover(samples.axis), kept, final.estimators,

@@ -12,7 +12,7 @@ from specvigil.analysis.steps.piecewise import Piecewise, windows
 from specvigil.analysis.verdict.limits import half_width
 from specvigil.analysis.verdict.outputs import Interval, Odds
 from specvigil.analysis.verdict.refit import for_second_instrument
-from specvigil.analysis.verdict.spectral import Mask
+from specvigil.analysis.verdict.spectral import Mask, SpectrumCheck
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Floats, Spectrum
 
@@ -75,6 +75,7 @@ def transfer(model: Model, first: Sequence[Spectrum], second: Sequence[Spectrum]
     aim = run(model.transfer, _aligned(model, first, "first"))
     given = _aligned(model, second, "second")
     _check_pairs(aim[:, check.usable], given[:, check.usable])
+    _check_order(check, aim, run(model.transfer, given))
     judged = check.usable | np.any(list(model.reads.values()), axis=0)
     expected = _outputs(model, aim, aim)
 
@@ -106,10 +107,11 @@ def transfer(model: Model, first: Sequence[Spectrum], second: Sequence[Spectrum]
             f"(RMS difference: {figures}). "
             "Use the model as it is, or measure more shared samples."
         )
+    doubt = _clustering(check, aim)
     verdict = replace(
         model.verdict,
         spectrum=for_second_instrument(check, aim, given, held_out[best]),
-        targets={n: _widened(target, after[n]) for n, target in model.verdict.targets.items()},
+        targets={n: _widened(each, doubt * after[n]) for n, each in model.verdict.targets.items()},
     )
     record = {"method": str(best), "samples": len(aim), "differences": errors}
     return model.revised(
@@ -141,6 +143,21 @@ def _check_pairs(first: Floats, second: Floats) -> None:
         "the two instruments' spectra do not vary together from sample to sample. Check that each "
         "id names the same sample in both, and that the samples differ from each other."
     )
+
+
+def _check_order(check: SpectrumCheck, first: Floats, second: Floats) -> None:
+    misfit, other = (np.median([check.place(row).q for row in rows]) for rows in (first, second))
+    if misfit > max(2, 2 * other):
+        raise InputError(
+            "the first spectra are not from the model's instrument, and the second may be "
+            f"(Q is {misfit:.3g} and {other:.3g} times its limit). Give the model's own first."
+        )
+
+
+def _clustering(check: SpectrumCheck, shared: Floats) -> float:
+    """Samples from one corner of the calibration vouch for each other, but less for the rest."""
+    centre = np.mean([check.place(row).scores for row in shared], axis=0)
+    return float(np.sqrt(len(shared) * np.mean(centre**2)).clip(1, 2))  # near 1 for a fair draw
 
 
 @np.errstate(all="ignore")

@@ -70,6 +70,7 @@ def gas():
             ["nitrogen, noise of 0.001", share(0.001 * noise)],
             ["nitrogen, noise of 0.0005 on a baseline of 0.002", share(0.0005 * noise + baselines)],
             [f"band of 0.1 at each of {len(clear)} clear places", share(banded)],
+            *([f"scaled by {scale}", share(scale * test.y)] for scale in (1.1, 1.3)),
             *([name, share(fault(x, y) for y in test.y)] for name, fault in GAS_FAULTS.items()),
         ],
     )

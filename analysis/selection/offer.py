@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from specvigil.analysis.plan import FEWEST_ROWS, class_names
+from specvigil.analysis.samples import check_filled
 from specvigil.analysis.selection.selector import Labels
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Floats
@@ -35,6 +36,7 @@ def offer(
     target = table.name_of(target)
     if len(table) < FEWEST_ROWS:
         raise InputError(f"{table.path}: it has {len(table)} rows. Give at least {FEWEST_ROWS}.")
+    check_filled(table, target)
     y: Labels
     if table.is_numeric(target) and target not in map(table.name_of, as_classes):
         y = table.numbers(target)

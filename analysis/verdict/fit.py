@@ -2,14 +2,14 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import bdtrc, expit
 
 from specvigil.analysis.calibration import Calibration, Fitted
 from specvigil.analysis.steps import Indices, run
 from specvigil.analysis.verdict.fit_space import Folds, HeldOut, space_of_readings, validated
 from specvigil.analysis.verdict.fit_spectral import fit_spectrum_check
 from specvigil.analysis.verdict.limits import half_width
-from specvigil.analysis.verdict.outputs import Interval, Odds, support
+from specvigil.analysis.verdict.outputs import Interval, Odds, Total, support
 from specvigil.analysis.verdict.readings import ReadingsCheck
 from specvigil.analysis.verdict.verdict import Verdict
 from specvigil.spectra.spectrum import Floats
@@ -50,7 +50,12 @@ def fit_verdict(calibration: Calibration) -> Verdict:
     targets = {
         name: intervals.get(name) or _odds(fit, rows, held_out) for name, fit in fits.items()
     }
-    return Verdict(spectrum, readings, targets)
+    total = None
+    if spectrum and spectrum.space.blank is not None and len(fits) > 1:  # a mixture in a cell
+        amounts = [np.where(fit.kept, fit.reference, intervals[n].high) for n, fit in fits.items()]
+        room = sum(each.half_width for each in intervals.values())
+        total = Total(1.05 * float(np.sum(amounts, axis=0)[kept].max()) + room)
+    return Verdict(spectrum, readings, targets, total)
 
 
 def _thinned(kept: Indices, folds: Folds) -> tuple[Indices, Folds]:
@@ -67,7 +72,15 @@ def _thinned(kept: Indices, folds: Folds) -> tuple[Indices, Folds]:
 def _interval(fit: Fitted) -> Interval:
     errors, references = (fit.cv[:, 0] - fit.reference)[fit.kept], fit.reference[fit.kept]
     low, high = float(references.min()), float(references.max())
-    return Interval(half_width(errors[np.isfinite(errors)]), low, high)
+    half = half_width(errors[np.isfinite(errors)])
+    if fit.test_outputs is not None and fit.test_reference is not None:
+        errors = fit.test_outputs[:, 0] - fit.test_reference
+        errors = errors[np.isfinite(errors)]
+        # Test rows that escape it more often than chance allows show that the folds were too alike.
+        escaped = np.count_nonzero(np.abs(errors) > half)
+        if escaped and bdtrc(escaped - 1, len(errors), 0.05) < 0.01:
+            half = half_width(errors)
+    return Interval(half, low, high)
 
 
 def _odds(fit: Fitted, rows: Indices, held_out: HeldOut) -> Odds:

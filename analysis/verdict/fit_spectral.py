@@ -47,8 +47,18 @@ def fit_spectrum_check(
     if signal == "absorbance" and reads_zero(blanks):
         blank = check.place(np.zeros(len(axis))).scores
         return replace(check, space=replace(space, blank=blank)), held_out
-    faintest = float(np.vecdot(spectra, spectra).min()) / 16  # a quarter of the amplitude
-    return replace(check, faintest=faintest), held_out
+    faintest, flattest = least_powers(spectra)
+    return replace(check, faintest=faintest, flattest=flattest), held_out
+
+
+def least_powers(spectra: Floats) -> list[float]:
+    """Sums of squares below the weakest spectrum and the flattest: further, the more they vary."""
+    centred = spectra - spectra.mean(axis=1, keepdims=True)
+    sizes = np.linalg.norm([spectra, centred], axis=2)
+    least = sizes.min(axis=1)
+    share = np.sqrt(least / (np.median(sizes, axis=1) + 1e-300)).clip(0.5, 0.85)
+    powers: list[float] = np.square(share * least).tolist()
+    return powers
 
 
 def plateau_length(spectra: Floats, watched: Mask) -> int:

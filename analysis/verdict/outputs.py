@@ -29,6 +29,22 @@ class Interval:
             )
 
 
+@stored("total")
+@dataclass(frozen=True, eq=False)
+class Total:
+    """The parts of a mixture can each be in range, and yet add up to more than there is."""
+
+    most: float
+
+    def judge(self, prediction: Prediction) -> None:
+        total = sum(low + high for low, high in prediction.intervals.values()) / 2
+        if total > self.most:
+            prediction.doubt(
+                f"the values add up to {total:.6g}, more than in any calibration sample: "
+                "check the cell's pressure and the scale of the spectrum"
+            )
+
+
 def support(distances: Singles, members: NDArray[np.intp], named: int) -> float:
     """Positive where the nearest sample of the named class is nearer than any other class's."""
     own = distances.min(where=members == named, initial=1e30)

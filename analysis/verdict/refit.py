@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from specvigil.analysis.verdict.fit_spectral import plateau_length
+from specvigil.analysis.verdict.fit_spectral import least_powers, plateau_length
 from specvigil.analysis.verdict.limits import upper_limits
 from specvigil.analysis.verdict.spectral import SpectrumCheck
 from specvigil.spectra.spectrum import Floats
@@ -21,10 +21,12 @@ def for_second_instrument(
     if dim:
         worst = np.max(list(map(dim.errors, transferred, (each.scores for each in positions))), 0)
         dim = replace(dim, tolerances=dim.tolerances * np.maximum(3 * worst, 1))
+    weak, flat = np.divide(least_powers(second), np.add(least_powers(first), 1e-300)).tolist()
     return replace(
         check,
         space=replace(check.space, limits=limits),
         plateau=max(check.plateau, plateau_length(second, check.watched)),
-        faintest=check.faintest * float(np.sum(second**2) / np.sum(first**2)),
+        faintest=check.faintest * weak,
+        flattest=check.flattest * flat,
         dim=dim,
     )

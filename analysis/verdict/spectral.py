@@ -29,10 +29,15 @@ class SpectrumCheck:
     plateau: int  # this many equal values in a row are more than rounding explains
     faintest: float = 0.0  # the least sum of squares of a spectrum that holds a sample
     dim: DimChannels | None = None
+    flattest: float = 0.0  # the same as `faintest`, about the spectrum's mean
 
     @cached_property
     def _channels(self) -> NDArray[np.intp]:
         return np.flatnonzero(self.usable)
+
+    @cached_property
+    def _evenly(self) -> Floats:
+        return np.full(len(self.axis), len(self.axis) ** -0.5)
 
     def place(self, spectrum: Floats) -> Position:
         whole = len(self._channels) == len(spectrum)
@@ -42,14 +47,20 @@ class SpectrumCheck:
         """None if the spectrum is `bad`."""
         same = measured[1:] == measured[:-1]
         same &= self.watched
-        if (start := same.tobytes().find(b"\1" * (self.plateau - 1))) >= 0:
+        if self._first_plateau(same) >= 0:
             if measured.min() == measured.max():
                 refuse(prediction, "the spectrum is constant, with no noise: the detector is dead")
                 return None
-            self._plateau(measured, same, start, prediction)
+            self._plateau(measured, same, prediction)
 
-        if self.faintest and measured.dot(measured) < self.faintest:
-            prediction.doubt("the spectrum is far weaker than any calibration sample's")
+        if self.faintest:
+            if (power := float(measured.dot(measured))) < self.faintest:
+                prediction.doubt("the spectrum is far weaker than any calibration sample's")
+            elif power - float(measured.dot(self._evenly)) ** 2 < self.flattest:
+                prediction.doubt(
+                    "the spectrum is far flatter than any calibration sample's: "
+                    "there is stray light, or no sample"
+                )
 
         position = self.place(spectrum)
         t2, q, peak, neighbour = position.statistics
@@ -85,7 +96,17 @@ class SpectrumCheck:
         unit = UNITS.get(self.unit or "", self.unit or "")
         return f"{' to '.join(f'{position:.6g}' for position in positions)} {unit}".rstrip()
 
-    def _plateau(self, measured: Floats, same: Mask, start: int, prediction: Prediction) -> None:
+    def _first_plateau(self, same: Mask) -> int:
+        return same.tobytes().find(b"\1" * (self.plateau - 1))
+
+    def _plateau(self, measured: Floats, same: Mask, prediction: Prediction) -> None:
+        steps = np.abs(np.diff(measured))
+        least = steps[steps > 0].min()
+        if least * self.space.weights.max() > 1 and np.isclose(steps, least).mean() > 0.05:
+            # Rounded more coarsely than its noise, it has runs everywhere but at its top.
+            same = same & (measured[1:] == measured[1:][self.watched].max())
+        if (start := self._first_plateau(same)) < 0:
+            return
         stop = start + np.append(same[start:], False).argmin()
         prediction.doubt(
             f"the spectrum is flat at {measured[start]:.4g} from "

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.stored import stored
-from specvigil.analysis.verdict.outputs import Interval, Odds
+from specvigil.analysis.verdict.outputs import Interval, Odds, Total
 from specvigil.analysis.verdict.readings import ReadingsCheck
 from specvigil.analysis.verdict.spectral import SpectrumCheck
 from specvigil.spectra.spectrum import Floats
@@ -16,6 +16,7 @@ class Verdict:
     spectrum: SpectrumCheck | None
     readings: ReadingsCheck | None
     targets: dict[str, Interval | Odds]
+    total: Total | None = None
 
     def judge(
         self,
@@ -33,3 +34,5 @@ class Verdict:
         if position:
             for name, target in self.targets.items():
                 target.judge(name, outputs[name], position, prediction)
+            if self.total:
+                self.total.judge(prediction)

@@ -15,22 +15,13 @@ from specvigil.analysis.splits import fold_numbers, kennard_stone
 from specvigil.analysis.training import calibrate, train
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Spectrum
-from support.mixtures import AXIS, mixtures, readings
-
-
-def column(table, **columns):
-    text = {name: [str(value) for value in values] for name, values in columns.items()}
-    return replace(table, columns=table.columns | text)
+from support.mixtures import AXIS, column, metrics, mixtures, readings
 
 
 def cell(table, name, row, text):
     return column(
         table, **{name: [*table.columns[name][:row], text, *table.columns[name][row + 1 :]]}
     )
-
-
-def metrics(table, target, recipe, **options):
-    return train(table, [target], recipe, **options).about["metrics"][target]
 
 
 def test_metrics_of_numbers_and_classes():
@@ -75,15 +66,6 @@ def test_a_holdout_gives_the_rmsep_of_whole_groups(split):
 def test_shuffled_targets_show_no_skill(recipe):
     table = column(mixtures(50), noise=np.random.default_rng(0).normal(size=50))
     assert metrics(table, "noise", recipe)["cv"]["r2"] < 0.05
-
-
-def test_copies_and_replicates_cannot_flatter_the_error():
-    table = column(mixtures(30), noise=np.random.default_rng(0).normal(size=30), sample=range(30))
-    twice = table.take([*range(30), *range(30)])
-    assert metrics(twice, "noise", "pls")["cv"]["r2"] < 0.1
-    twice.y += np.random.default_rng(1).normal(0, 1e-6, twice.y.shape)
-    assert metrics(twice, "noise", "pls")["cv"]["r2"] > 0.5
-    assert metrics(twice, "noise", "pls", group="sample")["cv"]["r2"] < 0.1
 
 
 def test_outliers_are_listed_and_still_count_in_the_error():

@@ -61,6 +61,14 @@ def test_classes_transfer_and_so_does_a_transferred_model():
     assert np.mean(grades == fresh.labels("grade")) >= 0.95
 
 
+def test_samples_from_one_corner_widen_the_interval_more(model):
+    def width(shared):
+        moved = transfer(model, shared.spectra(), elsewhere(shared).spectra())
+        return moved.verdict.targets["sugar"].half_width
+
+    assert width(mixtures(15, seed=1, low=6)) > width(mixtures(15, seed=1))
+
+
 def test_a_transfer_that_does_not_help_is_refused(model):
     shared = mixtures(15, seed=1)
     with pytest.raises(InputError, match="no transfer brings the instruments closer"):
@@ -71,6 +79,8 @@ def test_mixed_up_or_too_few_samples_are_refused(model):
     first, second = mixtures(15, seed=1).spectra(), elsewhere(mixtures(15, seed=1)).spectra()
     with pytest.raises(InputError, match="do not vary together"):
         transfer(model, first, second[1:] + second[:1])
+    with pytest.raises(InputError, match="Give the model's own first"):
+        transfer(model, second, first)
     with pytest.raises(InputError, match="needs 4 to 200 samples"):
         transfer(model, first[:3], second[:3])
 

@@ -14,7 +14,7 @@ from specvigil.analysis.training import train
 from specvigil.analysis.verdict.limits import half_width, upper_limit
 from specvigil.spectra.spectrum import Spectrum
 from support.disturbances import band, noise, plateau, shift, spike
-from support.mixtures import AXIS, mixtures, readings
+from support.mixtures import AXIS, column, mixtures, readings
 
 MLR = Recipe(regression=[{"step": "mlr"}], classification=[{"step": "tree"}])
 
@@ -90,6 +90,32 @@ def test_an_empty_cell_is_good_only_where_the_model_reads_zero(model):
     assert "far weaker" in " ".join(
         train(mixtures(low=2), ["sugar"], scaled).predict(blank).reasons
     )
+
+
+def test_a_spectrum_without_its_bands_is_doubted_on_any_baseline():
+    table = mixtures(120, low=2)
+    table.y[:] += np.random.default_rng(0).uniform(0.5, 1.5, (120, 1))
+    model = train(table, ["sugar"], "pls")
+    assert "far flatter" in model.predict(absorbance(1 + table.y[0] / 100)).reasons[0]
+
+
+def test_parts_that_add_up_to_too_much_are_doubted():
+    table = mixtures(400)
+    model = train(
+        table.take(table.numbers("sugar") + table.numbers("salt") < 10), ["sugar", "salt"], "pls"
+    )
+    rich, lean = (mixtures(1, low=a, high=a).spectra()[0] for a in (5.6, 4.9))
+    assert "add up to 11." in " ".join(model.predict(rich).reasons)
+    assert model.predict(lean).status == "good"
+
+
+def test_test_rows_that_escape_the_interval_widen_it():
+    def width(test):
+        return train(mixtures(), ["sugar"], "pls", test=test).verdict.targets["sugar"].half_width
+
+    later = mixtures(seed=1)
+    assert width(later) == width(None) < 0.2
+    assert width(column(later, sugar=later.numbers("sugar") + 1)) > 1
 
 
 def test_a_class_on_the_boundary_is_uncertain():

@@ -50,6 +50,15 @@ def test_clean_nitrogen_is_good(gas, noise, drift):
     assert max(abs(each.values["methane"]) for each in predictions) < 5000
 
 
+def test_coarse_rounding_is_not_saturation(gas):
+    _, test = gas
+    nitrogen = np.random.default_rng(0).normal(0, 4e-4, (10, 4501))
+    for rows in (test.y, nitrogen):
+        assert good(judged(gas, rows.round(3))).mean() >= 0.9
+    for prediction in judged(gas, np.minimum(test.y[:20], 0.05).round(3)):
+        assert "saturated" in prediction.reasons[0]
+
+
 @pytest.mark.parametrize("fault", GAS_FAULTS)
 def test_no_faulty_spectrum_is_good(gas, fault):
     _, test = gas

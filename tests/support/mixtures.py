@@ -1,9 +1,11 @@
 """Small made-up calibrations: two absorbing substances on a drifting baseline."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from specvigil.analysis.training import train
 from specvigil.spectra.table import Table
 
 AXIS = np.arange(1000.0, 1400.0, 2)
@@ -32,6 +34,15 @@ def readings(**columns):
     text = {name: [str(value) for value in values] for name, values in columns.items()}
     ids = [str(row) for row in range(count)]
     return Table(Path("readings.csv"), np.empty(0), np.empty((count, 0)), [], ids, text)
+
+
+def column(table, **columns):
+    text = {name: [str(value) for value in values] for name, values in columns.items()}
+    return replace(table, columns=table.columns | text)
+
+
+def metrics(table, target, recipe, **options):
+    return train(table, [target], recipe, **options).about["metrics"][target]
 
 
 def save(table, path):
