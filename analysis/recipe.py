@@ -172,7 +172,7 @@ def load_recipe(name_or_file: str | Path) -> Recipe:
 
 def _mistake(error: Mapping[str, Any]) -> str:
     place = ", ".join(f"entry {p + 1}" if isinstance(p, int) else p for p in error["loc"])
-    message = error["msg"].removeprefix("Value error, ")
+    message = error["msg"].replace("Value error, ", "")
     if error["type"] == "extra_forbidden":
         message = f"not a setting; a recipe has: {', '.join(Recipe.model_fields)}"
     return f"{place}: {message}" if place else str(message)

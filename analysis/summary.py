@@ -1,8 +1,11 @@
 """Metrics as text for a terminal."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+from specvigil.analysis.model import Model
+from specvigil.analysis.verdict.outputs import Interval
 
 Metrics = Mapping[str, Any]
 PARTS = {"cv": "cross-validation", "test": "test rows"}
@@ -23,10 +26,44 @@ def summary(targets: Mapping[str, Metrics]) -> str:
         for part, title in PARTS.items():
             if scores := metrics.get(part):
                 lines += [f"  {line}" for line in _part(part, title, scores)]
-        if (metrics.get("r2") or 0) < 0:
-            lines.append("  It does worse than guessing the mean. Check the reference values.")
+        lines += [f"  {line}" for line in _cautions(metrics)]
     part = "test" if "test" in metrics else "cv"
     return "\n".join([*lines, f"For new samples, quote the figures of the {PARTS[part]}."])
+
+
+def _cautions(metrics: Metrics) -> Iterator[str]:
+    scores = metrics.get("test") or metrics["cv"]
+    if (scores.get("r2") or 0) < 0:
+        yield "It has no skill: guessing the mean does better. Check the reference values."
+    elif scores.get("naive", {}).get("last_value", math.inf) < scores.get("rmse", 0):
+        yield "It has no skill: repeating the last value does better."
+    if metrics.get("levels"):
+        yield f"If its {metrics['levels']} whole numbers only name classes, pass --as-classes."
+
+
+def description(model: Model) -> str:
+    about, axis = model.about, model.axis
+    lines = [
+        f"{model.name}, version {model.version}: recipe {about['recipe']}, seed {about['seed']}"
+    ]
+    if model.simulated:
+        lines.append("It was trained on simulated spectra.")
+    if parent := about.get("parent"):
+        lines.append(f"It is a transfer or correction of {parent}. The errors are the original's.")
+    if len(axis):
+        span = f"{len(axis)} channels from {axis[0]:g} to {axis[-1]:g} {model.unit}"
+        lines.append(
+            f"It takes {model.signal}, on {span}{', and a dry spectrum' * model.needs_dry}."
+        )
+    if model.inputs:
+        lines.append(f"It takes the readings {', '.join(model.inputs)}.")
+    for name, known in model.verdict.targets.items():
+        if isinstance(known, Interval):
+            low, high, half = map(_number, (known.low, known.high, known.half_width))
+            lines.append(f"It gives {name} from {low} to {high}, ±{half}.")
+        else:
+            lines.append(f"It gives {name} as one of: {', '.join(model.classes[name])}.")
+    return "\n".join([*lines, summary(about["metrics"])])
 
 
 def _part(part: str, title: str, scores: Metrics) -> list[str]:

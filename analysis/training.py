@@ -196,8 +196,14 @@ def _judged(plan: Plan, name: str, final: _Fit, folds: Sequence[_Fit]) -> Fitted
             means = np.full(len(plan.test), np.nanmean(reference))
             parts["test"]["naive"] = _naive(plan.test, name, means)
 
-    metrics: dict[str, Any] = {"variables": len(variables), "rows": int(kept.sum())}
+    reads = variables.cover(samples.axis)
+    most = int(reads.sum()) + len(samples.input_names)  # a blend's members overlap
+    count = min(len(variables), most) if len(variables) > 100 else len(variables)
+    metrics: dict[str, Any] = {"variables": count, "rows": int(kept.sum())}
     if not classes:
+        levels = np.unique(reference[kept])
+        if len(levels) <= min(10, kept.sum() / 5) and (np.diff(levels) == 1).all():
+            metrics["levels"] = len(levels)
         metrics["rmsecv"] = parts["cv"].get("rmse")
         metrics |= {"rmsep": parts["test"].get("rmse")} if plan.test else {}
     headline = parts.get("test") or parts["cv"]
@@ -214,7 +220,7 @@ def _judged(plan: Plan, name: str, final: _Fit, folds: Sequence[_Fit]) -> Fitted
         metrics["withheld"] = plan.withheld
     chain = Chain(final.steps, classes)
     return Fitted(
-        reference, cv, chain, variables, variables.cover(samples.axis), kept, final.estimators,
+        reference, cv, chain, variables, reads, kept, final.estimators,
         metrics, test_reference, test_outputs,
     )  # fmt: skip
 

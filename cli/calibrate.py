@@ -1,4 +1,4 @@
-"""`specvigil train`, `compare`, `predict` and `recipes`."""
+"""`specvigil train`, `compare`, `predict`, `describe` and `recipes`."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -105,7 +105,7 @@ def train(
     from specvigil.analysis.training import build_model, calibrate
 
     method = load_recipe(recipe)
-    rows, held = read_tables(table, test, spectra, method, *_words(unit, signal), percent)
+    rows, held = read_tables(table, test, spectra, method, *words(unit, signal), percent)
     job = Job(targets, inputs or (), group, as_classes or (), skip_missing, seed)
     plans = [plan(rows, method, job, held)]
     with working(jobs, scheduler) as progress:
@@ -161,7 +161,7 @@ def compare(
     from specvigil.analysis.training import calibrate
 
     methods = [load_recipe(recipe) for recipe in recipes]
-    rows, held = read_tables(table, test, spectra, methods[0], *_words(unit, signal), percent)
+    rows, held = read_tables(table, test, spectra, methods[0], *words(unit, signal), percent)
     job = Job(targets, inputs or (), group, as_classes or (), skip_missing, seed)
     plans = plans_to_compare(rows, methods, job, held, repeats)
     with working(jobs, scheduler) as progress:
@@ -176,7 +176,7 @@ def compare(
 @app.command()
 def predict(
     model_file: Annotated[Path, Argument(metavar="MODEL", help="A file that `train` wrote.")],
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Tables or instrument files.")],
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Tables, files or folders.")],
     unit: UnitOption = None,
     signal: SignalOption = None,
     percent: Percent = None,
@@ -195,11 +195,12 @@ def predict(
     """
     from specvigil.analysis.batch import as_rows, read_for, results
     from specvigil.analysis.model import load_model
+    from specvigil.spectra.read import files_in
     from specvigil.spectra.spreadsheet import write_csv
 
     model = load_model(model_file)
-    options = *_words(unit, signal), percent
-    spectra = [spectrum for file in files for spectrum in read_for(model, file, *options)]
+    options = *words(unit, signal), percent
+    spectra = [each for file in files_in(*files) for each in read_for(model, file, *options)]
     dried = read_for(model, dry, *options) if dry else []
     if len(dried) > 1:
         raise InputError(f"{dry}: it holds {len(dried)} spectra. Give --dry a file with one.")
@@ -212,6 +213,20 @@ def predict(
         _print_json(found)
     else:
         write_csv(as_rows(model, found))
+
+
+@app.command()
+def describe(
+    model_file: Annotated[Path, Argument(metavar="MODEL", help="A file that `train` wrote.")],
+) -> None:
+    """Say what a model reads and gives, where it came from, and its errors.
+
+    Example: specvigil describe gas.model
+    """
+    from specvigil.analysis.model import load_model
+    from specvigil.analysis.summary import description
+
+    typer.echo(description(load_model(model_file)))
 
 
 @app.command()
@@ -233,7 +248,7 @@ def recipes(name: Annotated[str | None, Argument(help="The recipe to print.")] =
         typer.echo(f"{each:12} {tomllib.loads(recipe_text(each))['about']}")
 
 
-def _words(unit: Unit | None, signal: Signal | None) -> tuple[str | None, str | None]:
+def words(unit: Unit | None, signal: Signal | None) -> tuple[str | None, str | None]:
     return unit and unit.value, signal and signal.value
 
 

@@ -17,7 +17,7 @@ class Format(StrEnum):
 
 @app.command()
 def convert(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files to read.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files or folders.")],
     form: Annotated[Format, typer.Option("--format", help="A table, or a line each.")] = Format.csv,
 ) -> None:
     """Print the spectra in instruments' files, in each file's own order and scale.
@@ -29,8 +29,8 @@ def convert(
       specvigil convert scans/*.0 > spectra.csv
     """
     from specvigil.spectra.printing import csv_lines, json_lines
-    from specvigil.spectra.read import read_spectra
+    from specvigil.spectra.read import files_in, read_spectra
 
     # All are read first, so that a damaged file leaves no half table that could pass for whole.
-    spectra = [(file, spectrum) for file in files for spectrum in read_spectra(file)]
+    spectra = [(file, spectrum) for file in files_in(*files) for spectrum in read_spectra(file)]
     sys.stdout.buffer.writelines((json_lines if form is Format.json else csv_lines)(spectra))

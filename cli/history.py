@@ -21,7 +21,9 @@ Time = Annotated[
     str | None,
     typer.Option(metavar="TIME", help="As 2027-03-01T14:30, local unless it has a zone."),
 ]
-Kind = Literal["result", "shadow", "reading", "stage", "alarm", "health", "audit", "spectra"]
+Kind = Literal[
+    "result", "shadow", "reading", "stage", "alarm", "health", "audit", "laboratory", "spectra"
+]
 
 
 @contextmanager
@@ -79,6 +81,8 @@ def export(
       specvigil export station.toml --instrument xds --stages > run.csv
     """
     from specvigil.daemon.history import export as tables
+    from specvigil.daemon.history import laboratory
+    from specvigil.daemon.records import to_json
     from specvigil.spectra.printing import json_lines
     from specvigil.spectra.spreadsheet import write_csv
 
@@ -104,6 +108,12 @@ def export(
                 out.writelines(tables.spectra_table(found))
             if run:
                 print(*tables.proposal(run), sep="\n", file=sys.stderr)
+        elif kind == "laboratory":
+            pairs = laboratory.exported(reader.state(), names, span)
+            if format == "json":
+                out.writelines(to_json(pair) + b"\n" for pair in pairs)
+            else:
+                write_csv(tables.rows(pairs.copy))
         elif format == "json":
             out.writelines(record.json + b"\n" for record in reader.records(kind, span))
         else:

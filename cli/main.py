@@ -2,6 +2,7 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -20,6 +21,12 @@ from specvigil.cli import (
     transfer,
 )
 from specvigil.spectra.errors import InputError
+
+CURES: dict[type, str] = {
+    FileNotFoundError: "Check the path.",
+    IsADirectoryError: "Name a file, not a folder.",
+    PermissionError: "Check its permissions, and that no other program has it open.",
+}
 
 app = typer.Typer(
     help="Turn a spectrometer into an online analyser. Start with: specvigil demo",
@@ -47,6 +54,23 @@ for commands in (
         command.short_help = (command.callback.__doc__ or "").partition("\n")[0]
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"specvigil {version('specvigil')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would redirect it in a code page
         sys.stdout.reconfigure(encoding="utf-8")
@@ -57,6 +81,6 @@ def main() -> None:
         sys.exit(2)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        cure = "Check the path, its permissions and the free space."
+        cure = CURES.get(type(error), "Check the path, its permissions and the free space.")
         print(f"specvigil: {place}{error.strerror or error}. {cure}", file=sys.stderr)
         sys.exit(2)

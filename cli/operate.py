@@ -1,6 +1,7 @@
 """Commands for a running station."""
 
 import json
+import time
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -27,6 +28,8 @@ def status(
 
     Example: specvigil status station.toml
     """
+    from specvigil.daemon.records import listed
+
     found = ask(station, "status")
     if format == "json":
         print(json.dumps(found))
@@ -35,18 +38,19 @@ def status(
         health = instrument["health"] or {"state": "starting", "reasons": []}
         print(f"{name}: {'; '.join([health['state'].replace('_', ' '), *health['reasons']])}")
         for latest in (*instrument["readings"], *instrument["results"]):
-            source = " at ".join(filter(None, (latest.get("model"), latest.get("point"))))
-            values = ", ".join(
-                f"{target} {value if isinstance(value, str) else f'{value:.6g}'}"
-                for target, value in latest["values"].items()
-            )
-            print(f"  {latest['time'][:19]}Z {source or 'reading'} [{latest['status']}] {values}")
+            model = f"{latest['model']} {latest['model_version']}" if "model" in latest else None
+            source = " at ".join(filter(None, (model, latest.get("point")))) or "reading"
+            values = listed(latest["values"])
+            print(f"  {latest['time'][:19]}Z {source} [{latest['status']}] {values}")
     alarms = [alarm for alarm in found["alarms"] if alarm["state"] != "normal"]
     print("alarms:" if alarms else "alarms: none")
     for alarm in alarms:
         place = " at ".join(filter(None, (alarm["instrument"], alarm["point"])))
         message = alarm["message"] if alarm["active"] else f"cleared, after {alarm['message']}"
-        print(f"  {alarm['name']} ({place}) {alarm['priority']}, {alarm['state']}: {message}")
+        state = alarm["state"]
+        if until := alarm["shelved_until"]:
+            state += time.strftime(" until %H:%MZ", time.gmtime(until))
+        print(f"  {alarm['name']} ({place}) {alarm['priority']}, {state}: {message}")
     print(", ".join(f"{name} {count:,}" for name, count in found["counts"].items()))
 
 

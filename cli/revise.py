@@ -40,10 +40,9 @@ def rollback(
 
     Example: specvigil rollback station.toml gas
     """
-    from specvigil.config.station_file import load_station
     from specvigil.daemon.history import changes
 
-    print(changes.swap(station, name, changes.previous_version(load_station(station), name, to)))
+    print(changes.roll_back(station, name, to))
 
 
 @app.command()
@@ -61,6 +60,9 @@ def laboratory(
     within: Annotated[
         float, typer.Option(min=0, max=1e6, metavar="SECONDS", help="Of a result, for a time.")
     ] = 300,
+    forget: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL", help="Remove a sample's values.")
+    ] = None,
     instrument: InstrumentName = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="If it runs several.")] = None,
     chart: Annotated[Path | None, typer.Option(help="Write the control chart, as HTML.")] = None,
@@ -94,18 +96,25 @@ def laboratory(
         analyses.append(pairs.typed_analysis(values or [], time, sample, point, live))
     with journal_of(station) as reader:
         entered = pairs.pair(reader, measuring, live, analyses, within)
-        checks = pairs.checks(reader.state() | entered, name, live)
-    if entered:
-        detail = f"values entered for {live.name} on {name}: {len(entered)}"
-        changes.note(plan.station.station, "laboratory", detail, entered)
-    if not checks:
+        known = pairs.kept_pairs(reader.state() | entered, name, live.name)
+        removed = dict.fromkeys(pairs.labelled(known, forget or []))
+        kept = [pair for key, pair in known.items() if key not in removed]
+        checks = pairs.checks(reader, measuring, live, kept)
+    for verb, changed in (("entered", entered), ("removed", removed)):
+        if changed:
+            detail = (
+                f"{verb} for {live.name} on {name}: {pairs.listing([known[k] for k in changed])}"
+            )
+            changes.note(plan.station.station, "laboratory", detail, dict(changed))
+            typer.echo(detail, err=True)
+    if not (checks or removed):
         raise InputError(
             f"no laboratory value is paired with a result of {live.name} {live.version}. "
             "Enter some with --value or --file"
         )
     for check in checks:
         print(json.dumps(check.summary()) if format == "json" else "\n".join(pairs.in_words(check)))
-    if chart:
+    if chart and checks:
         from specvigil.analysis.report.control_chart import write_control_chart
 
         write_control_chart(chart, checks)

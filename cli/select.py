@@ -44,6 +44,8 @@ def select(
         float | None,
         Option(metavar="ABSORBANCE", help="Leave out channels that pass this, such as 1.3."),
     ] = None,
+    unit: shared.UnitOption = None,
+    signal: shared.SignalOption = None,
     as_classes: shared.Classes = None,
     group: shared.Group = None,
     spectra: shared.Spectra = None,
@@ -78,6 +80,10 @@ def select(
     selector.set_params(**{name: value for name, value in settings.items() if name in own})
 
     rows = read_table(table, spectra)
+    if unit or signal:
+        rows = rows.describe(*shared.words(unit, signal), False)
+    if opaque and rows.signal not in (None, "absorbance"):
+        raise InputError(f"{table}: it holds {rows.signal}, not absorbance. Leave out --opaque.")
     if skip_missing:
         rows = rows.take(rows.filled(target))
     # The genetic algorithm is for classes first, so to it 0, 1, 2 ... are classes, not amounts.

@@ -35,18 +35,24 @@ class Wiring:
 class StationFile:
     """The parts that are sound, and the mistakes in the rest."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, text: str | None = None) -> None:
+        """`text` is what the file held when the daemon read it, where later edits must wait."""
         self.path = path
+        self.text = text or self._read()
         self.mistakes: list[str] = []
         self._tables = self._parse()
 
-    def _parse(self) -> dict[str, Any]:
+    def _read(self) -> str:
         if self.path.stat().st_size > MAX_BYTES:
             raise InputError(f"{self.path}: over {MAX_BYTES:,} bytes, so it is not a station file")
         try:
-            return tomllib.loads(self.path.read_text("utf-8-sig"))
+            return self.path.read_text("utf-8-sig")
         except UnicodeError:
             raise InputError(f"{self.path}: not UTF-8 text. Save it as UTF-8") from None
+
+    def _parse(self) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(
                 f"{self.path}: {error}. In TOML, text needs straight quotes ('single' ones around "
@@ -157,9 +163,9 @@ class StationFile:
         return f"{heading} {'.'.join(key for key in keys if isinstance(key, str))}".strip()
 
 
-def load_station(path: Path) -> Station:
+def load_station(path: Path, text: str | None = None) -> Station:
     """The settings alone, for when a model may be unreadable."""
-    file = StationFile(path)
+    file = StationFile(path, text)
     if (station := file.station()) is None:
         raise file.refusal()
     return station

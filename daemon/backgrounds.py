@@ -31,13 +31,31 @@ def _alarm(poller: Poller, message: str | None) -> None:
     poller.recorder.ask(lambda: alarms.set(key, "medium", message, latched=True))
 
 
-def take_reference(poller: Poller, kind: ReferenceKind, force: bool, who: str) -> str:
+def _sample_in_cell(poller: Poller) -> str | None:
+    """A first reference has no other to be compared with, but a model may see the gas."""
+    instrument = poller.instrument
+    checks = {model.name: model.verdict.spectrum for model in instrument.plan.models}
+    for record in poller.recorder.bulletin.present.records():
+        if (record.kind, record.instrument) == ("result", instrument.name) and record.json:
+            result = record.body
+            if (check := checks.get(result["model"])) and check.space.blank is not None:
+                for name, (low, high) in result["intervals"].items():
+                    if low > high - low:
+                        return f"the last result still shows {result['values'][name]:.6g} of {name}"
+    return None
+
+
+def take_reference(
+    poller: Poller, kind: ReferenceKind, force: bool, who: str, purged: bool = False
+) -> str:
     instrument, driver, bulletin = poller.instrument, poller.driver, poller.recorder.bulletin
     if kind not in driver.takes:
         raise InputError(f"{instrument.name} cannot take a {kind} spectrum")
+    first = kind == "reference" and kind not in instrument.references.kept
+    sample = _sample_in_cell(poller) if first and not purged else None
     with _function_check(poller, f"taking a {kind} spectrum"):
         candidate = dataclasses.replace(poller.call(driver.measure_reference, kind), time=now())
-        objection = instrument.references.objection(kind, candidate)
+        objection = sample or instrument.references.objection(kind, candidate)
         if objection and not force:
             message = f"a new {kind} spectrum was refused, since {objection}"
             _alarm(poller, message)
@@ -80,7 +98,7 @@ def take_scheduled_reference(poller: Poller, broker: Broker) -> str:
                 while not purged.is_set():
                     if poller.stopping.wait(0.05) or time.monotonic() > until:
                         raise SampleError(f"no purge was confirmed on {topic}")
-            return take_reference(poller, "reference", force=False, who="schedule")
+            return take_reference(poller, "reference", force=False, who="schedule", purged=True)
         except (SampleError, InstrumentError) as error:
             _alarm(poller, f"the scheduled reference was not taken: {error}")
             raise

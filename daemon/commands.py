@@ -28,9 +28,9 @@ def carry_out(daemon: "Daemon", name: str, who: str, arguments: dict[str, Any]) 
         return answer
 
 
-def _status(daemon: "Daemon", who: str) -> Future[Any]:
+def _at_once(value: object) -> Future[Any]:
     answer: Future[Any] = Future()
-    answer.set_result(daemon.status())
+    answer.set_result(value)
     return answer
 
 
@@ -123,8 +123,10 @@ def _note(daemon: "Daemon", who: str, action: str, detail: str, keep: Body) -> F
 
 
 COMMANDS: dict[str, Callable[..., Future[Any]]] = {
-    "status": _status,
+    "status": lambda daemon, who: _at_once(daemon.status()),
+    "settings": lambda daemon, who: _at_once(daemon.plan.text),
     "reload": lambda daemon, who: daemon.reload(who),
+    "models": lambda daemon, who: daemon.reload(who, models_only=True),
     "acknowledge": _acknowledge,
     "shelve": _shelve,
     "reference": _reference,

@@ -20,7 +20,7 @@ class Condition:
         rule, passed, self._time = self.rule, time - self._time, time
         if rule.kind == "class":
             beyond, within = value in rule.classes, value not in rule.classes
-            words = f"{rule.value} is {value}"
+            words, side = f"{rule.value} is {value}", ""
         elif isinstance(value, str):
             return self.message
         else:
@@ -32,16 +32,18 @@ class Condition:
                 value, words = abs(rate), f"{rule.value} changes by {rate:.4g} a minute"
             excess = limit - value if rule.kind == "low" else value - limit
             beyond, within = excess > 0, excess <= -rule.deadband
-            words += f", {'below' if rule.kind == 'low' else 'above'} {limit:g}"
+            side = f", {'below' if rule.kind == 'low' else 'above'} {limit:g}"
         if self._beyond_for is not None:
             self._beyond_for += max(0.0, passed)
         if beyond:
             self._beyond_for = self._beyond_for or 0.0
             if self._beyond_for >= rule.delay:
-                self.message = words + ("" if good else " (uncertain)")
+                self.message = words + side + ("" if good else " (uncertain)")
         elif good:
             self._beyond_for = None
-            self.message = None if within else self.message
+            self.message = f"{words}, within the deadband" if self.message and not within else None
+        elif self.message:
+            self.message = f"{words} now, but uncertain, and only a good value clears the alarm"
         return self.message
 
     def _rate(self, time: float, value: float, good: bool) -> tuple[float, bool] | None:

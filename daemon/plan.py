@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from specvigil.analysis.model import Model, load_model
+from specvigil.analysis.verdict.outputs import Interval
 from specvigil.config.station import AlarmRule, InstrumentSettings, Station, plain_name
 from specvigil.config.station_file import StationFile, Wiring
 from specvigil.spectra.errors import InputError
@@ -27,7 +28,9 @@ class InstrumentPlan:
         found = [model for model in self.models if name in (None, model.name)]
         if len(found) != 1:
             names = ", ".join(model.name for model in self.models) or "none"
-            raise InputError(f"name one model of {self.settings.name}. It runs: {names}")
+            raise InputError(
+                f"give --model, as one of those that {self.settings.name} runs: {names}"
+            )
         return found[0]
 
 
@@ -36,19 +39,22 @@ class Plan:
     path: Path
     station: Station
     instruments: dict[str, InstrumentPlan]
+    text: str
 
     def instrument(self, name: str | None) -> InstrumentPlan:
-        """By name, which a station of one instrument may leave out."""
-        if name is None and len(self.instruments) == 1:
-            (name,) = self.instruments
+        """By name, which may be left out if only one instrument measures spectra."""
+        spectral = [n for n, plan in self.instruments.items() if not plan.wiring.readings]
+        if name is None and len(only := spectral or list(self.instruments)) == 1:
+            (name,) = only
         if name not in self.instruments:
-            raise InputError(f"{self.path}: name one instrument of {', '.join(self.instruments)}")
+            names = ", ".join(self.instruments)
+            raise InputError(f"{self.path}: give --instrument, as one of: {names}")
         return self.instruments[name]
 
 
-def load_plan(path: Path, secrets: bool = False) -> Plan:
+def load_plan(path: Path, secrets: bool = False, text: str | None = None) -> Plan:
     """Raises one InputError that lists every mistake. Only the daemon need have the `secrets`."""
-    file = StationFile(path)
+    file = StationFile(path, text)
     station, rules, names = file.station(), file.alarms(), file.names()
     if secrets:
         file.try_secrets()
@@ -77,7 +83,7 @@ def load_plan(path: Path, secrets: bool = False) -> Plan:
     ]
     if station is None or file.mistakes:
         raise file.refusal()
-    return Plan(path, station, instruments)
+    return Plan(path, station, instruments, file.text)
 
 
 def _load_named(path: Path) -> Model:
@@ -126,6 +132,10 @@ def _unmet(rule: AlarmRule, plan: InstrumentPlan) -> Iterator[str]:
             yield f"{rule.value!r} is a {'class' if classes else 'number'}. Change kind"
         elif not set(rule.classes) <= set(classes):
             yield f"classes must be among {', '.join(classes)}"
+        elif isinstance(known := giving[0].verdict.targets[rule.value], Interval):
+            span = known.high - known.low + 2 * known.half_width
+            if rule.kind != "rate" and rule.deadband > span:
+                yield f"the deadband is over the model's whole range, {span:.6g}. Make it smaller"
     elif (readings := plan.wiring.readings) and not rule.model:
         if rule.value not in readings:
             yield f"there is no reading {rule.value!r}. The readings are: {', '.join(readings)}"

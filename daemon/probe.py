@@ -12,7 +12,7 @@ from specvigil.daemon.lock import is_running
 from specvigil.daemon.plan import InstrumentPlan, Plan
 from specvigil.daemon.present import Present
 from specvigil.daemon.readings import RecentReadings
-from specvigil.daemon.records import described
+from specvigil.daemon.records import described, listed
 from specvigil.daemon.sinks.choice import sinks_of
 from specvigil.daemon.sinks.sink import UnavailableError
 from specvigil.drivers.driver import InstrumentError, SampleError
@@ -68,7 +68,8 @@ def _probe(wiring: Wiring) -> tuple[str, Spectrum | None]:
 def _verdicts(plan: InstrumentPlan, spectrum: Spectrum) -> Iterator[str]:
     """A `bad` result is a mistake, unless it may only lack what a running daemon would have."""
     for model, _, prediction in Instrument(plan, RecentReadings()).measure(spectrum).outcomes:
-        verdict = "; ".join([f"{model.name} is {prediction.status}", *prediction.reasons])
+        said = [f"{model.name} is {prediction.status}", listed(prediction.values)]
+        verdict = "; ".join(filter(None, [*said, *prediction.reasons]))
         lacking = plan.settings.reference or model.needs_dry or model.inputs
         if prediction.status == "bad" and not lacking:
             raise InputError(verdict)

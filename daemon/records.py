@@ -112,3 +112,7 @@ def parse_time(text: str, place: str) -> datetime:
     if time is None:
         raise InputError(f"{place}: {text!r} is not a clear time. Write it as 2027-03-01T14:30")
     return time
+
+
+def listed(values: Body) -> str:
+    return ", ".join(f"{n} {v if isinstance(v, str) else f'{v:.6g}'}" for n, v in values.items())

@@ -13,6 +13,7 @@ from typing import Any
 from apscheduler.schedulers.background import BackgroundScheduler
 from threadpoolctl import threadpool_limits
 
+from specvigil.config.edits import edits
 from specvigil.config.station import DAEMON
 from specvigil.daemon import commands
 from specvigil.daemon.archive import enter_into_service
@@ -60,7 +61,7 @@ class Daemon:
         self._crew = Crew()
         # A plain flag and a SimpleQueue, as a signal handler may take no lock.
         self._stopping = False
-        self._reloads: queue.SimpleQueue[tuple[str, Future[str]]] = queue.SimpleQueue()
+        self._reloads: queue.SimpleQueue[tuple[str, bool, Future[str]]] = queue.SimpleQueue()
         self._lock = claim(self.data_dir)
         self._mailbox = Mailbox(self.data_dir, self.command)
         present = Present()
@@ -88,9 +89,9 @@ class Daemon:
     def stop(self) -> None:
         self._stopping = True
 
-    def reload(self, who: str) -> Future[str]:
+    def reload(self, who: str, models_only: bool = False) -> Future[str]:
         answer: Future[str] = Future()
-        self._reloads.put((who, answer))
+        self._reloads.put((who, models_only, answer))
         return answer
 
     def command(self, name: str, who: str = "python", **arguments: Any) -> Future[Any]:
@@ -165,10 +166,11 @@ class Daemon:
     def _audit(self, who: str, action: str, detail: str) -> None:
         self.recorder.ask(lambda: self.bulletin.audit(who, action, detail))
 
-    def _reload(self, who: str, answer: Future[str]) -> None:
+    def _reload(self, who: str, models_only: bool, answer: Future[str]) -> None:
         notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        path, before = self.plan.path, self.plan.text
         try:
-            plan = load_plan(self.plan.path, secrets=True)
+            plan = load_plan(path, text=before) if models_only else load_plan(path, secrets=True)
             old, new = self.plan.station, plan.station
             if changed := [f"[{t}]" for t in FIXED if getattr(old, t) != getattr(new, t)]:
                 raise InputError(f"a change to {', '.join(changed)} needs a restart")
@@ -179,8 +181,11 @@ class Daemon:
             refusal = None
             self._follow(plan, who)
             answer.set_result(f"reloaded {plan.path}")
-        self._audit(who, "reload", refusal or str(self.plan.path))
-        self._reload_refused(refusal)
+        if not models_only:  # which logs its own change, and is undone if refused
+            self._audit(
+                who, "reload", refusal or "; ".join([str(path), *edits(before, self.plan.text)])
+            )
+            self._reload_refused(refusal)
         notify("READY=1")
 
     def _reload_refused(self, reason: str | None) -> None:

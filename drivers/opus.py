@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from specvigil.drivers.driver import Driver, InstrumentError, ReferenceKind, SampleError, Settings
 from specvigil.spectra.spectrum import NO_CHANNELS, Signal, Spectrum
@@ -39,8 +39,14 @@ CURES = {
 Name = Annotated[str, Field(pattern=r"^[ !$&(-:=@-z~\u00a0-\u00ff]+$")]
 
 
+def _host_alone(host: str) -> str:
+    if "/" in host or host.count(":") == 1:
+        raise ValueError("give the computer's name or address alone, and its port as `port`")
+    return host
+
+
 class OpusSettings(Settings):
-    host: str = "127.0.0.1"
+    host: Annotated[str, AfterValidator(_host_alone)] = "127.0.0.1"
     port: int = Field(80, ge=1, le=65535)
     experiment: Name
     experiment_folder: Name

@@ -88,6 +88,8 @@ def read_secret(variable: str | None, file: Path | None) -> str | None:
     secret = secret.strip()
     if not secret or not secret.isprintable():
         # The variable is not named: a user may have typed the secret itself in its place.
-        place = file if not variable else "the environment variable named for a secret"
-        raise InputError(f"{place} must hold the secret, on one line")
+        place = file if not variable else "the variable that password_env or token_env names"
+        raise InputError(
+            f"{place} must {'be set to' if variable else 'hold'} the secret, on one line"
+        )
     return secret

@@ -10,7 +10,7 @@ import numpy as np
 
 from specvigil.spectra import limits
 from specvigil.spectra.errors import InputError
-from specvigil.spectra.read import read_spectra
+from specvigil.spectra.read import files_in, read_spectra
 from specvigil.spectra.samples import Table, fold
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import RATIOS
@@ -97,10 +97,7 @@ def _is_file(path: Path) -> bool:
 
 
 def _files(place: Path, table: Table) -> list[Path]:
-    if not place.is_dir():
-        return [place]
-    files = (file for file in place.iterdir() if file.is_file() and file.name[0] not in ".~")
-    return sorted(file for file in files if not file.samefile(table.path))
+    return [file for file in files_in(place) if file == place or not file.samefile(table.path)]
 
 
 def _by_id(table: Table, place: Path) -> tuple[list[list[Source]], list[object]]:

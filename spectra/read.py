@@ -107,6 +107,19 @@ def read_spectra(path: Path | str) -> list[Spectrum]:
     return found.spectra()
 
 
+def files_in(*places: Path) -> list[Path]:
+    """Each file, and in a folder's place its files by name, but for hidden and lock files."""
+    files = []
+    for place in places:
+        if not place.is_dir():
+            files.append(place)
+        elif found := [f for f in place.iterdir() if f.is_file() and f.name[0] not in ".~"]:
+            files += sorted(found)
+        else:
+            raise InputError(f"{place}: the folder holds no files. Check the path.")
+    return files
+
+
 def holds_table(path: Path | str) -> bool:
     """Whether the file is a table with a row for each sample, and not an instrument's export."""
     path = Path(path)

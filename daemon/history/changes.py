@@ -7,18 +7,21 @@ from pathlib import Path
 from specvigil.analysis.files import write_whole
 from specvigil.analysis.laboratory import LaboratoryCheck, corrected
 from specvigil.analysis.model import Model, load_model
-from specvigil.config.station import Identity, Station
-from specvigil.config.station_file import load_station
+from specvigil.config.station import Identity
+from specvigil.config.station_file import StationFile, load_station
 from specvigil.daemon import mailbox
 from specvigil.daemon.archive import archive, archived, history_key
 from specvigil.daemon.bulletin import Bulletin
+from specvigil.daemon.history.replay import replay
 from specvigil.daemon.journal.format import FILE
-from specvigil.daemon.journal.reader import JournalReader
+from specvigil.daemon.journal.reader import JournalReader, Span
 from specvigil.daemon.journal.writer import Journal
 from specvigil.daemon.lock import claim, is_running
 from specvigil.daemon.plan import Plan, load_plan
-from specvigil.daemon.records import Body
+from specvigil.daemon.records import Body, from_nanoseconds
 from specvigil.spectra.errors import InputError
+
+TRIALS = 5  # spectra on which a model is tried before it goes into service
 
 
 def note(station: Identity, action: str, detail: str, keep: Body) -> None:
@@ -34,9 +37,15 @@ def note(station: Identity, action: str, detail: str, keep: Body) -> None:
             raise InputError(f"cannot write the journal in {station.data_dir}: {journal.failure}")
 
 
+def _in_service(station_file: Path) -> str | None:
+    """The settings of a running daemon. Edits since wait for a reload, sound or not."""
+    data_dir = StationFile(station_file).identity().data_dir
+    return mailbox.ask(data_dir, "settings") if is_running(data_dir) else None
+
+
 def swap(station_file: Path, name: str, candidate: Model) -> str:
     """Put a model in another's place. Unless the whole station accepts it, nothing changes."""
-    station = load_station(station_file)
+    station = load_station(station_file, settings := _in_service(station_file))
     path, data_dir = station.model_file(name), station.station.data_dir
     before, old = path.read_bytes(), _readable(path)
     if old is None:
@@ -48,14 +57,16 @@ def swap(station_file: Path, name: str, candidate: Model) -> str:
         )
     else:
         archive(data_dir, old)
-    change = (
-        f"{name} is now version {candidate.version}, and was {old.version if old else 'unreadable'}"
-    )
+    was = old.version if old else "unreadable"
+    change = f"{name} is now version {candidate.version}"
+    change += ", as it was" if was == candidate.version else f", and was {was}"
+    if old:  # before the file changes, as a reload or a restart could take it up at any moment
+        _try_out(load_plan(station_file, text=settings), path, candidate)
     try:
         copy.copy(candidate).save(path)
-        load_plan(station_file)
+        load_plan(station_file, text=settings)
         if is_running(data_dir):
-            mailbox.ask(data_dir, "reload")
+            mailbox.ask(data_dir, "models")
         else:
             archive(data_dir, load_model(path))
             versions = [*_versions(data_dir, name), *(m.version for m in (old, candidate) if m)]
@@ -64,6 +75,29 @@ def swap(station_file: Path, name: str, candidate: Model) -> str:
         write_whole(path, before)
         raise
     return change
+
+
+def _try_out(plan: Plan, path: Path, candidate: Model) -> None:
+    """Refuse a model that gives no value for the last spectra, where the live one gave some."""
+    data_dir = plan.station.station.data_dir
+    if candidate.needs_dry or not (data_dir / FILE).exists():  # its dry spectrum may be yet to come
+        return
+    with JournalReader(data_dir) as reader:
+        for name, instrument in plan.instruments.items():
+            count = (candidate.lags + TRIALS) * len(instrument.models)
+            count *= len(instrument.settings.points) or 1
+            if path not in instrument.settings.models or not (
+                last := reader.recent("result", name, count)
+            ):
+                continue
+            span = Span(name, moments=[from_nanoseconds(record.time) for record in last])
+            trials = list(replay(reader, span, candidate, instrument))
+            answered = [trial for trial in trials[candidate.lags :] if trial["live"]]
+            if answered and all(trial["status"] == "bad" for trial in answered):
+                raise InputError(
+                    f"the new model gives no value for the last spectra of {name}: "
+                    f"{'; '.join(answered[-1]['reasons'])}. Train it on this instrument's spectra"
+                )
 
 
 def _readable(path: Path) -> Model | None:
@@ -95,8 +129,9 @@ def _versions(data_dir: Path, name: str) -> list[str]:
         return list(reader.state().get(history_key(name), []))
 
 
-def previous_version(station: Station, name: str, version: str | None) -> Model:
-    """By default, the version that was in service before this one first was."""
+def roll_back(station_file: Path, name: str, version: str | None) -> str:
+    """By default, to the version that was in service before this one first was."""
+    station = load_station(station_file, _in_service(station_file))
     data_dir, model = station.station.data_dir, _readable(station.model_file(name))
     current = model.version if model else "unreadable"
     versions = _versions(data_dir, name)
@@ -105,6 +140,9 @@ def previous_version(station: Station, name: str, version: str | None) -> Model:
         trail = [*trail[: trail.index(each)], each] if each in trail else [*trail, each]
     version = version or next(reversed(trail[:-1]), None)
     if version is None or version not in versions:
-        known = ", ".join(dict.fromkeys(versions)) or "none"
-        raise InputError(f"{name} has no such earlier version. Those that have run are: {known}")
-    return load_model(archived(data_dir, name, version))
+        others = ", ".join(each for each in dict.fromkeys(versions) if each != current)
+        raise InputError(
+            f"{name} is version {current}, and has no {version or 'earlier one'}. "
+            + (f"Give --to, as one of these, oldest first: {others}" if others else "Use `swap`")
+        )
+    return swap(station_file, name, load_model(archived(data_dir, name, version)))

@@ -6,7 +6,7 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +16,13 @@ from specvigil.daemon import memory
 from specvigil.daemon.history.replay import replay
 from specvigil.daemon.journal.reader import JournalReader, Span
 from specvigil.daemon.plan import InstrumentPlan
-from specvigil.daemon.records import Body, from_nanoseconds, nanoseconds, parse_time
+from specvigil.daemon.records import Body, from_nanoseconds, nanoseconds, now, parse_time
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.samples import fold
 from specvigil.spectra.table import read_table
 
 log = logging.getLogger(__name__)
+WHICH = ("time", "id", "point")  # what ties a result to its spectrum
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ class Analysis:
 
 
 def _numeric_targets(model: Model) -> list[str]:
-    return [target for target in model.targets if target not in model.classes]
+    if not (targets := [target for target in model.targets if target not in model.classes]):
+        raise InputError(f"{model.name} gives only classes, and a laboratory check is of amounts")
+    return targets
 
 
 def typed_analysis(
@@ -97,10 +100,12 @@ def pair(
 ) -> dict[str, Body]:
     """The pairs, by their keys in the journal's state. Entering a value again replaces it."""
     instrument, pairs = plan.settings.name, dict[str, Body]()
-    for analysis, found in _candidates(reader, instrument, model, analyses, within):
-        result = _choose(analysis, found, model)
-        if result["model_version"] != model.version:  # laboratories answer days later
-            result = _predicted_again(reader, plan, model, result)
+    for analysis in analyses:
+        if analysis.time and analysis.time > now() + timedelta(minutes=1):
+            raise InputError(f"{analysis.place}: that time is yet to come. Check it, and its zone")
+    found = _candidates(reader, instrument, model, analyses, within)
+    chosen = [_choose(analysis, results, model) for analysis, results in found]
+    for analysis, result in zip(analyses, _by_version(reader, plan, model, chosen), strict=True):
         if result["status"] != "good":  # its error would pass for the model's bias
             why = "; ".join(result["reasons"])
             log.warning("%s: left out, since its result is in doubt: %s", analysis.place, why)
@@ -113,6 +118,7 @@ def pair(
                     f"{result['time']}. Keep one row, or their mean"
                 )
             pairs[key] = {
+                **{name: result.get(name) for name in WHICH},
                 "label": analysis.sample or result["time"],
                 "version": result["model_version"],
                 "analyser": result["values"][target],
@@ -133,7 +139,8 @@ def _candidates(
             named[analysis.sample].append(number)
     span, reach = Span(instrument), int(within * 1e9)
     if timed and not named:
-        span = Span(instrument, *map(from_nanoseconds, (timed[0][0] - reach, timed[-1][0] + reach)))
+        first, last = map(from_nanoseconds, (timed[0][0] - reach, timed[-1][0] + reach))
+        span = Span(instrument, first, last)
     for record in reader.records("result", span) if analyses else ():
         near = timed[
             bisect(timed, (record.time - reach,)) : bisect(timed, (record.time + reach + 1,))
@@ -144,15 +151,21 @@ def _candidates(
     return zip(analyses, found, strict=True)
 
 
-def _predicted_again(reader: JournalReader, plan: InstrumentPlan, model: Model, then: Body) -> Body:
-    time = datetime.fromisoformat(then["time"])
-    for again in replay(reader, Span(plan.settings.name, time, time), model, plan):
-        if all(again.get(key) == then.get(key) for key in ("time", "id", "point")):
-            return then | again
-    return then | {
-        "status": "bad",
-        "reasons": ["it is an earlier version's, whose spectrum is gone"],
-    }
+def _by_version(
+    reader: JournalReader, plan: InstrumentPlan, model: Model, results: list[Body]
+) -> list[Body]:
+    """The results as this version gives them: laboratories answer days later, and models change."""
+
+    def which(result: Body) -> tuple[object, ...]:
+        return tuple(map(result.get, WHICH))
+
+    other = {r["time"] for r in results if r["model_version"] != model.version and "time" in r}
+    span = Span(plan.settings.name, moments=[datetime.fromisoformat(t) for t in other])
+    again = {which(r): r for r in replay(reader, span, model, plan)} if other else {}
+    gone = {"status": "bad", "reasons": ["it is another version's, whose spectrum is gone"]}
+    return [
+        r if r["model_version"] == model.version else r | again.get(which(r), gone) for r in results
+    ]
 
 
 def _choose(analysis: Analysis, results: list[Body], model: Model) -> Body:
@@ -186,19 +199,64 @@ def in_words(check: LaboratoryCheck) -> Iterator[str]:
         yield f"  left out, as too far from the rest: {check.labels[n]} ({values})"
 
 
-def checks(state: Mapping[str, Any], instrument: str, model: Model) -> list[LaboratoryCheck]:
-    """From the pairs of this version alone: an earlier version's errors say nothing of it."""
+def listing(pairs: list[Body]) -> str:
+    words = "{target} of {label} (analyser {analyser:,.6g}, laboratory {laboratory:,.6g})"
+    return "; ".join(map(words.format_map, pairs[:20])) + f"; {len(pairs)} in all" * (
+        len(pairs) > 20
+    )
+
+
+def kept_pairs(
+    state: Mapping[str, Any], instrument: str, model: str | None = None
+) -> dict[str, Body]:
+    """By their keys, oldest first."""
+    return {
+        memory.key(instrument, "laboratory", *names): {
+            "model": names[0],
+            "target": names[2],
+            **kept,
+        }
+        for names, kept in sorted(memory.recall(state, instrument, "laboratory").items())
+        if model in (None, names[0])
+    }
+
+
+def exported(state: Mapping[str, Any], instruments: Iterable[str], span: Span) -> list[Body]:
+    chosen, first, last = span.values()
+    return [
+        {"instrument": name, **kept}
+        for name in ([chosen] if chosen else instruments)
+        for kept in kept_pairs(state, name).values()
+        if "time" not in kept or first <= nanoseconds(datetime.fromisoformat(kept["time"])) <= last
+    ]
+
+
+def labelled(pairs: Mapping[str, Body], labels: list[str]) -> list[str]:
+    for label in set(labels) - {kept["label"] for kept in pairs.values()}:
+        raise InputError(f"no pair has the label {label!r}. `export --kind laboratory` lists them")
+    return [key for key, kept in pairs.items() if kept["label"] in labels]
+
+
+def checks(
+    reader: JournalReader, plan: InstrumentPlan, model: Model, pairs: list[Body]
+) -> list[LaboratoryCheck]:
+    """Of this version, on every pair for which it has a good result."""
+    then = [
+        {"model_version": p["version"], "status": "good", "values": {p["target"]: p["analyser"]}}
+        | p
+        for p in pairs
+    ]
     columns: dict[str, list[Body]] = defaultdict(list)
-    for (name, _, target), kept in sorted(memory.recall(state, instrument, "laboratory").items()):
-        if (name, kept["version"]) == (model.name, model.version):
-            columns[target].append(kept)
+    for kept in _by_version(reader, plan, model, then):
+        if kept["status"] == "good" and kept["target"] in kept["values"]:
+            columns[kept["target"]].append(kept)
     return [
         check_against_laboratory(
             model,
             target,
-            [kept["analyser"] for kept in pairs],
-            [kept["laboratory"] for kept in pairs],
-            [kept["label"] for kept in pairs],
+            [kept["values"][target] for kept in usable],
+            [kept["laboratory"] for kept in usable],
+            [kept["label"] for kept in usable],
         )
-        for target, pairs in columns.items()
+        for target, usable in columns.items()
     ]

@@ -60,8 +60,11 @@ def _dry_at(
 def comparison(results: Iterator[Body]) -> Iterator[str]:
     statuses: Counter[str] = Counter()
     sums: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    examples: dict[str, str] = {}
     for result in results:
         statuses[result["status"]] += 1
+        if result["reasons"]:
+            examples[result["status"]] = "; ".join(result["reasons"])
         for target, then in result["live"].items():
             value = result["values"].get(target)
             if type(value) is not type(then):
@@ -74,10 +77,11 @@ def comparison(results: Iterator[Body]) -> Iterator[str]:
                 sums[target]["square"] += (value - then) ** 2
     counted = ", ".join(f"{statuses[status]:,} {status}" for status in ("good", "uncertain", "bad"))
     yield f"{statuses.total():,} spectra: {counted}"
+    yield from (f"  the last {status} one: {reasons}" for status, reasons in examples.items())
     for target, total in sums.items():
         pairs = int(total["pairs"])
         if "same" in total:
             yield f"{target}: the same as live in {total['same'] / pairs:.1%} of {pairs:,}"
         else:
             mean, rms = total["difference"] / pairs, math.sqrt(total["square"] / pairs)
-            yield f"{target}: replayed less live over {pairs:,}: mean {mean:+.4g}, RMS {rms:.4g}"
+            yield f"{target}: differs from {pairs:,} live values by {mean:+.4g}, RMS {rms:.4g}"

@@ -1,7 +1,7 @@
 """Reads a journal, whether or not its daemon is running."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -18,13 +18,20 @@ from specvigil.spectra.spectrum import Floats, Spectrum
 log = logging.getLogger(__name__)
 PAGE = 2000  # rows a query: an open cursor would keep the daemon from resetting its WAL
 NEWEST = 2**63 - 1
-WITHIN = "instrument = coalesce(?, instrument) AND time BETWEEN ? AND ?"
 
 
 class Span(NamedTuple):
     instrument: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+    moments: Collection[datetime] | None = None  # only these, to the microsecond
+
+    def clause(self) -> str:
+        within = "instrument = coalesce(?, instrument) AND time BETWEEN ? AND ?"
+        if self.moments is None:
+            return within
+        listed = ",".join(str(nanoseconds(each) // 1000) for each in self.moments)
+        return f"time / 1000 IN ({listed}) AND {within}"
 
     def values(self) -> tuple[str | None, int, int]:
         first = nanoseconds(self.since) if self.since else -NEWEST
@@ -92,7 +99,7 @@ class JournalReader:
         """In order. Each reading of one reader ends where the first did."""
         for page in self._pages("records", PAGE):
             yield from self._select(
-                f"NOT INDEXED WHERE position BETWEEN ? AND ? AND kind = ? AND {WITHIN}",
+                f"NOT INDEXED WHERE position BETWEEN ? AND ? AND kind = ? AND {span.clause()}",
                 *(*page, kind, *span.values()),
             )
 
@@ -102,7 +109,7 @@ class JournalReader:
         for page in self._pages("spectra", PAGE // 10):
             rows = self.db.execute(
                 "SELECT id, axis, time, CAST(details AS BLOB), crc, y FROM spectra "
-                f"WHERE id BETWEEN ? AND ? AND {WITHIN}",
+                f"WHERE id BETWEEN ? AND ? AND {span.clause()}",
                 (*page, *span.values()),
             ).fetchall()
             for number, axis, *row in rows:
@@ -118,7 +125,8 @@ class JournalReader:
         for page in self._pages("records", PAGE):
             rows = self.db.execute(
                 f"SELECT spectrum, {format.RECORD} FROM records NOT INDEXED "
-                f"WHERE position BETWEEN ? AND ? AND kind = 'result' AND {WITHIN}",
+                f"WHERE position BETWEEN ? AND ? AND kind = 'result' AND spectrum IS NOT NULL "
+                f"AND {span.clause()}",
                 (*page, *span.values()),
             ).fetchall()
             yield from ((row[0], r) for row in rows if (r := format.unpack_record(row[1:])))

@@ -10,10 +10,11 @@ from influxdb_client.rest import ApiException
 from specvigil.config.station import Influx
 from specvigil.daemon.records import Record
 from specvigil.daemon.sinks.line_protocol import line
-from specvigil.daemon.sinks.sink import RefusedError, UnavailableError
+from specvigil.daemon.sinks.sink import RUNNING, RefusedError, UnavailableError
 
 TIMEOUT_MS = 10_000
 CURES = {
+    0: "Check that url starts with http:// or https:// as the server does, and check ca_file",
     401: "Check the token, or the user name and password",
     403: "Give this login the right to write to the bucket",
     404: "Create the bucket (the database, on InfluxDB 1), and check org and url",
@@ -72,7 +73,8 @@ class InfluxSink:
                 return self._post(lines)
             raise _meaning(url, error) from None
         except urllib3.exceptions.HTTPError as error:
-            raise UnavailableError(f"cannot reach {url}: {error.__context__ or error}") from None
+            cause = error.__context__ or error
+            raise UnavailableError(f"cannot reach {url}: {cause}. {RUNNING}") from None
         if status != 204:  # a login page, say, which has stored nothing
             raise UnavailableError(f"{url} answered {status}, not as InfluxDB does. Check url")
         return None
@@ -89,6 +91,6 @@ def _meaning(url: str, error: ApiException) -> Exception:
     wait = str(error.retry_after or "")
     cure = CURES.get(error.status, "The records are kept, and will be sent again")
     return UnavailableError(
-        f"{url} answered {error.status} {error.reason}. {cure}",
+        f"{url} answered {error.status or 'with'} {' '.join(str(error.reason).split())}. {cure}",
         retry_after=min(int(wait), 3600) if wait.isdecimal() else 0,
     )

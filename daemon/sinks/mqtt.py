@@ -16,7 +16,7 @@ from specvigil.config.station import DAEMON
 from specvigil.daemon.present import Present
 from specvigil.daemon.records import Record
 from specvigil.daemon.sinks import topics
-from specvigil.daemon.sinks.sink import RefusedError, UnavailableError
+from specvigil.daemon.sinks.sink import RUNNING, RefusedError, UnavailableError
 from specvigil.drivers.broker import KEEPALIVE, TIMEOUT, Broker
 
 WINDOW = 20  # messages awaiting their acknowledgement
@@ -58,7 +58,7 @@ class MqttSink:
         try:
             client.connect(self._broker.host, self._broker.port, KEEPALIVE)
         except OSError as error:
-            raise UnavailableError(f"cannot reach {url}: {error}") from None
+            raise UnavailableError(f"cannot reach {url}: {error}. {RUNNING}") from None
         try:
             self._selector.register(client.socket(), selectors.EVENT_READ)  # type: ignore[arg-type]
             until = time.monotonic() + TIMEOUT
@@ -159,7 +159,7 @@ class MqttSink:
         """Send and receive once, waiting a little if an answer is due by `until`."""
         link = client.socket()
         if until and time.monotonic() > until:
-            raise UnavailableError(f"{self._broker.url} does not answer")
+            raise UnavailableError(f"{self._broker.url} does not answer. {RUNNING}")
         unread = isinstance(link, ssl.SSLSocket) and link.pending()
         readable = link and (unread or self._selector.select(0.05 if until else 0))
         if (

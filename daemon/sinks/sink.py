@@ -5,6 +5,8 @@ from typing import Protocol
 
 from specvigil.daemon.records import Record
 
+RUNNING = "Check that the server runs, and the host and port in url"
+
 
 class UnavailableError(Exception):
     """The server takes nothing just now. The message says what to fix."""

@@ -9,7 +9,7 @@ from specvigil.analysis.training import train
 from specvigil.cli.calibrate import app
 from specvigil.spectra.errors import InputError
 from support.command import json_lines, specvigil
-from support.mixtures import AXIS, mixtures
+from support.mixtures import AXIS, column, mixtures
 
 STATED = "--unit", "nm", "--signal", "absorbance"
 PLS = "--target", "sugar", "--recipe", "pls"
@@ -151,3 +151,35 @@ def test_an_edited_copy_of_a_recipe_is_compared_with_it(table, tmp_path):
     ]  # fmt: skip
     assert 10 * found[0]["targets"]["sugar"]["rmsecv"] < found[1]["targets"]["sugar"]["rmsecv"]
     assert [line.split()[0] for line in run(*arguments).splitlines()] == ["sugar", "pls", "mine"]
+
+
+def test_a_folder_stands_for_its_files(model, tmp_path):
+    (folder := tmp_path / "scans").mkdir()
+    with pytest.raises(InputError, match="holds no files"):
+        run("predict", model, folder)
+    files = [write(folder / f"{seed}.csv", mixtures(2, seed)) for seed in (1, 2)]
+    (folder / ".DS_Store").write_bytes(b"\0")
+    assert results("predict", model, folder) == results("predict", model, *files)
+
+
+def test_describe_says_what_a_model_takes_and_gives(model):
+    said = run("describe", model)
+    assert f"version {load_model(model).version}: recipe pls" in said
+    assert "absorbance, on 200 channels from 1000 to 1398 nm" in said
+    assert "It gives sugar from " in said and "RMSECV" in said
+
+
+def test_train_says_when_there_is_no_skill_or_numbers_look_like_classes(tmp_path):
+    table = write(tmp_path / "oils.csv", column(mixtures(), oil=[1, 2, 3] * 20))
+    said = run(
+        "train",
+        table,
+        "--target",
+        "oil",
+        "--recipe",
+        "pls",
+        *STATED,
+        "--output",
+        tmp_path / "a.model",
+    )
+    assert "no skill" in said and "--as-classes" in said

@@ -69,6 +69,7 @@ def test_the_probe_tries_the_servers(tmp_path, syrup, mosquitto, influx):
         ({"value": "sugar", "kind": "class", "classes": ["x"]}, "is a number"),
         ({"value": "grade", "kind": "class", "classes": ["runny"]}, "among thick, thin"),
         ({"value": "sugar", "kind": "high"}, "takes a limit"),
+        ({"value": "sugar", "kind": "high", "limit": 9, "deadband": 100}, "whole range"),
         ({"value": "sugar", "kind": "low", "limit": 1, "name": "stale"}, "built-in"),
     ],
 )

@@ -31,6 +31,14 @@ def test_deadband():
     assert raised([11, 9, 11, 12.1], kind="low", limit=10, deadband=2) == ".!!."
 
 
+def test_a_standing_alarm_quotes_the_latest_value():
+    rule = AlarmRule(name="a", instrument="i", value="v", kind="high", limit=10, deadband=2)
+    condition = Condition(rule)
+    assert condition.update(0, 30, True) == "v is 30, above 10"
+    assert condition.update(1, 2, False).startswith("v is 2 now, but uncertain")
+    assert condition.update(2, 9, True) == "v is 9, within the deadband"
+
+
 def test_delay_starts_again_only_after_a_good_value():
     assert raised([11, 11, 9, 11, 11, 11], kind="high", limit=10, delay=2) == ".....!"
     assert raised([11, (9,), 11], kind="high", limit=10, delay=2) == "..!"

@@ -44,6 +44,8 @@ def test_a_released_journal_opens_whole_and_goes_on(
         state = reader.state()
     assert {key: state[key] for key in held["state"]} == held["state"]
     assert memory.recall(state, "line", "dry", memory.spectrum_from_json)
+    [pair] = station.export("--kind", "laboratory")
+    assert (pair["label"], pair["target"], pair["laboratory"]) == ("s1", "sugar", 10.5)
     results = station.export()
     assert [result["seq"] for result in results] == list(range(1, len(results) + 1))
     eventually(lambda: subscriber.on("specvigil/lab/+/result/#") == results)

@@ -1,10 +1,12 @@
 """Each driver on its simulator, under the daemon as a real process."""
 
 from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from specvigil.cli import demonstration
 from specvigil.daemon.journal.reader import JournalReader, Span
 from specvigil.simulators.faults import SUDDEN
 from specvigil.simulators.laboratory import NAMES, Laboratory
@@ -110,3 +112,16 @@ def test_repeated_references_are_accepted_and_one_of_the_sample_is_refused(tmp_p
     clear = journalled(station, name)[-1]
     assert clear.signal == "transmittance"
     assert np.nanmedian(clear.y) == pytest.approx(1, abs=0.02)
+
+
+def test_a_first_background_waits_until_the_model_sees_an_empty_cell(tmp_path):
+    model = Path(demonstration.__file__).with_name("models") / "gas-simulated.model"
+    with Laboratory(tmp_path, speed=1000).build("opus") as opus:
+        instrument = opus.settings() | {"name": "cell", "interval": 0.1, "models": [model]}
+        with Station(tmp_path, instrument=[instrument]) as station:
+            eventually(lambda: station.latest("cell").get("values"))
+            with pytest.raises(InputError, match="still shows"):
+                station.ask("reference")
+            opus.view = "reference"
+            eventually(lambda: abs(station.latest("cell")["values"]["methane"]) < 5000)
+            assert "took a reference" in station.ask("reference")
