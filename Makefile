@@ -7,7 +7,7 @@ demo: .venv/demo-installed
 	$(BIN)/specvigil demo $(ARGS)
 
 test: .venv/dev-installed
-	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n 4 --dist loadgroup $(ARGS)
 
 reliability: .venv/dev-installed
 	SPECVIGIL_LONG=1 $(BIN)/pytest -s --timeout 3600 tests/faults tests/product $(ARGS)
