@@ -1,8 +1,8 @@
 """What the daemon has to say: results, readings, events and its own state."""
 
 import json
-from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import orjson
@@ -30,6 +30,8 @@ RESERVED = frozenset(
         "simulated",
     ]
 )
+ENDINGS = {"values": "", "probabilities": "_probability", "live": "_live"}
+NESTED = frozenset([*ENDINGS, "intervals", "diagnostics", "reasons"])
 
 
 class Record(NamedTuple):
@@ -80,31 +82,31 @@ def to_json(body: object) -> bytes:
         return orjson.dumps(json.loads(text))
 
 
-def value_field(name: str) -> str:
+@lru_cache(maxsize=4096)
+def value_field(name: str, ending: str = "") -> str:
     """The field that holds a model's or a sensor's value, kept clear of InfluxDB's and our own."""
-    return f"value_{name}" if name in RESERVED or name.startswith("_") or not name else name
+    taken = name in RESERVED or name.startswith("_") or not name
+    return f"value_{name}{ending}" if taken else name + ending
 
 
-def flattened(body: Body) -> Iterator[tuple[str, object]]:
+def flattened(body: Body) -> Body:
     """A record as InfluxDB's fields, or as a table's columns."""
+    fields = {}
     for name, value in body.items():
-        match name:
-            case "values":
-                yield from ((value_field(target), v) for target, v in value.items())
-            case "intervals":
-                for target, (low, high) in value.items():
-                    yield f"{value_field(target)}_low", low
-                    yield f"{value_field(target)}_high", high
-            case "probabilities":
-                yield from ((f"{value_field(t)}_probability", p) for t, p in value.items())
-            case "diagnostics":
-                yield from ((f"diagnostic_{statistic}", v) for statistic, v in value.items())
-            case "reasons":
-                yield name, "; ".join(value)
-            case "live":
-                yield from ((f"{value_field(target)}_live", v) for target, v in value.items())
-            case _:
-                yield name, value
+        if name not in NESTED:
+            fields[name] = value
+        elif name in ENDINGS:
+            for target, each in value.items():
+                fields[value_field(target, ENDINGS[name])] = each
+        elif name == "intervals":
+            for target, ends in value.items():
+                fields[value_field(target, "_low")], fields[value_field(target, "_high")] = ends
+        elif name == "diagnostics":
+            for statistic, each in value.items():
+                fields[f"diagnostic_{statistic}"] = each
+        else:
+            fields[name] = "; ".join(value)
+    return fields
 
 
 def parse_time(text: str, place: str) -> datetime:

@@ -5,6 +5,7 @@ import io
 import re
 import sys
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TextIO
 
 # What a spreadsheet would run, after any guards: text that looks guarded gets one more.
@@ -12,6 +13,7 @@ FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 SIGNED_NUMBER = re.compile(r"[+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 
 
+@lru_cache(maxsize=256)  # most cells of text repeat down their column
 def guard(text: str) -> str:
     return f"'{text}" if FORMULA.match(text) and not SIGNED_NUMBER.fullmatch(text) else text
 

@@ -9,6 +9,8 @@ from support.servers import InfluxDB, Mosquitto, Subscriber
 
 # Test processes share the cores, so each keeps its arithmetic on one.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# They start hundreds of commands, each of which would compile the source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

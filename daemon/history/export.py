@@ -9,13 +9,14 @@ from itertools import groupby, islice
 import numpy as np
 
 from specvigil.analysis.stages import propose_stages
-from specvigil.daemon.records import Body, flattened, stamp
+from specvigil.daemon.records import NESTED, Body, flattened, stamp
 from specvigil.spectra.errors import InputError
 from specvigil.spectra.printing import csv_lines
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import RATIOS, convert_signal
 
 log = logging.getLogger(__name__)
+PARTS = sorted(NESTED - {"reasons"})  # whose own keys make columns
 WATER = ("water_pct", "mass_g")  # a balance's readings
 
 
@@ -24,13 +25,13 @@ def rows(bodies: Callable[[], Iterable[Body]]) -> Iterator[Iterable[object]]:
     header: dict[str, None] = {}
     shapes = set()
     for body in bodies():
-        shape = (*body, *(name for part in body.values() if type(part) is dict for name in part))
+        shape = (*body, *[tuple(body[name]) for name in PARTS if name in body])
         if shape not in shapes:
             shapes.add(shape)
-            header |= dict.fromkeys(dict(flattened(body)))
+            header |= dict.fromkeys(flattened(body))
     yield header or ["seq", "time", "station", "instrument"]
     for body in bodies():
-        yield map(dict(flattened(body)).get, header)
+        yield map(flattened(body).get, header)
 
 
 def spectra_table(spectra: Callable[[], Iterable[Spectrum]]) -> Iterator[bytes]:

@@ -36,7 +36,7 @@ def line(record: Record) -> str:
     fields = ",".join(
         [
             f"{key(name)}={text}"
-            for name, value in flattened(body)
+            for name, value in flattened(body).items()
             if name not in NOT_FIELDS and (text := _text(value))
         ]
     )
