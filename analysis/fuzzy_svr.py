@@ -49,9 +49,10 @@ class FuzzySVR(Regressor):
     def _steps(self, X: Floats, y: Floats, groups: Groups) -> Sequence[Step]:
         from specvigil.analysis.smo import held_out  # numba is slow to import
 
-        plain = SVR(self.C, self.gamma, self.epsilon, self.random_state).fit(X, y, groups)
-        self.C_, self.gamma_ = cast(float, plain.C_), cast(float, plain.gamma_)
         rows, folds = tuning_folds(len(y), 5, self.random_state, groups)
+        plain = SVR(self.C, self.gamma, self.epsilon, self.random_state)
+        plain.fit(X[rows], y[rows], None if groups is None else groups[rows])
+        self.C_, self.gamma_ = cast(float, plain.C_), cast(float, plain.gamma_)
         squares = Kernel(X[rows], 1.0).distances(X)
         self.distances_ = _distances_from_centre(squares, rows)
 

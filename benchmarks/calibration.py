@@ -230,7 +230,7 @@ def commands():
 
         def table(rows):
             X, y = made_up(rows, 1000)
-            header = ",".join(["amount", "grade", *map(str, range(1000, 2000))])
+            header = ",".join(["amount", "grade", *map(str, range(1300, 2300))])
             columns = np.column_stack([y, np.digitize(y, [0.33, 0.67]), X])
             np.savetxt(
                 path := Path(folder, f"{rows}.csv"),
@@ -259,19 +259,23 @@ def commands():
             )
             took = trained(DATA / "water_stage/train.csv.gz", "water-stage", soils)
             yield "`water-stage`, two targets, 455 x 1,891", took
-            amount = "--unit nm --signal absorbance --target amount"
-            grade = "--unit nm --signal absorbance --target grade --as-classes grade"
-            for count in (500, 10_000):
-                path, size = table(count), f"{count:,} x 1,000"
-                for recipe in ("pls", "auto"):
-                    goal = " (target 60 s)" * (recipe == "auto" and count == 500)
-                    yield f"`{recipe}`, {size}{goal}", trained(path, recipe, amount)
-                    yield "`predict` those rows", timed("predict", model, path)
-                yield f"`auto`, three classes, {size}", trained(path, "auto", grade)
             both = ["--recipe", "pls", "--recipe", "gas", *gases.split()]
             yield "`compare` of `pls` and `gas`, four gases", timed("compare", mixtures, *both)
 
+        def recipes(paths):
+            amount = "--unit nm --signal absorbance --target amount"
+            grade = "--unit nm --signal absorbance --target grade --as-classes grade"
+            for kind, options, names in (
+                ("an amount", amount, "pls auto gas rsbgwo fuzzy-svr water-stage peak-tree"),
+                ("three classes", grade, "auto ga-svm water-stage peak-tree"),
+            ):
+                for name in names.split():
+                    times = ((trained(p, name, options), timed("predict", model, p)) for p in paths)
+                    yield f"`{name}`, {kind}", *map("; ".join, times)
+
         show(["Command", "Seconds"], rows())
+        header = ["Seconds to `train`; to `predict` those rows", "500 x 1,000", "10,000 x 1,000"]
+        show(header, recipes([table(500), table(10_000)]))
 
 
 if __name__ == "__main__":

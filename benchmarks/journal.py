@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -14,8 +15,7 @@ from specvigil.daemon.bulletin import Bulletin
 from specvigil.daemon.journal.writer import Journal
 from specvigil.daemon.records import now
 from support.command import COMMAND
-from support.servers import free_port
-from support.station import Station
+from support.web import WebStation
 
 SIZES = [(1000, 100), (100_000, 1000), (1_000_000, 10_000)]  # results, and spectra still kept
 
@@ -48,13 +48,17 @@ def timed(*words):
 def column(folder, model, spectra, results, kept):
     instrument = {"name": "cell", "driver": "replay", "path": folder / "none.csv", "interval": 60}
     instrument |= {"unit": "1/cm", "signal": "absorbance", "models": [folder / "gas.model"]}
-    station = Station(folder / "station", instrument=[instrument], web={"port": free_port()})
+    station = WebStation(folder / "station", instrument=[instrument])
     filled = now()
     fill(station, model, spectra, results, kept)
     path, began = station.path, time.perf_counter()
     with station:
         found = {"Start, until `status` answers": f"{time.perf_counter() - began:.1f} s"}
         found["`status`"] = timed("status", path)
+        for address in ("/api/instruments/cell", "/metrics"):
+            assert station.request(address).status == 200
+            (least,) = seconds(partial(station.request, address))
+            found[f"The page's `{address}`"] = f"{1000 * least:.0f} ms"
         found["`backup`"] = timed("backup", path, folder / "station" / "copy")
     found["`export --format json`"] = timed("export", path, "--format", "json")
     found["`export`"] = timed("export", path)

@@ -14,16 +14,20 @@ from specvigil.analysis.estimators.base import (
     Groups,
     Positive,
     Regressor,
+    evenly,
     log_loss,
+    principal,
     spread,
     tuning_folds,
     typical_gamma,
 )
-from specvigil.analysis.steps import Duels, Indices, Kernel, Linear, Step
+from specvigil.analysis.steps import Duels, Indices, Kernel, Linear, Step, run
 from specvigil.spectra.spectrum import Floats
 
 WIDTHS = (1 / 64, 1 / 16, 1 / 4, 1.0, 4.0)  # gamma, times the mean squared distance between rows
 PENALTIES = (1.0, 10.0, 100.0, 1000.0)
+WHOLE_KERNEL = 5000  # rows, beyond which the matrix of all their pairs is too large
+COMPONENTS = 100
 
 Problem = tuple[Floats, Floats, Floats]  # targets, and their weights' bounds for a C of 1
 Trial = tuple[float, float, Floats]  # gamma, C, and the held-out outputs
@@ -50,11 +54,18 @@ def _trials(
             yield gamma or width * unit, penalty, np.column_stack(outputs)
 
 
-def _machine(machine: Any, X: Floats, y: Any, gamma: float, **options: Any) -> Any:
-    """libsvm's own kernel is slow on long rows, but a whole matrix is large on many."""
-    if len(X) > 5000:
-        return machine.set_params(gamma=gamma).fit(X, y, **options)
-    return machine.set_params(kernel="precomputed").fit(Kernel(X, gamma)(X), y, **options)
+def _fit_machine(machine: Any, X: Floats, y: Any, gamma: float, weights: Floats) -> list[Step]:
+    """Fits it, and gives the steps from a row to its kernel with each support vector."""
+    steps: list[Step] = []
+    if len(X) <= WHOLE_KERNEL:
+        machine.set_params(kernel="precomputed").fit(Kernel(X, gamma)(X), y, weights)
+    else:  # libsvm's own kernel is slow on long rows, and a few components hold their distances
+        if X.shape[1] > COMPONENTS:
+            centre = X.mean(axis=0)
+            loadings = principal(X[evenly(len(X), 2000)] - centre)[2][:COMPONENTS].T.copy()
+            steps.append(Linear(loadings, -centre @ loadings))
+        machine.set_params(gamma=gamma).fit(X := run(steps, X), y, weights)
+    return [*steps, Kernel(X[machine.support_], gamma)]
 
 
 @dataclass(eq=False, repr=False)
@@ -105,12 +116,12 @@ class SVR(Regressor):
             rows, folds = tuning_folds(len(y), 5, self.random_state, groups)
             self.gamma_, self.C_, _ = self._tune(X[rows], scaled[rows], folds, weights[rows])
         machine = svm.SVR(C=self.C_, epsilon=self.epsilon)
-        machine = _machine(machine, X, scaled, self.gamma_, sample_weight=weights)
+        kernel = _fit_machine(machine, X, scaled, self.gamma_, weights)
         offset = machine.intercept_ * spread(y) + y.mean()
         if not len(machine.support_):
             return [Linear(np.zeros((X.shape[1], 1)), offset)]
         weights = machine.dual_coef_.T * spread(y)
-        return [Kernel(X[machine.support_], self.gamma_), Linear(weights, offset)]
+        return [*kernel, Linear(weights, offset)]
 
 
 @dataclass(eq=False, repr=False)
@@ -151,9 +162,9 @@ class SVC(Classifier):
             rows, folds = tuning_folds(len(y), 5, self.random_state, groups, y)
             _, codes = np.unique(y[rows], return_inverse=True)
             self.gamma_, self.C_, _ = self._tune(X[rows], codes, folds)
-        machine = _machine(svm.SVC(C=self.C_), X, y, self.gamma_, sample_weight=self._weights(y))
-        kernel = Kernel(X[machine.support_], self.gamma_)
-        return [kernel, _margins(machine, y), Duels(len(self.classes_))]
+        machine = svm.SVC(C=self.C_)
+        kernel = _fit_machine(machine, X, y, self.gamma_, self._weights(y))
+        return [*kernel, _margins(machine, y), Duels(len(self.classes_))]
 
 
 def _margins(machine: Any, y: Indices) -> Linear:

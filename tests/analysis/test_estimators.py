@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from specvigil.analysis import estimators as e
 from specvigil.analysis.estimators.pls import cross_validate_pls
 from specvigil.analysis.recipe import in_words
-from specvigil.analysis.steps import Variables, trace
+from specvigil.analysis.steps import Variables, run, trace
 from support.mixtures import mixtures
 
 random = np.random.default_rng(0)
@@ -161,3 +161,15 @@ def test_pls_lda_svm_keeps_to_the_components_that_a_plain_boundary_needs():
     clear = np.abs(new.numbers("sugar") - 5) > 1
     assert model.components_ <= 3
     assert (model.predict(new.y) == new.labels("grade"))[clear].all()
+
+
+@pytest.mark.parametrize("kind", [e.SVR, e.SVC])
+def test_the_components_of_a_long_table_give_the_same_machine(kind, monkeypatch):
+    table, fresh = mixtures(300), mixtures(100, seed=1).y
+    y = table.numbers("sugar") if kind is e.SVR else table.labels("grade")
+    whole = kind(C=10, gamma=0.1).fit(table.y, y)
+    monkeypatch.setattr("specvigil.analysis.estimators.svm.WHOLE_KERNEL", 200)
+    short = kind(C=10, gamma=0.1).fit(table.y, y)
+    assert short.steps_[1].centres.shape[1] == 100
+    found, expected = (run(each.steps_, fresh) for each in (short, whole))
+    np.testing.assert_allclose(found, expected, atol=0.02)
