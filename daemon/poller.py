@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 Task = Callable[["Poller"], str]
 IDLE = 0.05  # seconds to wait when an instrument polled flat out has nothing new
+YIELD = 0.003  # and when it outruns a server, whose backlog would in time overflow the journal
 
 
 class AbandonedError(Exception):
@@ -204,6 +205,9 @@ class Poller:
         instrument.advice = self.driver.advice()
         if spectrum is not None:
             self.recorder.record(instrument.measure(spectrum))
+            flat_out = self.driver.drains or not instrument.plan.settings.interval
+            if flat_out and self.recorder.outpaced:
+                self.stopping.wait(YIELD)
         elif not self.driver.drains:
             instrument.fall_silent()
         if instrument.failure:

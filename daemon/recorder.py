@@ -30,6 +30,7 @@ class Recorder:
         self.bulletin = bulletin
         self.watches: dict[str, Watch] = {}
         self.moved_at = time.monotonic()
+        self.outpaced = False
         self._upkeep = upkeep
         self._waiting: queue.SimpleQueue[Measurement | Errand] = queue.SimpleQueue()
         self._room = threading.Semaphore(2 * BATCH)  # a slow disk holds the pollers back
@@ -84,6 +85,7 @@ class Recorder:
                 for watch in self.watches.values():
                     watch.review(heartbeat)
                 self._upkeep.review(heartbeat)
+                self.outpaced = self._upkeep.outpaced()
             self.bulletin.release()
             self._upkeep.keeper.make_room()
         self.bulletin.journal.close()

@@ -10,6 +10,7 @@ from specvigil.daemon.journal.retention import Keeper
 from specvigil.daemon.records import Body
 from specvigil.daemon.sinks.delivery import Delivery
 
+BEHIND = 5000  # records, which is more than a sink takes at once
 LINK_GRACE = 3.0  # seconds: a server that restarts needs no operator
 STEADY = 5.0  # seconds of writing, since a nearly full disk takes some writes and not others
 QUIET = 24 * 3600.0  # seconds without dropping, after which the journal is no longer short of room
@@ -51,9 +52,13 @@ class Upkeep:
         counts |= {name: journal.counts[name] for name in (*DROPS, "unusable_samples")}
         for name, delivery in self._deliveries.items():
             counts[f"{name}_connected"] = int(delivery.connected)
-            counts[f"{name}_backlog"] = max(0, journal.position - delivery.cursor.position)
+            counts[f"{name}_backlog"] = delivery.backlog
             counts[f"{name}_rejected"] = delivery.cursor.set_aside
         return counts
+
+    def outpaced(self) -> bool:
+        """Whether a server that works is falling behind."""
+        return any(d.connected and d.backlog > BEHIND for d in self._deliveries.values())
 
     def review(self, heartbeat: bool) -> None:
         self._size = self.keeper.size()

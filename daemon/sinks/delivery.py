@@ -34,6 +34,10 @@ class Delivery:
         self._retried_to = 0
         self._refusing = False  # the last batch was refused whole
 
+    @property
+    def backlog(self) -> int:
+        return max(0, self._journal.position - self.cursor.position)
+
     def finish(self) -> None:
         """Deliver what is left, if the server is there, and end."""
         self._finishing.set()

@@ -214,6 +214,7 @@ def test_a_long_run_stays_flat(tmp_path, syrup, mosquitto, influx, database):
     assert late[1] <= early[1] + 1  # the scheduler's first job starts its worker
     assert late[2] <= early[2] + 2  # a command's files
     assert largest <= 20e6
+    assert counts["dropped_undelivered"] == 0
     print(
         f"\n{total:,} spectra: (MB, threads, files) {early} to {late}, "
         f"journal {largest:,} bytes; {counts}"
