@@ -162,13 +162,16 @@ class MqttSink:
             raise UnavailableError(f"{self._broker.url} does not answer. {RUNNING}")
         unread = isinstance(link, ssl.SSLSocket) and link.pending()
         readable = link and (unread or self._selector.select(0.05 if until else 0))
-        if (
-            link is None
-            or (readable and client.loop_read())
-            or (client.want_write() and client.loop_write())
-            or client.loop_misc()
-        ):
-            raise ConnectionError
+        try:
+            if (
+                link is None
+                or (readable and client.loop_read())
+                or (client.want_write() and client.loop_write())
+                or client.loop_misc()
+            ):
+                raise ConnectionError
+        except (ValueError, KeyError):  # paho 2.1 on a reason it does not expect, like "too large"
+            raise ConnectionError from None
 
     def close(self) -> None:
         """With no goodbye, so that the broker publishes the will however the daemon ends."""
