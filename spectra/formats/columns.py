@@ -119,12 +119,21 @@ def _take_labels(spectrum: Spectrum, preamble: list[str]) -> None:
         spectrum.percent = percent or (spectrum.signal in RATIOS and beyond_fractions(spectrum.y))
 
 
+def _starts_axis(cells: list[str], x: Floats) -> bool:
+    """A lone number above the block may be a count of points, or else a point with no value."""
+    if len(cells) > 1 or len(x) < 2 or (position := to_number(cells[0])) is None:
+        return False
+    return bool(abs(2 * x[0] - x[1] - position) < abs(x[1] - x[0]) / 10)
+
+
 def parse_columns(lines: list[str], layout: Layout) -> list[Spectrum]:
     start, point = layout.rows[layout.numbers or 0]
     rows = layout.rows[: layout.numbers or 0][-2:]
     before = [cells for i, cells in rows if not _LABEL.match(lines[i])]
     above = [cells for cells in before if len(cells) == len(point)]
     columns = read_numbers(lines, start, layout.delimiter, headed=bool(above))
+    if rows and _starts_axis(rows[-1][1], columns[0]):
+        raise InputError(f"line {rows[-1][0] + 1} has no value. Correct or delete it.")
     if any(map(counts_points, above)):
         columns, above = columns[1:], [cells[1:] for cells in above]
     spectra = _spectra(columns, above)

@@ -71,7 +71,7 @@ def _delimiter(lines: list[str]) -> str:
     ends = [line[:500] + line[500:][-500:] for line in lines[-20:]]
     marks = [mark for mark in "\t;|," if sum(mark in line for line in ends) > min(1, len(ends) - 1)]
     last = ends[-1].split()[:20]
-    if "\t" not in marks and len(last) > 1 and all(map(_is_number, last)):
+    if "\t" not in marks and len(last) > 1 and all(_is_number(c) and c[-1] != "," for c in last):
         marks.insert(0, " ")
 
     def freed(mark: str) -> int:

@@ -59,6 +59,11 @@ def test_headings_state_unit_and_signal(save, heading, stated):
     assert (spectrum.unit, spectrum.signal, spectrum.percent) == stated
 
 
+def test_a_space_after_each_comma(save):
+    [spectrum] = read_spectra(save("Wavelength (nm), Abs\n400, 0.25\n402, 0.5\n404, 1\n"))
+    assert (spectrum.unit, spectrum.signal, spectrum.y[0]) == ("nm", "absorbance", 0.25)
+
+
 def test_columns_under_jcamp_labels(save):
     [spectrum] = read_spectra(save("##TITLE=ore\n##XUNITS=1/CM\n##YUNITS=%T\n" + TABS, "a.txt"))
     assert (spectrum.x.tolist(), spectrum.y.tolist()) == (X, Y)
@@ -110,6 +115,7 @@ def test_a_table_of_channels_alone_is_not_a_spectrum(save):
         ("nm,abs\nabout 999,0.5\n" + PLAIN, "line 2 is not 2 numbers"),
         ("nm,abs\n998,1\noops\n" + PLAIN, "line 3 is not 2 numbers"),
         ("Absorbance,Wavelength\n" + PLAIN, "'Wavelength' should be the axis"),
+        ("nm,abs\n398,\n400,1\n402,2\n404,3\n", "line 2 has no value"),
         ("nan,0.5\n" + PLAIN, "axis is not all numbers"),
         ("400,5,0,25\n401,0,0,75\n401,5,1,25\n402,0,1,5\n", "line 1: its commas could be decimal"),
         ("nm,abs\n400,0,25\n402,0,75\n404,1,25\n", "line 2: its commas could be decimal"),
