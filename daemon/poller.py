@@ -14,8 +14,10 @@ from specvigil.config.station import Referencing
 from specvigil.daemon import memory
 from specvigil.daemon.backoff import Backoff
 from specvigil.daemon.instrument import Instrument
+from specvigil.daemon.journal.format import pack_spectrum
 from specvigil.daemon.recorder import Recorder
 from specvigil.daemon.records import described
+from specvigil.daemon.turns import Turns
 from specvigil.drivers.driver import Driver, InstrumentError, SampleError
 from specvigil.spectra.errors import InputError
 
@@ -24,6 +26,7 @@ T = TypeVar("T")
 Task = Callable[["Poller"], str]
 IDLE = 0.05  # seconds to wait when an instrument polled flat out has nothing new
 YIELD = 0.003  # and when it outruns a server, whose backlog would in time overflow the journal
+TURNS = Turns()
 
 
 class AbandonedError(Exception):
@@ -204,7 +207,10 @@ class Poller:
         instrument.poll_seconds = time.monotonic() - started
         instrument.advice = self.driver.advice()
         if spectrum is not None:
-            self.recorder.record(instrument.measure(spectrum))
+            with TURNS.take():
+                measurement = instrument.measure(spectrum)
+                packed = pack_spectrum(measurement.spectrum)
+            self.recorder.record(measurement, packed)
             flat_out = self.driver.drains or not instrument.plan.settings.interval
             if flat_out and self.recorder.outpaced:
                 self.stopping.wait(YIELD)

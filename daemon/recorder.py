@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from specvigil.daemon.bulletin import Bulletin, subject
 from specvigil.daemon.instrument import Measurement
+from specvigil.daemon.journal.format import Packed
 from specvigil.daemon.records import Body, described
 from specvigil.daemon.upkeep import Upkeep
 from specvigil.daemon.watch import Watch
@@ -16,7 +17,9 @@ from specvigil.spectra.errors import InputError
 
 T = TypeVar("T")
 Errand = tuple[Callable[[], Any], Future[Any]]
+Entry = tuple[Measurement, Packed]
 BATCH = 128  # measurements a transaction
+GATHER = 0.01  # seconds to let them gather when they come thick and fast, as each commit costs
 REVIEW = 0.25  # seconds between looks at silence, health and shelves
 HEARTBEAT = 30.0  # seconds between records that say nothing has changed
 
@@ -32,14 +35,15 @@ class Recorder:
         self.moved_at = time.monotonic()
         self.outpaced = False
         self._upkeep = upkeep
-        self._waiting: queue.SimpleQueue[Measurement | Errand] = queue.SimpleQueue()
+        self._waiting: queue.SimpleQueue[Entry | Errand] = queue.SimpleQueue()
         self._room = threading.Semaphore(2 * BATCH)  # a slow disk holds the pollers back
         self._accepting = threading.Lock()
         self._finished = False
 
-    def record(self, measurement: Measurement) -> None:
+    def record(self, measurement: Measurement, packed: Packed) -> None:
+        """The caller packs its spectrum, as all instruments wait for this thread."""
         self._room.acquire()
-        self._waiting.put(measurement)
+        self._waiting.put((measurement, packed))
 
     def ask(self, errand: Callable[[], T]) -> Future[T]:
         """Run an errand after all that is waiting. It has been journalled when the answer comes."""
@@ -69,13 +73,15 @@ class Recorder:
             with self._accepting:
                 self._finished = True
             while not self._waiting.empty():
-                if not isinstance(item := self._waiting.get(), Measurement):
-                    item[1].set_exception(RecorderStoppedError("the daemon is stopping"))
+                if isinstance(answer := self._waiting.get()[1], Future):
+                    answer.set_exception(RecorderStoppedError("the daemon is stopping"))
 
     def _work(self) -> None:
         review_at = heartbeat_at = time.monotonic() + REVIEW  # once the instruments are known
         while not self._finished:
+            before = self.bulletin.journal.spectrum
             self._take(max(0.0, review_at - time.monotonic()))
+            busy = 1 < self.bulletin.journal.spectrum - before < BATCH // 2
             self.moved_at = time.monotonic()
             if self.moved_at >= review_at:
                 heartbeat = self.moved_at >= heartbeat_at
@@ -88,6 +94,8 @@ class Recorder:
                 self.outpaced = self._upkeep.outpaced()
             self.bulletin.release()
             self._upkeep.keeper.make_room()
+            if busy:
+                time.sleep(GATHER)
         self.bulletin.journal.close()
 
     def _take(self, patience: float) -> None:
@@ -96,11 +104,12 @@ class Recorder:
                 item = self._waiting.get(block=not count, timeout=patience)
             except queue.Empty:
                 return
-            if isinstance(item, Measurement):
-                self._room.release()
-                self._journal(item)
-            else:
-                self._run(*item)
+            match item:
+                case Measurement() as measurement, tuple() as packed:
+                    self._room.release()
+                    self._journal(measurement, packed)
+                case errand, Future() as answer:
+                    self._run(errand, answer)
 
     def _run(self, errand: Callable[[], Any], answer: Future[Any]) -> None:
         try:
@@ -114,10 +123,10 @@ class Recorder:
         else:
             answer.set_result(result)
 
-    def _journal(self, measurement: Measurement) -> None:
+    def _journal(self, measurement: Measurement, packed: Packed) -> None:
         name, time, spectrum = measurement.instrument, measurement.time, measurement.spectrum
         journal, issue, point = self.bulletin.journal, self.bulletin.issue, spectrum.point
-        stored = journal.add_spectrum(name, time, spectrum)
+        stored = journal.add_spectrum(name, time, spectrum, packed)
         about: Body = {"id": spectrum.id, "point": point} if point else {"id": spectrum.id}
         if not len(spectrum.y):
             read = measurement.readings()

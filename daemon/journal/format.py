@@ -38,6 +38,7 @@ COMMIT;
 TABLES = ("state", "records", "set_aside", "hours", "axes", "spectra")  # the most precious first
 RECORD = "position, time, kind, instrument, subject, CAST(body AS BLOB), crc"
 DETAILS = ("unit", "signal", "percent", "id", "point", "readings", "doubts", "exposure")
+Packed = tuple[str, int, bytes]  # a spectrum's details, checksum and values
 
 
 def connect(path: Path, mode: str = "ro") -> sqlite3.Connection:
@@ -81,7 +82,7 @@ def details(spectrum: Spectrum) -> Body:
     return {name: getattr(spectrum, name) for name in DETAILS}
 
 
-def pack_spectrum(spectrum: Spectrum) -> tuple[str, int, bytes]:
+def pack_spectrum(spectrum: Spectrum) -> Packed:
     """Single precision halves the disk's work, and is finer than any spectrometer."""
     described, y = to_json(details(spectrum)), spectrum.y.astype("<f4").tobytes()
     return described.decode(), crc32(y, crc32(described)), y

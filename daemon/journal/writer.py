@@ -6,7 +6,9 @@ import time as clock
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
+from typing import Any
 from zlib import crc32
 
 from specvigil.daemon.journal import format
@@ -18,6 +20,7 @@ from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Floats, Spectrum
 
 TAIL = 10_000  # records kept in memory: a sink's usual source, and its only one on a full disk
+ROWS_A_STATEMENT = 32
 Confirmation = tuple[str, dict[int, str], list[int]]  # a sink, what it refused, what it now took
 
 
@@ -58,7 +61,7 @@ class Journal:
         self._axes: dict[str, tuple[Floats, int]] = {}
         self._unwritten: deque[tuple[Record, int | None]] = deque()
         self._unsent: list[Record] = []
-        self._spectra: list[tuple[int, int, str, Spectrum]] = []
+        self._spectra: list[tuple[int, int, str, Floats, format.Packed]] = []
         self._confirmations: deque[Confirmation] = deque()
         self._retry_at = 0.0
         self._tail: list[Record] = []
@@ -81,9 +84,16 @@ class Journal:
         position = min(self.state.get(f"cursor/{sink}", 0), self.position)
         return Cursor(position, self.db.execute(query, (sink,)).fetchone()[0])
 
-    def add_spectrum(self, instrument: str, time: datetime, spectrum: Spectrum) -> int:
+    def add_spectrum(
+        self,
+        instrument: str,
+        time: datetime,
+        spectrum: Spectrum,
+        packed: format.Packed | None = None,
+    ) -> int:
         self.spectrum += 1
-        self._spectra.append((self.spectrum, nanoseconds(time), instrument, spectrum))
+        packed = packed or format.pack_spectrum(spectrum)
+        self._spectra.append((self.spectrum, nanoseconds(time), instrument, spectrum.x, packed))
         return self.spectrum
 
     def add(
@@ -155,11 +165,13 @@ class Journal:
         try:
             with self.db:
                 self.db.execute("BEGIN IMMEDIATE")
-                self._insert_spectra()
-                self.db.executemany(
-                    "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, CAST(? AS TEXT), ?, ?)",
-                    ((*r, format.record_crc(r), spectrum) for r, spectrum in self._unwritten),
-                )
+                spectra = [
+                    (id, time, source, self._axis(source, id, x), *packed)
+                    for id, time, source, x, packed in self._spectra
+                ]
+                self._insert("spectra", "(?, ?, ?, ?, ?, ?, ?)", spectra)
+                records = [(*r, format.record_crc(r), spectrum) for r, spectrum in self._unwritten]
+                self._insert("records", "(?, ?, ?, ?, ?, CAST(? AS TEXT), ?, ?)", records)
                 aside = self._save_confirmations(confirmations)
                 self._save_state()
         except sqlite3.OperationalError as error:
@@ -173,20 +185,12 @@ class Journal:
             written.clear()
         return None
 
-    def _insert_spectra(self) -> None:
-        self.db.executemany(
-            "INSERT OR REPLACE INTO spectra VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [
-                (
-                    id,
-                    time,
-                    source,
-                    self._axis(source, id, spectrum.x),
-                    *format.pack_spectrum(spectrum),
-                )
-                for id, time, source, spectrum in self._spectra
-            ],
-        )
+    def _insert(self, table: str, row: str, rows: list[tuple[Any, ...]]) -> None:
+        """Many rows a statement: after each one, this thread must win the interpreter back."""
+        for start in range(0, len(rows), ROWS_A_STATEMENT):
+            some = rows[start : start + ROWS_A_STATEMENT]
+            statement = f"INSERT OR REPLACE INTO {table} VALUES {', '.join([row] * len(some))}"
+            self.db.execute(statement, list(chain.from_iterable(some)))
 
     def _axis(self, instrument: str, spectrum: int, x: Floats) -> int:
         """An axis is stored when it changes, under the id of the first spectrum that has it."""
