@@ -120,7 +120,7 @@ def others():
         tables = split(load(file, unit, signal), target)
         pls, best = (metrics(tables, [target], r)[target] for r in ("pls", "auto"))
         key = "rmsep" if "rmsep" in pls else "accuracy"
-        task = f"`auto`, {file.split('/')[0]} {target}"
+        task = f"`auto`, {file.split('.')[0]} {target}"
         yield task, f"none; `pls` has {key} {pls[key]:.3g}", f"{best[key]:.3g}", None
 
 
