@@ -1,6 +1,7 @@
 """What every format needs: the file's bytes or lines, its name in errors, and its times."""
 
 import gzip
+import io
 import re
 import struct
 import zlib
@@ -84,8 +85,7 @@ def decode(content: bytes) -> str:
 
 def split_lines(text: str) -> list[str]:
     """The last line is empty if the text ends with a line end."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
     lines = text.rstrip("\x1a").split("\n", limits.LINES)  # DOS programs end a file with Ctrl-Z
     limits.check(len(lines), limits.LINES, "lines")
     return lines
