@@ -12,6 +12,7 @@ import psutil
 from benchmarks.common import GASES, load, seconds, show
 from specvigil.analysis.training import train
 from specvigil.daemon.bulletin import Bulletin
+from specvigil.daemon.journal.format import pack_spectrum
 from specvigil.daemon.journal.writer import Journal
 from specvigil.daemon.records import now
 from support.command import COMMAND
@@ -28,7 +29,8 @@ def fill(station, model, spectra, results, kept):
     for n in range(results):
         stored = None
         if n >= results - kept:
-            stored = bulletin.journal.add_spectrum("cell", now(), spectra[n % len(spectra)])
+            packed = pack_spectrum(spectra[n % len(spectra)])
+            stored = bulletin.journal.add_spectrum("cell", now(), packed)
         bulletin.issue("result", "cell", "/gas", bodies[n % len(bodies)], now(), stored)
         if n % 1000 == 0:
             bulletin.release()

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from specvigil.daemon.bulletin import Bulletin, subject
 from specvigil.daemon.instrument import Measurement
@@ -17,11 +17,15 @@ from specvigil.spectra.errors import InputError
 
 T = TypeVar("T")
 Errand = tuple[Callable[[], Any], Future[Any]]
-Entry = tuple[Measurement, Packed]
 BATCH = 128  # measurements a transaction
 GATHER = 0.01  # seconds to let them gather when they come thick and fast, as each commit costs
 REVIEW = 0.25  # seconds between looks at silence, health and shelves
 HEARTBEAT = 30.0  # seconds between records that say nothing has changed
+
+
+class Entry(NamedTuple):
+    measurement: Measurement
+    packed: Packed
 
 
 class RecorderStoppedError(Exception):
@@ -43,7 +47,7 @@ class Recorder:
     def record(self, measurement: Measurement, packed: Packed) -> None:
         """The caller packs its spectrum, as all instruments wait for this thread."""
         self._room.acquire()
-        self._waiting.put((measurement, packed))
+        self._waiting.put(Entry(measurement, packed))
 
     def ask(self, errand: Callable[[], T]) -> Future[T]:
         """Run an errand after all that is waiting. It has been journalled when the answer comes."""
@@ -73,8 +77,8 @@ class Recorder:
             with self._accepting:
                 self._finished = True
             while not self._waiting.empty():
-                if isinstance(answer := self._waiting.get()[1], Future):
-                    answer.set_exception(RecorderStoppedError("the daemon is stopping"))
+                if not isinstance(item := self._waiting.get(), Entry):
+                    item[1].set_exception(RecorderStoppedError("the daemon is stopping"))
 
     def _work(self) -> None:
         review_at = heartbeat_at = time.monotonic() + REVIEW  # once the instruments are known
@@ -104,12 +108,11 @@ class Recorder:
                 item = self._waiting.get(block=not count, timeout=patience)
             except queue.Empty:
                 return
-            match item:
-                case Measurement() as measurement, tuple() as packed:
-                    self._room.release()
-                    self._journal(measurement, packed)
-                case errand, Future() as answer:
-                    self._run(errand, answer)
+            if isinstance(item, Entry):
+                self._room.release()
+                self._journal(*item)
+            else:
+                self._run(*item)
 
     def _run(self, errand: Callable[[], Any], answer: Future[Any]) -> None:
         try:
@@ -126,7 +129,7 @@ class Recorder:
     def _journal(self, measurement: Measurement, packed: Packed) -> None:
         name, time, spectrum = measurement.instrument, measurement.time, measurement.spectrum
         journal, issue, point = self.bulletin.journal, self.bulletin.issue, spectrum.point
-        stored = journal.add_spectrum(name, time, spectrum, packed)
+        stored = journal.add_spectrum(name, time, packed)
         about: Body = {"id": spectrum.id, "point": point} if point else {"id": spectrum.id}
         if not len(spectrum.y):
             read = measurement.readings()

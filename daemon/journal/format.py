@@ -38,7 +38,7 @@ COMMIT;
 TABLES = ("state", "records", "set_aside", "hours", "axes", "spectra")  # the most precious first
 RECORD = "position, time, kind, instrument, subject, CAST(body AS BLOB), crc"
 DETAILS = ("unit", "signal", "percent", "id", "point", "readings", "doubts", "exposure")
-Packed = tuple[str, int, bytes]  # a spectrum's details, checksum and values
+Packed = tuple[Floats, str, int, bytes]  # a spectrum's axis, details, checksum and values
 
 
 def connect(path: Path, mode: str = "ro") -> sqlite3.Connection:
@@ -85,7 +85,7 @@ def details(spectrum: Spectrum) -> Body:
 def pack_spectrum(spectrum: Spectrum) -> Packed:
     """Single precision halves the disk's work, and is finer than any spectrometer."""
     described, y = to_json(details(spectrum)), spectrum.y.astype("<f4").tobytes()
-    return described.decode(), crc32(y, crc32(described)), y
+    return spectrum.x, described.decode(), crc32(y, crc32(described)), y
 
 
 def unpack_spectrum(x: Floats, time: int, described: bytes, crc: int, y: bytes) -> Spectrum | None:

@@ -17,7 +17,7 @@ from specvigil.daemon.journal.salvage import salvage_if_damaged
 from specvigil.daemon.journal.sequence import Sequence
 from specvigil.daemon.records import Body, Record, nanoseconds, to_json
 from specvigil.spectra.errors import InputError
-from specvigil.spectra.spectrum import Floats, Spectrum
+from specvigil.spectra.spectrum import Floats
 
 TAIL = 10_000  # records kept in memory: a sink's usual source, and its only one on a full disk
 ROWS_A_STATEMENT = 32
@@ -61,7 +61,7 @@ class Journal:
         self._axes: dict[str, tuple[Floats, int]] = {}
         self._unwritten: deque[tuple[Record, int | None]] = deque()
         self._unsent: list[Record] = []
-        self._spectra: list[tuple[int, int, str, Floats, format.Packed]] = []
+        self._spectra: list[tuple[int, int, str, format.Packed]] = []
         self._confirmations: deque[Confirmation] = deque()
         self._retry_at = 0.0
         self._tail: list[Record] = []
@@ -84,16 +84,9 @@ class Journal:
         position = min(self.state.get(f"cursor/{sink}", 0), self.position)
         return Cursor(position, self.db.execute(query, (sink,)).fetchone()[0])
 
-    def add_spectrum(
-        self,
-        instrument: str,
-        time: datetime,
-        spectrum: Spectrum,
-        packed: format.Packed | None = None,
-    ) -> int:
+    def add_spectrum(self, instrument: str, time: datetime, packed: format.Packed) -> int:
         self.spectrum += 1
-        packed = packed or format.pack_spectrum(spectrum)
-        self._spectra.append((self.spectrum, nanoseconds(time), instrument, spectrum.x, packed))
+        self._spectra.append((self.spectrum, nanoseconds(time), instrument, packed))
         return self.spectrum
 
     def add(
@@ -166,8 +159,8 @@ class Journal:
             with self.db:
                 self.db.execute("BEGIN IMMEDIATE")
                 spectra = [
-                    (id, time, source, self._axis(source, id, x), *packed)
-                    for id, time, source, x, packed in self._spectra
+                    (id, time, source, self._axis(source, id, x), *columns)
+                    for id, time, source, (x, *columns) in self._spectra
                 ]
                 self._insert("spectra", "(?, ?, ?, ?, ?, ?, ?)", spectra)
                 records = [(*r, format.record_crc(r), spectrum) for r, spectrum in self._unwritten]

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from specvigil.config.station import Retention
+from specvigil.daemon.journal.format import pack_spectrum
 from specvigil.daemon.journal.reader import JournalReader, Span
 from specvigil.daemon.journal.retention import Keeper
 from specvigil.daemon.journal.writer import Journal
@@ -26,7 +27,7 @@ WIDE = Spectrum(np.arange(5000.0), np.ones(5000))
 
 def fill(journal, count, spectrum=WIDE, padding=0):
     for _ in range(count):
-        stored = spectrum and journal.add_spectrum("i", now(), spectrum)
+        stored = spectrum and journal.add_spectrum("i", now(), pack_spectrum(spectrum))
         body = {"seq": journal.sequence.next(), "padding": "." * padding}
         journal.add("result", "i", "", now(), body, stored)
     journal.commit()
