@@ -22,7 +22,7 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	mkdir -p .venv/linked && ln -sfn "$(CURDIR)" .venv/linked/specvigil
 	cd .venv/linked && ../bin/mypy --config-file ../../pyproject.toml \
-		$(foreach folder,spectra analysis drivers simulators config daemon systemd cli,-p specvigil.$(folder))
+		$(foreach folder,common spectra analysis drivers simulators config daemon systemd cli,-p specvigil.$(folder))
 	cd .venv/linked && ../bin/lint-imports ../../pyproject.toml
 
 .venv/%-installed: pyproject.toml

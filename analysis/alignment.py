@@ -8,7 +8,7 @@ from itertools import permutations
 import numpy as np
 
 from specvigil.analysis.steps import Indices, Interpolate, Take
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import convert_axis, convert_signal
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from specvigil.analysis.inputs import check_order
 from specvigil.analysis.model import Model
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.read import read_file
 from specvigil.spectra.samples import Table
 from specvigil.spectra.spectrum import Spectrum

@@ -47,7 +47,7 @@ class FuzzySVR(Regressor):
     random_state: int | None = 0
 
     def _steps(self, X: Floats, y: Floats, groups: Groups) -> Sequence[Step]:
-        from specvigil.analysis.smo import held_out  # numba is slow to import
+        from specvigil.analysis.fitting.smo import held_out  # numba is slow to import
 
         rows, folds = tuning_folds(len(y), 5, self.random_state, groups)
         plain = SVR(self.C, self.gamma, self.epsilon, self.random_state)

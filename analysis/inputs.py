@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from specvigil.analysis.stored import stored
-from specvigil.spectra.errors import InputError
+from specvigil.analysis.model_file import stored
+from specvigil.common.errors import InputError
 from specvigil.spectra.jumps import PERSIST, StepFilter
 from specvigil.spectra.spectrum import Floats, Spectrum
 

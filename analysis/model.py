@@ -13,14 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specvigil.analysis.alignment import Alignment
-from specvigil.analysis.files import write_whole
 from specvigil.analysis.inputs import Inputs, Readings
+from specvigil.analysis.model_file import INDEX, digest, pack, stored, unpack, zipped
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.steps import Step, Variables, folded, run, trace
-from specvigil.analysis.stored import INDEX, digest, pack, stored, unpack, zipped
 from specvigil.analysis.verdict.outputs import Interval
 from specvigil.analysis.verdict.verdict import Verdict
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
+from specvigil.common.files import write_whole
 from specvigil.spectra.spectrum import NO_CHANNELS, Floats, Spectrum
 
 OPAQUE = 6.0  # the absorbance given to a channel that passed no light and that no target reads

@@ -23,11 +23,11 @@ from pydantic import (
 from sklearn.base import is_classifier, is_regressor
 
 from specvigil.analysis.estimators import CLASSIFIERS, PRETREATMENTS, REGRESSORS
-from specvigil.analysis.fitting import GIVEN
+from specvigil.analysis.fitting.fitting import GIVEN
+from specvigil.analysis.fitting.splits import Split
 from specvigil.analysis.recipes import recipe_text
 from specvigil.analysis.selection.registry import STEPS as SELECTORS
-from specvigil.analysis.splits import Split
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Signal, Unit
 
 Makers = Mapping[str, Callable[..., Any]]

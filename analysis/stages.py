@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from specvigil.analysis.prediction import Prediction
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 EVIDENCE = 2.5  # three sure results in a row, or more that are less sure
 DOUBTED = 0.5  # the weight of an uncertain result, beside a good one

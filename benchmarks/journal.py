@@ -11,9 +11,9 @@ import psutil
 
 from benchmarks.common import GASES, load, seconds, show
 from specvigil.analysis.training import train
-from specvigil.daemon.bulletin import Bulletin
 from specvigil.daemon.journal.format import pack_spectrum
 from specvigil.daemon.journal.writer import Journal
+from specvigil.daemon.publisher import Bulletin
 from specvigil.daemon.records import now
 from support.command import COMMAND
 from support.web import WebStation

@@ -16,10 +16,10 @@ from sklearn.svm import SVC
 from benchmarks.accuracy import both, metrics, split
 from benchmarks.common import DATA, GASES, load, show
 from specvigil.analysis.estimators import MLR, PLS, SNV, SVR, Autoscale, DropOpaque
-from specvigil.analysis.fitting import Stage
+from specvigil.analysis.fitting.fitting import Stage
+from specvigil.analysis.fitting.metrics import rmse
+from specvigil.analysis.fitting.parallel import run_all
 from specvigil.analysis.fuzzy_svr import FuzzySVR
-from specvigil.analysis.metrics import rmse
-from specvigil.analysis.parallel import run_all
 from specvigil.analysis.recipe import load_recipe
 from specvigil.analysis.robustness import disturbance_errors, training_set_errors
 from specvigil.analysis.selection import MRMR, ForwardBands, GreyWolf, ParticleSwarm, mic

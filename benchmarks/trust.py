@@ -10,9 +10,9 @@ from functools import cache
 import numpy as np
 
 from benchmarks.common import DATA, GASES, load, seconds, show
+from specvigil.analysis.maintenance.transfer import transfer
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.training import train
-from specvigil.analysis.transfer import transfer
 from tests.support.disturbances import GAS_FAULTS, band
 from tests.support.soils import soils, wetting_runs
 

@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from specvigil.cli.convert import Format
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 app = typer.Typer()
 
@@ -88,8 +88,8 @@ def train(
       specvigil train gas.csv --target methane --target ethane --recipe gas \\
           --unit 1/cm --signal absorbance --output gas.model --report gas.html
     """
-    from specvigil.analysis.files import check_output
     from specvigil.analysis.model import check_replaceable
+    from specvigil.common.files import check_output
 
     sources = [table, test, spectra, Path(recipe) if Path(recipe).is_file() else None]
     check_output(output, [*sources, report])
@@ -99,10 +99,10 @@ def train(
         if report.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{report}: the report is a web page. End its name with .html.")
 
-    from specvigil.analysis.plan import Job, plan, read_tables
     from specvigil.analysis.recipe import load_recipe
     from specvigil.analysis.summary import summary
-    from specvigil.analysis.training import build_model, calibrate
+    from specvigil.analysis.training.request import Job, plan, read_tables
+    from specvigil.analysis.training.training import build_model, calibrate
 
     method = load_recipe(recipe)
     rows, held = read_tables(table, test, spectra, method, *words(unit, signal), percent)
@@ -155,10 +155,10 @@ def compare(
       specvigil compare corn.csv --target protein --recipe pls --recipe auto \\
           --unit nm --signal absorbance
     """
-    from specvigil.analysis.plan import Job, plans_to_compare, read_tables
     from specvigil.analysis.recipe import load_recipe
     from specvigil.analysis.summary import comparison
-    from specvigil.analysis.training import calibrate
+    from specvigil.analysis.training.request import Job, plans_to_compare, read_tables
+    from specvigil.analysis.training.training import calibrate
 
     methods = [load_recipe(recipe) for recipe in recipes]
     rows, held = read_tables(table, test, spectra, methods[0], *words(unit, signal), percent)
@@ -258,7 +258,7 @@ def working(jobs: int | None, scheduler: str | None) -> Iterator[Callable[[int, 
     from rich.console import Console
     from rich.progress import Progress
 
-    from specvigil.analysis.parallel import workers
+    from specvigil.analysis.fitting.parallel import workers
 
     console = Console(stderr=True)
     bar = Progress(console=console, transient=True, disable=not console.is_terminal)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from specvigil.cli.station import StationFile
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 app = typer.Typer()
 Force = Annotated[bool, typer.Option("--force", help="Replace files that you have edited.")]
@@ -47,7 +47,7 @@ def grafana(
     from specvigil.cli.generated import write_generated
     from specvigil.cli.outlines import outline
     from specvigil.config.grafana.files import grafana_files
-    from specvigil.daemon.plan import load_plan
+    from specvigil.daemon.loading import load_plan
 
     plan = load_plan(station)
     influx = plan.station.influx

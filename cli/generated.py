@@ -5,8 +5,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from specvigil.analysis.files import write_whole
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
+from specvigil.common.files import write_whole
 
 RECORD = ".specvigil-written"  # the hash of each file as it was last generated
 

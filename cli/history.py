@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from specvigil.cli.station import InstrumentName, StationFile, data_dir
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 if TYPE_CHECKING:
     from specvigil.daemon.journal.reader import JournalReader, Span
@@ -140,7 +140,7 @@ def replay(
     from specvigil.analysis.model import load_model
     from specvigil.daemon.history.export import rows
     from specvigil.daemon.history.replay import comparison, replay
-    from specvigil.daemon.plan import load_plan
+    from specvigil.daemon.loading import load_plan
     from specvigil.daemon.records import to_json
     from specvigil.spectra.spreadsheet import write_csv
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 app = typer.Typer()
 

@@ -20,7 +20,7 @@ from specvigil.cli import (
     station,
     transfer,
 )
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 CURES: dict[type, str] = {
     FileNotFoundError: "Check the path.",

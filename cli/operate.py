@@ -15,7 +15,7 @@ Point = Annotated[str | None, typer.Option(metavar="NAME", help="One measuring p
 
 
 def ask(station: Path, command: str, **arguments: object) -> Any:
-    from specvigil.daemon import mailbox
+    from specvigil.daemon.host import mailbox
 
     return mailbox.ask(data_dir(station), command, **arguments)
 

@@ -2,11 +2,11 @@
 
 from specvigil.analysis.model import Model
 from specvigil.config.grafana.results import InstrumentOutline, ModelOutline
-from specvigil.daemon.instrument import Instrument
-from specvigil.daemon.plan import InstrumentPlan
-from specvigil.daemon.readings import RecentReadings
+from specvigil.daemon.loading import InstrumentPlan
+from specvigil.daemon.outputs.influx.line_protocol import key
+from specvigil.daemon.processing.attached_readings import RecentReadings
+from specvigil.daemon.processing.pipeline import Instrument
 from specvigil.daemon.records import value_field
-from specvigil.daemon.sinks.line_protocol import key
 
 
 def _model(model: Model) -> ModelOutline:

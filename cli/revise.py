@@ -8,7 +8,7 @@ import typer
 from specvigil.cli.history import Time, journal_of
 from specvigil.cli.operate import Point
 from specvigil.cli.station import InstrumentName, StationFile
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 app = typer.Typer()
 ModelName = Annotated[str, typer.Argument(help="The model in service: its file's stem.")]
@@ -81,10 +81,10 @@ def laboratory(
     """
     import json
 
-    from specvigil.analysis.files import check_output
+    from specvigil.common.files import check_output
     from specvigil.daemon.history import changes
     from specvigil.daemon.history import laboratory as pairs
-    from specvigil.daemon.plan import load_plan
+    from specvigil.daemon.loading import load_plan
 
     plan = load_plan(station)
     measuring = plan.instrument(instrument)

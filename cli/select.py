@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from specvigil.cli import calibrate as shared
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 app = typer.Typer()
 
@@ -66,7 +66,7 @@ def select(
     Example:
       specvigil select gas.csv --target methane --method rsbgwo --count 12 --opaque 1.3
     """
-    from specvigil.analysis.parallel import one_thread
+    from specvigil.analysis.fitting.parallel import one_thread
     from specvigil.analysis.selection.offer import offer
     from specvigil.analysis.selection.registry import STEPS
     from specvigil.analysis.selection.stability import selection_frequency

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 if TYPE_CHECKING:
     from specvigil.simulators.device import Simulator

@@ -29,8 +29,8 @@ def check(
 
     Example: specvigil check station.toml --probe
     """
-    from specvigil.daemon.plan import load_plan
-    from specvigil.daemon.probe import probe_all
+    from specvigil.daemon.acquisition.probe import probe_all
+    from specvigil.daemon.loading import load_plan
 
     plan = load_plan(station, secrets=True)
     for name, instrument in plan.instruments.items():
@@ -58,7 +58,7 @@ def run(
     import logging
     import signal
 
-    from specvigil.daemon.plan import load_plan
+    from specvigil.daemon.loading import load_plan
     from specvigil.daemon.service import Daemon, DaemonError
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")

@@ -25,11 +25,11 @@ def transfer(
     Example:
       specvigil transfer corn.model lab.csv plant.csv --output corn-plant.model
     """
-    from specvigil.analysis.files import check_output
+    from specvigil.analysis.maintenance.standards import shared_samples
+    from specvigil.analysis.maintenance.transfer import transfer
     from specvigil.analysis.model import load_model
-    from specvigil.analysis.standards import shared_samples
-    from specvigil.analysis.transfer import transfer
-    from specvigil.spectra.errors import InputError
+    from specvigil.common.errors import InputError
+    from specvigil.common.files import check_output
     from specvigil.spectra.table import read_table
 
     check_output(output, (model, first, second))

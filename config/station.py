@@ -8,10 +8,10 @@ from typing import Annotated, ClassVar, Literal, Self
 from apscheduler.triggers.cron import CronTrigger
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
+from specvigil.common.errors import InputError
+from specvigil.common.server import ExistingFile, Server, read_secret
+from specvigil.common.settings import Settings, StationPath
 from specvigil.drivers.broker import Broker
-from specvigil.drivers.driver import Settings, StationPath
-from specvigil.drivers.server import ExistingFile, Server, read_secret
-from specvigil.spectra.errors import InputError
 
 DAEMON = "daemon"  # stands where an instrument's name would, for the station's own alarms
 Priority = Literal["low", "medium", "high"]

@@ -10,11 +10,12 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from specvigil.common.errors import InputError
+from specvigil.common.settings import Settings
 from specvigil.config.station import AlarmRule, Identity, Influx, InstrumentSettings, Station
 from specvigil.drivers.broker import Broker
-from specvigil.drivers.driver import Driver, Settings
+from specvigil.drivers.driver import Driver
 from specvigil.drivers.registry import find_driver
-from specvigil.spectra.errors import InputError
 
 MAX_BYTES = 4_000_000
 S = TypeVar("S", bound=Settings)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from specvigil.analysis.model import Model
 from specvigil.daemon import memory
-from specvigil.daemon.bulletin import Bulletin
-from specvigil.daemon.plan import Plan
+from specvigil.daemon.loading import Plan
+from specvigil.daemon.publisher import Bulletin
 
 log = logging.getLogger(__name__)
 

@@ -5,13 +5,13 @@ from concurrent.futures import Future
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from specvigil.common.errors import InputError
 from specvigil.daemon import memory
-from specvigil.daemon.alarms import Alarm
-from specvigil.daemon.backgrounds import take_reference
-from specvigil.daemon.poller import Poller
+from specvigil.daemon.acquisition.jobs import take_reference
+from specvigil.daemon.acquisition.poller import Poller
+from specvigil.daemon.monitoring.alarms import Alarm
 from specvigil.daemon.records import Body
 from specvigil.drivers.driver import ReferenceKind
-from specvigil.spectra.errors import InputError
 
 if TYPE_CHECKING:
     from specvigil.daemon.service import Daemon

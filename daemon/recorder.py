@@ -7,13 +7,13 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple, TypeVar
 
-from specvigil.daemon.bulletin import Bulletin, subject
-from specvigil.daemon.instrument import Measurement
+from specvigil.common.errors import InputError
 from specvigil.daemon.journal.format import Packed
+from specvigil.daemon.monitoring.instrument_monitor import Watch
+from specvigil.daemon.monitoring.station_monitor import Upkeep
+from specvigil.daemon.processing.pipeline import Measurement
+from specvigil.daemon.publisher import Bulletin, subject
 from specvigil.daemon.records import Body, described
-from specvigil.daemon.upkeep import Upkeep
-from specvigil.daemon.watch import Watch
-from specvigil.spectra.errors import InputError
 
 T = TypeVar("T")
 Errand = tuple[Callable[[], Any], Future[Any]]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.samples import iso_time
 
 Body = dict[str, Any]

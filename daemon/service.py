@@ -13,30 +13,30 @@ from typing import Any
 from apscheduler.schedulers.background import BackgroundScheduler
 from threadpoolctl import threadpool_limits
 
+from specvigil.common.errors import InputError
 from specvigil.config.edits import edits
 from specvigil.config.station import DAEMON
 from specvigil.daemon import commands
+from specvigil.daemon.acquisition.pollers import Bench
 from specvigil.daemon.archive import enter_into_service
-from specvigil.daemon.bench import Bench
-from specvigil.daemon.bulletin import Bulletin
-from specvigil.daemon.crew import Crew, join
-from specvigil.daemon.instrument import Instrument
+from specvigil.daemon.host.lock import claim
+from specvigil.daemon.host.mailbox import Mailbox
+from specvigil.daemon.host.systemd import Watchdog, notify
+from specvigil.daemon.host.threads import Crew, join
 from specvigil.daemon.journal import format
 from specvigil.daemon.journal.retention import Keeper
 from specvigil.daemon.journal.salvage import mark_damaged
 from specvigil.daemon.journal.writer import Journal
-from specvigil.daemon.lock import claim
-from specvigil.daemon.mailbox import Mailbox
-from specvigil.daemon.notify import Watchdog, notify
-from specvigil.daemon.plan import Plan, load_plan
+from specvigil.daemon.loading import Plan, load_plan
+from specvigil.daemon.monitoring.station_monitor import Upkeep
+from specvigil.daemon.outputs.delivery import Delivery
+from specvigil.daemon.outputs.registry import sinks_of
 from specvigil.daemon.present import Present
+from specvigil.daemon.processing.pipeline import Instrument
+from specvigil.daemon.publisher import Bulletin
 from specvigil.daemon.recorder import Recorder, RecorderStoppedError
 from specvigil.daemon.records import Body, described
-from specvigil.daemon.sinks.choice import sinks_of
-from specvigil.daemon.sinks.delivery import Delivery
 from specvigil.daemon.status import status
-from specvigil.daemon.upkeep import Upkeep
-from specvigil.spectra.errors import InputError
 
 log = logging.getLogger(__name__)
 TICK = 0.1  # seconds between the main thread's rounds

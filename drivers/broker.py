@@ -10,8 +10,8 @@ import paho.mqtt.client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
+from specvigil.common.server import Server
 from specvigil.drivers.driver import InstrumentError
-from specvigil.drivers.server import Server
 
 TIMEOUT = 10.0  # seconds for the broker to answer
 KEEPALIVE = 15

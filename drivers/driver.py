@@ -1,14 +1,13 @@
 """What every driver is. Pacing, deadlines and reconnection belong to the daemon."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
-from pathlib import Path
-from typing import Annotated, ClassVar, Generic, Literal, TypeVar
+from typing import ClassVar, Generic, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
-
+from specvigil.common.settings import Settings, StationPath
 from specvigil.spectra.spectrum import Spectrum
+
+__all__ = ["Driver", "InstrumentError", "ReferenceKind", "SampleError", "Settings", "StationPath"]
 
 ReferenceKind = Literal["dark", "reference"]
 
@@ -21,22 +20,6 @@ class SampleError(Exception):
     """One measurement or file is unusable. The daemon reports it and keeps the instrument open."""
 
 
-class Settings(BaseModel):
-    """A part of the station file. Unknown keys and values of the wrong type are mistakes."""
-
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, hide_input_in_errors=True
-    )
-
-
-def _beside_station(path: Path, info: ValidationInfo) -> Path:
-    folder: Path = (info.context or {}).get("folder", Path())
-    if "\0" in str(path):
-        raise ValueError("a path cannot hold a null character")
-    return folder / os.path.expanduser(path)  # noqa: PTH111 (Path's raises for "~nobody")
-
-
-StationPath = Annotated[Path, Field(strict=False), AfterValidator(_beside_station)]
 S = TypeVar("S", bound=Settings)
 
 

@@ -16,9 +16,9 @@ from typing import TypeVar
 import numpy as np
 from pydantic import Field
 
+from specvigil.common.errors import InputError
 from specvigil.drivers.driver import Driver, InstrumentError, SampleError
 from specvigil.drivers.stated import FileSettings
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.read import holds_table, read_spectra
 from specvigil.spectra.spectrum import Spectrum
 

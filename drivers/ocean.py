@@ -10,7 +10,8 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval
 from pydantic import Field
 
-from specvigil.drivers.driver import Driver, InstrumentError, ReferenceKind, SampleError, Settings
+from specvigil.common.settings import Settings
+from specvigil.drivers.driver import Driver, InstrumentError, ReferenceKind, SampleError
 from specvigil.spectra.spectrum import Floats, Spectrum
 
 PIXELS = 2048

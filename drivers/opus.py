@@ -8,7 +8,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from specvigil.drivers.driver import Driver, InstrumentError, ReferenceKind, SampleError, Settings
+from specvigil.common.settings import Settings
+from specvigil.drivers.driver import Driver, InstrumentError, ReferenceKind, SampleError
 from specvigil.spectra.spectrum import NO_CHANNELS, Signal, Spectrum
 
 BLOCKS = {"absorbance": "AB", "transmittance": "TR", "reflectance": "Refl", "counts": "ScSm"}

@@ -4,8 +4,8 @@ from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any
 
+from specvigil.common.errors import InputError
 from specvigil.drivers.driver import Driver
-from specvigil.spectra.errors import InputError
 
 GROUP = "specvigil.drivers"
 

@@ -6,9 +6,9 @@ from weakref import WeakValueDictionary
 
 from pydantic import field_validator
 
+from specvigil.common.errors import InputError
 from specvigil.drivers.driver import Driver, InstrumentError
 from specvigil.drivers.stated import FileSettings
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.read import read_spectra
 from specvigil.spectra.spectrum import Spectrum
 

@@ -9,8 +9,9 @@ import orjson
 from paho.mqtt.client import MQTTMessage
 from pydantic import Field
 
+from specvigil.common.settings import Settings
 from specvigil.drivers.broker import Broker, Subscription
-from specvigil.drivers.driver import Driver, Settings
+from specvigil.drivers.driver import Driver
 from specvigil.spectra.jumps import StepFilter
 from specvigil.spectra.spectrum import Spectrum
 

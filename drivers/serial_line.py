@@ -9,7 +9,8 @@ import serial
 from pydantic import Field
 from serial.tools.list_ports import comports
 
-from specvigil.drivers.driver import InstrumentError, Settings
+from specvigil.common.settings import Settings
+from specvigil.drivers.driver import InstrumentError
 
 QUIET = 0.05  # seconds without a byte that count as a pause
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from specvigil.drivers.driver import Settings, StationPath
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
+from specvigil.common.settings import Settings, StationPath
 from specvigil.spectra.spectrum import Signal, Spectrum, Unit
 
 

@@ -11,7 +11,8 @@ import pyvisa
 from pydantic import Field, model_validator
 from pyvisa.resources import MessageBasedResource
 
-from specvigil.drivers.driver import Driver, InstrumentError, ReferenceKind, Settings
+from specvigil.common.settings import Settings
+from specvigil.drivers.driver import Driver, InstrumentError, ReferenceKind
 from specvigil.spectra.spectrum import NO_CHANNELS, Floats, Spectrum
 
 LONGEST_REPLY = 8_000_000  # bytes: twice the AQ637x's 200,001 points

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 # Each of these strikes one measurement. Its rate is the chance that it does.
 SUDDEN = ("hang", "disconnect", "garbage", "babble", "short", "late", "saturation")

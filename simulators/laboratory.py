@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from specvigil.common.errors import InputError
 from specvigil.simulators.analyser import SimulatedAnalyser
 from specvigil.simulators.balance import SimulatedBalance
 from specvigil.simulators.device import Port, Simulator, SocketPort
@@ -17,7 +18,6 @@ from specvigil.simulators.rock import Rock
 from specvigil.simulators.scene import stopwatch
 from specvigil.simulators.usb2000_serial import SerialUsb2000
 from specvigil.simulators.usb2000_usb import UsbUsb2000
-from specvigil.spectra.errors import InputError
 
 NAMES = (
     "opus",

@@ -7,8 +7,8 @@ import tty
 from contextlib import suppress
 from pathlib import Path
 
+from specvigil.common.errors import InputError
 from specvigil.simulators.device import TICK
-from specvigil.spectra.errors import InputError
 
 RATES = {getattr(termios, f"B{rate}"): rate for rate in (1200, 2400, 4800, 9600, 19200, 38400)}
 

@@ -1,6 +1,6 @@
 """How large a file may be. Each limit is far above real use, and is checked before the work."""
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 FILE_BYTES = 2**30  # on disk, and unpacked
 WORKBOOK_BYTES = 2**28  # unpacked

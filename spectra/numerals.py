@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import orjson
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 # Java, and so Ocean's programs, write U+FFFD for NaN and ∞ for infinity, or ? in a code page.
 MISSING = frozenset((

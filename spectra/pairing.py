@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.read import files_in, read_spectra
 from specvigil.spectra.samples import Table, fold
 from specvigil.spectra.spectrum import Floats, Spectrum

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.formats import source
 from specvigil.spectra.formats.columns import misplaced_axis, parse_columns
 from specvigil.spectra.formats.layout import lay_out, names_axis, runs_down

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.pairing import pair, sources, stack
 from specvigil.spectra.read import read_file
 from specvigil.spectra.samples import Table

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
 
 RATIOS = ("reflectance", "transmittance")

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from specvigil.common.errors import InputError
+from specvigil.common.server import Server
 from specvigil.config.station import Station
-from specvigil.drivers.server import Server
-from specvigil.spectra.errors import InputError
 
 HERE = Path(__file__).parent
 STATE = Path("/var/lib")

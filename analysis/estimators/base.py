@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, Transfo
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from specvigil.analysis.splits import fold_numbers
+from specvigil.analysis.fitting.splits import fold_numbers
 from specvigil.analysis.steps import Indices, Linear, Step, run
 from specvigil.spectra.spectrum import Floats
 

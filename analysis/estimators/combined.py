@@ -22,11 +22,11 @@ from specvigil.analysis.estimators.base import (
 )
 from specvigil.analysis.estimators.discriminant import PLSLDASVM
 from specvigil.analysis.estimators.pls import PLS
-from specvigil.analysis.fitting import Stage, class_scores
-from specvigil.analysis.metrics import rmse
-from specvigil.analysis.splits import folds_of
+from specvigil.analysis.fitting.fitting import Stage, class_scores
+from specvigil.analysis.fitting.metrics import rmse
+from specvigil.analysis.fitting.splits import folds_of
 from specvigil.analysis.steps import Blend, Indices, Step, Variables, run
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
 
 T = TypeVar("T")

@@ -16,8 +16,8 @@ from specvigil.analysis.estimators.base import (
     typical_gamma,
 )
 from specvigil.analysis.estimators.svm import SVC
-from specvigil.analysis.fitting import class_scores
-from specvigil.analysis.splits import folds_of
+from specvigil.analysis.fitting.fitting import class_scores
+from specvigil.analysis.fitting.splits import folds_of
 from specvigil.analysis.steps import Indices, Kernel, Linear, Step
 from specvigil.spectra.spectrum import Floats
 

@@ -13,7 +13,7 @@ from specvigil.analysis.estimators.base import (
     principal,
     spread,
 )
-from specvigil.analysis.splits import fold_numbers, folds_of
+from specvigil.analysis.fitting.splits import fold_numbers, folds_of
 from specvigil.analysis.steps import Indices, Step, Take
 from specvigil.spectra.spectrum import Floats
 

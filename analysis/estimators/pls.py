@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from specvigil.analysis.estimators.base import Count, Groups, Regressor, centred_line
-from specvigil.analysis.splits import fold_numbers
+from specvigil.analysis.fitting.splits import fold_numbers
 from specvigil.analysis.steps import Indices, Linear, Step
 from specvigil.spectra.spectrum import Floats
 

@@ -41,7 +41,7 @@ def _trials(
     problems: Sequence[Problem],
     epsilon: float,
 ) -> Iterator[Trial]:
-    from specvigil.analysis import smo  # numba is slow to import
+    from specvigil.analysis.fitting import smo  # numba is slow to import
 
     distances = smo.squared_distances(X * np.sqrt(unit := typical_gamma(X)))
     for width in [gamma / unit] if gamma else WIDTHS:

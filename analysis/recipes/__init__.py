@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 MAX_BYTES = 2**20
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from specvigil.analysis.calibration import Calibration, Fitted
 from specvigil.analysis.report.page import (
     BLUE,
     GREEN,
@@ -20,8 +19,9 @@ from specvigil.analysis.report.page import (
     points,
 )
 from specvigil.analysis.robustness import disturbance_errors
-from specvigil.analysis.samples import Samples
 from specvigil.analysis.steps import run
+from specvigil.analysis.training.calibration import Calibration, Fitted
+from specvigil.analysis.training.samples import Samples
 from specvigil.analysis.verdict.spectral import UNITS
 from specvigil.spectra.spectrum import Floats
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from specvigil.analysis.laboratory import RUN, LaboratoryCheck
+from specvigil.analysis.maintenance.laboratory import RUN, LaboratoryCheck
 from specvigil.analysis.report.page import (
     BLUE,
     GREEN,

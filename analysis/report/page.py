@@ -12,7 +12,7 @@ import numpy as np
 import orjson
 from plotly.offline import get_plotlyjs
 
-from specvigil.analysis.files import write_whole
+from specvigil.common.files import write_whole
 
 BLUE, ORANGE, GREEN, RED, GREY = "#2563b8", "#d9730d", "#18875b", "#c53030", "#8793a3"
 Trace = dict[str, Any]

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from specvigil.analysis.calibration import Calibration
 from specvigil.analysis.model import Model
 from specvigil.analysis.report import charts
 from specvigil.analysis.report.page import Grid, Section, shown, write_page
+from specvigil.analysis.training.calibration import Calibration
 from specvigil.analysis.verdict.outputs import Interval
 
 PARTS = {"cv": "Cross-validation", "test": "Test"}

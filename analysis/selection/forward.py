@@ -21,7 +21,7 @@ from specvigil.analysis.selection.selector import (
 )
 from specvigil.analysis.selection.stepwise import Candidates, Stepwise
 from specvigil.analysis.steps import Bands
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
 
 

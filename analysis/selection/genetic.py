@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from specvigil.analysis.estimators.base import TUNING_ROWS, Count, Positive
-from specvigil.analysis.metrics import rmse
+from specvigil.analysis.fitting.metrics import rmse
 from specvigil.analysis.selection.conditioning import whitening
 from specvigil.analysis.selection.selector import (
     ColumnSelector,
@@ -53,7 +53,10 @@ class CrossValidatedSVM:
                 self._pairs.append((first, second, sides))
 
     def __call__(self, subset: Chromosome, C: float, gamma: float) -> Trial:
-        from specvigil.analysis.smo import held_out, squared_distances  # numba is slow to import
+        from specvigil.analysis.fitting.smo import (  # numba is slow to import
+            held_out,
+            squared_distances,
+        )
 
         columns = self._X[:, subset]
         kernel = squared_distances(columns @ whitening(columns) if self._whiten else columns)

@@ -8,7 +8,7 @@ where loops are hot, which spares numba its test for negative ones.
 import numpy as np
 from numpy.typing import NDArray
 
-from specvigil.analysis.compiled import compiled
+from specvigil.analysis.fitting.compiled import compiled
 
 Integers = NDArray[np.int64]
 Terms = NDArray[np.int32]  # n log n for each count n, in fixed point, whose minima take SIMD

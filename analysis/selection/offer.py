@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from specvigil.analysis.plan import FEWEST_ROWS, class_names
-from specvigil.analysis.samples import check_filled
 from specvigil.analysis.selection.selector import Labels
-from specvigil.spectra.errors import InputError
+from specvigil.analysis.training.request import FEWEST_ROWS, class_names
+from specvigil.analysis.training.samples import check_filled
+from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
 from specvigil.spectra.table import Table
 

@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from specvigil.analysis.splits import fold_numbers
+from specvigil.analysis.fitting.splits import fold_numbers
 from specvigil.analysis.steps import Indices
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
 
 Mask = NDArray[np.bool_]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from specvigil.analysis.parallel import Progress, run_all
+from specvigil.analysis.fitting.parallel import Progress, run_all
 from specvigil.analysis.selection.selector import Labels, Mask, Selector, inner_folds
 from specvigil.spectra.spectrum import Floats
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from specvigil.analysis.selection.selector import Mask
 from specvigil.analysis.steps import Indices
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from specvigil.analysis.model_file import INDEX, pack
 from specvigil.analysis.steps.linear import Linear, LinearStep, Take
 from specvigil.analysis.steps.nested import Blend
 from specvigil.analysis.steps.step import Step
-from specvigil.analysis.stored import INDEX, pack
 
 Steps = tuple[Step, ...]
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from specvigil.analysis.model_file import stored
 from specvigil.analysis.steps.step import Indices, Step, Variables
-from specvigil.analysis.stored import stored
 from specvigil.spectra.spectrum import Floats
 
 BLOCK = 16  # outputs of a filter for each row of a matrix product

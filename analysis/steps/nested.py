@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from specvigil.analysis.model_file import stored
 from specvigil.analysis.steps.step import Step, Variables, run, trace
-from specvigil.analysis.stored import stored
 from specvigil.spectra.spectrum import Floats
 
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from specvigil.analysis.model_file import stored
 from specvigil.analysis.steps.step import Indices, Step, Variables
-from specvigil.analysis.stored import stored
 from specvigil.spectra.spectrum import Floats
 
 Feature = Literal["height", "area", "width", "left", "right", "ratio", "position"]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from specvigil.analysis.model_file import stored
 from specvigil.analysis.steps.step import Step
-from specvigil.analysis.stored import stored
 from specvigil.spectra.spectrum import Floats
 
 

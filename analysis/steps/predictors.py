@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from specvigil.analysis.model_file import stored
 from specvigil.analysis.steps.step import Indices, Step
-from specvigil.analysis.stored import stored
 from specvigil.spectra.spectrum import Floats
 
 Shape = Literal["gaussian", "matern"]

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from specvigil.analysis.model_file import stored
 from specvigil.analysis.steps.step import Step
-from specvigil.analysis.stored import stored
 from specvigil.spectra.spectrum import Floats
 from specvigil.spectra.units import convert_signal
 

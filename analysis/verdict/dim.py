@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from specvigil.analysis.stored import stored
+from specvigil.analysis.model_file import stored
 from specvigil.analysis.verdict.space import Singles
 from specvigil.spectra.spectrum import Floats
 

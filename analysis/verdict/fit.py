@@ -4,8 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import bdtrc, expit
 
-from specvigil.analysis.calibration import Calibration, Fitted
 from specvigil.analysis.steps import Indices, run
+from specvigil.analysis.training.calibration import Calibration, Fitted
 from specvigil.analysis.verdict.fit_space import Folds, HeldOut, space_of_readings, validated
 from specvigil.analysis.verdict.fit_spectral import fit_spectrum_check
 from specvigil.analysis.verdict.limits import half_width

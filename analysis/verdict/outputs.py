@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
-from specvigil.analysis.stored import stored
 from specvigil.analysis.verdict.space import Position, Singles
 from specvigil.spectra.spectrum import Floats
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
-from specvigil.analysis.stored import stored
 from specvigil.analysis.verdict.space import Position, Space
 from specvigil.analysis.verdict.spectral import refuse
 from specvigil.spectra.spectrum import Floats

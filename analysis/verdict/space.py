@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from specvigil.analysis.stored import stored
+from specvigil.analysis.model_file import stored
 from specvigil.spectra.spectrum import Floats
 
 # Single precision halves the time, and its rounding is far below any instrument's noise.

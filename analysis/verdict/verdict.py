@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
-from specvigil.analysis.stored import stored
 from specvigil.analysis.verdict.outputs import Interval, Odds, Total
 from specvigil.analysis.verdict.readings import ReadingsCheck
 from specvigil.analysis.verdict.spectral import SpectrumCheck

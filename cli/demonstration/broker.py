@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 
 def free_port() -> int:

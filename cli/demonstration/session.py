@@ -14,12 +14,12 @@ from urllib.request import urlopen
 from specvigil.cli.demonstration.broker import embedded_broker, free_port
 from specvigil.cli.demonstration.retrain import model_path
 from specvigil.cli.demonstration.view import View
-from specvigil.daemon.plan import load_plan
+from specvigil.common.errors import InputError
+from specvigil.daemon.loading import load_plan
 from specvigil.daemon.service import Daemon, DaemonError
 from specvigil.simulators.device import Simulator
 from specvigil.simulators.laboratory import Laboratory, toml_table
 from specvigil.simulators.training import APPLE_SCANS
-from specvigil.spectra.errors import InputError
 
 MARK = "# Written by `specvigil demo`. Its instruments and its models' training are simulated.\n"
 SIMULATORS = {"rock": "xds", "balance": "balance", "gas": "opus", "fruit": "usb2000-serial"}

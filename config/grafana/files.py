@@ -7,13 +7,13 @@ from urllib.parse import urlsplit
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from specvigil.common.server import Server
 from specvigil.config.grafana.alerts import FOLDER, alert_rules
 from specvigil.config.grafana.health import fleet_rows, station_rows
 from specvigil.config.grafana.influxql import Json, uid
 from specvigil.config.grafana.panels import dashboard
 from specvigil.config.grafana.results import TITLES, InstrumentOutline, rows_by_subject
 from specvigil.config.station import Influx, Station
-from specvigil.drivers.server import Server
 
 HERE = Path(__file__).parent
 DASHBOARDS = "provisioning/dashboards/specvigil"

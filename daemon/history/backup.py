@@ -5,9 +5,9 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from specvigil.common.errors import InputError
 from specvigil.daemon.journal import format
 from specvigil.daemon.journal.reader import JournalReader
-from specvigil.spectra.errors import InputError
 
 
 def back_up(reader: JournalReader, folder: Path) -> None:

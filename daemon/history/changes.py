@@ -4,22 +4,22 @@ import copy
 import dataclasses
 from pathlib import Path
 
-from specvigil.analysis.files import write_whole
-from specvigil.analysis.laboratory import LaboratoryCheck, corrected
+from specvigil.analysis.maintenance.laboratory import LaboratoryCheck, corrected
 from specvigil.analysis.model import Model, load_model
+from specvigil.common.errors import InputError
+from specvigil.common.files import write_whole
 from specvigil.config.station import Identity
 from specvigil.config.station_file import StationFile, load_station
-from specvigil.daemon import mailbox
 from specvigil.daemon.archive import archive, archived, history_key
-from specvigil.daemon.bulletin import Bulletin
 from specvigil.daemon.history.replay import replay
+from specvigil.daemon.host import mailbox
+from specvigil.daemon.host.lock import claim, is_running
 from specvigil.daemon.journal.format import FILE
 from specvigil.daemon.journal.reader import JournalReader, Span
 from specvigil.daemon.journal.writer import Journal
-from specvigil.daemon.lock import claim, is_running
-from specvigil.daemon.plan import Plan, load_plan
+from specvigil.daemon.loading import Plan, load_plan
+from specvigil.daemon.publisher import Bulletin
 from specvigil.daemon.records import Body, from_nanoseconds
-from specvigil.spectra.errors import InputError
 
 TRIALS = 5  # spectra on which a model is tried before it goes into service
 

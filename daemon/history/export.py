@@ -9,8 +9,8 @@ from itertools import groupby, islice
 import numpy as np
 
 from specvigil.analysis.stages import propose_stages
+from specvigil.common.errors import InputError
 from specvigil.daemon.records import NESTED, Body, flattened, stamp
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.printing import csv_lines
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import RATIOS, convert_signal

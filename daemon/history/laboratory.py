@@ -10,14 +10,14 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from specvigil.analysis.laboratory import LaboratoryCheck, check_against_laboratory
+from specvigil.analysis.maintenance.laboratory import LaboratoryCheck, check_against_laboratory
 from specvigil.analysis.model import Model
+from specvigil.common.errors import InputError
 from specvigil.daemon import memory
 from specvigil.daemon.history.replay import replay
 from specvigil.daemon.journal.reader import JournalReader, Span
-from specvigil.daemon.plan import InstrumentPlan
+from specvigil.daemon.loading import InstrumentPlan
 from specvigil.daemon.records import Body, from_nanoseconds, nanoseconds, now, parse_time
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.samples import fold
 from specvigil.spectra.table import read_table
 

@@ -8,10 +8,10 @@ from datetime import datetime
 
 from specvigil.analysis.model import Model
 from specvigil.daemon import memory
-from specvigil.daemon.instrument import Instrument
 from specvigil.daemon.journal.reader import JournalReader, Span
-from specvigil.daemon.plan import InstrumentPlan
-from specvigil.daemon.readings import RecentReadings
+from specvigil.daemon.loading import InstrumentPlan
+from specvigil.daemon.processing.attached_readings import RecentReadings
+from specvigil.daemon.processing.pipeline import Instrument
 from specvigil.daemon.records import Body, stamp
 from specvigil.spectra.spectrum import Spectrum
 

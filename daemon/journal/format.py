@@ -8,8 +8,8 @@ from zlib import crc32
 import numpy as np
 import orjson
 
+from specvigil.common.errors import InputError
 from specvigil.daemon.records import Body, Record, from_nanoseconds, to_json
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Floats, Spectrum
 
 FILE = "journal.db"

@@ -10,9 +10,9 @@ from zlib import crc32
 import numpy as np
 import orjson
 
+from specvigil.common.errors import InputError
 from specvigil.daemon.journal import format
 from specvigil.daemon.records import Record, nanoseconds
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Floats, Spectrum
 
 log = logging.getLogger(__name__)

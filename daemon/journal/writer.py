@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
+from specvigil.common.errors import InputError
 from specvigil.daemon.journal import format
 from specvigil.daemon.journal.reader import JournalReader
 from specvigil.daemon.journal.salvage import salvage_if_damaged
 from specvigil.daemon.journal.sequence import Sequence
 from specvigil.daemon.records import Body, Record, nanoseconds, to_json
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Floats
 
 TAIL = 10_000  # records kept in memory: a sink's usual source, and its only one on a full disk

@@ -14,11 +14,11 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from specvigil.common.errors import InputError
+from specvigil.common.settings import Settings
 from specvigil.daemon.recorder import RecorderStoppedError
 from specvigil.daemon.records import to_json
 from specvigil.daemon.web import metrics, views
-from specvigil.drivers.driver import Settings
-from specvigil.spectra.errors import InputError
 
 if TYPE_CHECKING:
     from specvigil.daemon.service import Daemon

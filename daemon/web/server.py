@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import uvicorn
 
+from specvigil.common.errors import InputError
 from specvigil.config.station import Web
-from specvigil.daemon.crew import Crew
+from specvigil.daemon.host.threads import Crew
 from specvigil.daemon.web.guard import Guard, is_loopback
 from specvigil.daemon.web.routes import application
 from specvigil.daemon.web.tokens import address, keep_token
-from specvigil.spectra.errors import InputError
 
 if TYPE_CHECKING:
     from specvigil.daemon.service import Daemon

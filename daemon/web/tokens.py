@@ -7,8 +7,8 @@ import secrets
 import socket
 from pathlib import Path
 
+from specvigil.common.errors import InputError
 from specvigil.config.station import Web
-from specvigil.spectra.errors import InputError
 
 FILE = "page-token"
 EVERY_ADDRESS = ("", "0.0.0.0", "::")

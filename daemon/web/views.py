@@ -7,12 +7,12 @@ import numpy as np
 import orjson
 
 from specvigil.analysis.model import Model
+from specvigil.common.errors import InputError
 from specvigil.config.station import DAEMON
-from specvigil.daemon.instrument import Instrument
 from specvigil.daemon.journal.reader import JournalReader
+from specvigil.daemon.processing.pipeline import Instrument
 from specvigil.daemon.records import Body, now
 from specvigil.daemon.status import LISTS
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Spectrum
 from specvigil.spectra.units import convert_axis
 

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.formats.source import AGAIN
 
 Lines = list[tuple[int, str]]  # each with its number in the file

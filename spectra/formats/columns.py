@@ -5,8 +5,8 @@ from itertools import islice
 
 import numpy as np
 
+from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.formats.layout import Layout, cells_of, counts_points, is_point, names_axis
 from specvigil.spectra.formats.source import cut_short
 from specvigil.spectra.numerals import (

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.formats.source import AGAIN, cut_short, fixed_text, moment, naming
 from specvigil.spectra.spectrum import Floats, Spectrum
 

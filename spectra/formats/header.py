@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.numerals import decimal_mark, narrow, to_number
 from specvigil.spectra.samples import fold
 from specvigil.spectra.spectrum import Floats

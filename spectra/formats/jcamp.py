@@ -8,8 +8,8 @@ from datetime import date, datetime
 
 import numpy as np
 
+from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.formats.asdf import Lines, Ordinates, ordinates
 from specvigil.spectra.formats.source import AGAIN, cut_short, moment, zone_of
 from specvigil.spectra.spectrum import Floats, Spectrum

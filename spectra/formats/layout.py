@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.formats.header import channel_of
 from specvigil.spectra.numerals import MISSING, to_number
 from specvigil.spectra.units import unit_named

@@ -6,8 +6,8 @@ from datetime import datetime
 
 import numpy as np
 
+from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.formats.columns import read_numbers
 from specvigil.spectra.formats.layout import lay_out
 from specvigil.spectra.formats.source import AGAIN, cut_short, moment, zone_of

@@ -11,8 +11,8 @@ import numpy as np
 from brukeropus.file.block import FileBlock, is_data_status_type_match, is_data_status_val_match
 from brukeropus.file.parse import parse_directory, parse_header
 
+from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.formats.source import AGAIN, cut_short, moment, zone_of
 from specvigil.spectra.spectrum import Floats, Spectrum
 

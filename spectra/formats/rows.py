@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.formats.header import Header, channel_of, read_header
 from specvigil.spectra.formats.layout import Layout, split, trimmed
 from specvigil.spectra.formats.source import cut_short

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
+from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.errors import InputError
 
 AGAIN = "Copy or export the file again."
 

@@ -6,8 +6,8 @@ from datetime import datetime
 
 import numpy as np
 
+from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.formats.source import AGAIN, cut_short, fixed_text, moment
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import RATIOS, beyond_fractions, signal_named, unit_named

@@ -7,8 +7,8 @@ import zipfile
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.formats.header import channel_of
 from specvigil.spectra.formats.layout import lay_out
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from specvigil.analysis.plan import Job, plan
 from specvigil.analysis.recipe import load_recipe
-from specvigil.analysis.training import calibrate
+from specvigil.analysis.training.request import Job, plan
+from specvigil.analysis.training.training import calibrate
 from specvigil.spectra.table import read_table
 
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from specvigil.analysis.estimators import SVR
+from specvigil.analysis.fitting.metrics import rmse
 from specvigil.analysis.fuzzy_svr import FLOORS, POWERS, SHARES, FuzzySVR, Membership
-from specvigil.analysis.metrics import rmse
 
 
 def test_the_curve_at_the_studys_settings():

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from specvigil.analysis.kinship import families
-from specvigil.analysis.plan import Job, plan
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.summary import summary
 from specvigil.analysis.training import train
-from specvigil.spectra.errors import InputError
+from specvigil.analysis.training.replicates import families
+from specvigil.analysis.training.request import Job, plan
+from specvigil.common.errors import InputError
 from support.mixtures import column, metrics, mixtures, readings
 
 NOISE = np.random.default_rng(0).normal(size=30)

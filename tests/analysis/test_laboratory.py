@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from specvigil.analysis.laboratory import check_against_laboratory, corrected
+from specvigil.analysis.maintenance.laboratory import check_against_laboratory, corrected
 from specvigil.analysis.model import load_model
 from specvigil.analysis.training import train
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from support.mixtures import mixtures
 
 

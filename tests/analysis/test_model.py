@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from scipy.interpolate import CubicSpline
 
 from specvigil.analysis import estimators as e
-from specvigil.analysis import stored
+from specvigil.analysis import model_file as stored
 from specvigil.analysis.model import load_model
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.training import train
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Spectrum
 from support.mixtures import AXIS, mixtures
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from specvigil.analysis.model import load_model
-from specvigil.analysis.stored import INDEX, KINDS
+from specvigil.analysis.model_file import INDEX, KINDS
 from specvigil.spectra.spectrum import Spectrum
 
 SAMPLES = Path(__file__).with_name("samples")

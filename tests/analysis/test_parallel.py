@@ -3,10 +3,10 @@ import os
 import pytest
 from distributed import LocalCluster
 
-from specvigil.analysis import parallel
-from specvigil.analysis.parallel import run_all, workers
+from specvigil.analysis.fitting import parallel
+from specvigil.analysis.fitting.parallel import run_all, workers
 from specvigil.analysis.training import train
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from support.mixtures import mixtures
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from specvigil.analysis.recipe import load_recipe
 from specvigil.analysis.recipes import recipe_text, shipped
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 NAMES = "auto pls water-stage peak-tree gas rsbgwo ga-svm fuzzy-svr mrmr-mlp"
 PLS = '\nregression = [{ step = "pls" }]'

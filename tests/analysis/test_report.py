@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from specvigil.analysis.laboratory import check_against_laboratory
-from specvigil.analysis.plan import Job, plan
+from specvigil.analysis.maintenance.laboratory import check_against_laboratory
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.report import write_report
 from specvigil.analysis.report.control_chart import write_control_chart
-from specvigil.analysis.training import build_model, calibrate, train
+from specvigil.analysis.training.request import Job, plan
+from specvigil.analysis.training.training import build_model, calibrate, train
 from support.browser import page  # noqa: F401
 from support.mixtures import mixtures, readings
 

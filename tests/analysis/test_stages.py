@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.stages import StageChange, StageTracker, propose_stages
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 
 def result(letter):

@@ -8,7 +8,7 @@ from scipy.spatial import ConvexHull
 
 from specvigil.analysis import estimators as e
 from specvigil.analysis import steps
-from specvigil.analysis.fitting import Stage
+from specvigil.analysis.fitting.fitting import Stage
 from specvigil.analysis.steps import Variables, folded, run, trace
 
 AXIS = np.linspace(1000, 1600, 301)

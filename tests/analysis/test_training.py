@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from sklearn.preprocessing import StandardScaler
 
 from specvigil.analysis import estimators as e
-from specvigil.analysis.metrics import score
-from specvigil.analysis.plan import Job, plan, plans_to_compare
+from specvigil.analysis.fitting.metrics import score
+from specvigil.analysis.fitting.splits import fold_numbers, kennard_stone
 from specvigil.analysis.recipe import Recipe, load_recipe
 from specvigil.analysis.selection import ForwardBands
-from specvigil.analysis.splits import fold_numbers, kennard_stone
-from specvigil.analysis.training import calibrate, train
-from specvigil.spectra.errors import InputError
+from specvigil.analysis.training.request import Job, plan, plans_to_compare
+from specvigil.analysis.training.training import calibrate, train
+from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Spectrum
 from support.mixtures import AXIS, column, metrics, mixtures, readings
 

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from specvigil.analysis.maintenance.transfer import transfer
 from specvigil.analysis.model import load_model
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.training import train
-from specvigil.analysis.transfer import transfer
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.table import read_table
 from support.command import json_lines, specvigil
 from support.disturbances import band, plateau, shift

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from specvigil.analysis.model import load_model
 from specvigil.analysis.training import train
 from specvigil.cli.calibrate import app
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from support.command import json_lines, specvigil
 from support.mixtures import AXIS, column, mixtures
 

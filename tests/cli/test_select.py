@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from specvigil.cli.select import Method, app
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from support.command import json_lines, specvigil
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from specvigil.daemon.plan import load_plan
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
+from specvigil.daemon.loading import load_plan
 from support.command import specvigil
 from support.station import Station
 

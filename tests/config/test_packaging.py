@@ -3,12 +3,8 @@ import tomllib
 from support.needs import ROOT
 
 
-def test_every_source_folder_is_listed_to_ship():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
-    folders = {
-        file.parent.relative_to(ROOT).parts
-        for top in listed["package-dir"].values()
-        for file in (ROOT / top).rglob("*.*")
-        if file.parent.name != "__pycache__"
-    }
-    assert {".".join(("specvigil", *parts)) for parts in folders} <= set(listed["packages"])
+def test_every_source_folder_ships_and_is_marked_as_typed():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    folders = {file.parent.name for file in ROOT.glob("*/__init__.py")} - {"benchmarks"}
+    assert folders == set(settings["package-dir"].values())
+    assert all((ROOT / folder / "py.typed").exists() for folder in folders)

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from specvigil.common.errors import InputError
 from specvigil.config.station import AlarmRule
-from specvigil.daemon.alarms import AlarmBook
-from specvigil.daemon.conditions import Condition
-from specvigil.daemon.drift import Drift
-from specvigil.spectra.errors import InputError
+from specvigil.daemon.monitoring.alarms import AlarmBook
+from specvigil.daemon.monitoring.drift import Drift
+from specvigil.daemon.monitoring.rules import Condition
 from support.command import eventually
 from support.servers import Subscriber
 from support.station import Station

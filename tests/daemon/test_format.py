@@ -9,7 +9,7 @@ import pytest
 from specvigil.daemon import memory
 from specvigil.daemon.journal import format
 from specvigil.daemon.journal.reader import JournalReader, Span
-from specvigil.daemon.sinks.line_protocol import line
+from specvigil.daemon.outputs.influx.line_protocol import line
 from support.command import eventually
 from support.station import Station
 

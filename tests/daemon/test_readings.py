@@ -6,8 +6,8 @@ import pytest
 
 from specvigil.analysis.model import load_model
 from specvigil.config.station import Cell
-from specvigil.daemon.analyser import analyse
-from specvigil.daemon.readings import RecentReadings
+from specvigil.daemon.processing.attached_readings import RecentReadings
+from specvigil.daemon.processing.cell import analyse
 from specvigil.daemon.records import now
 from specvigil.drivers.driver import InstrumentError
 from specvigil.drivers.sensors import Sensors, SensorsSettings

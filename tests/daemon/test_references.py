@@ -3,10 +3,10 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from specvigil.common.errors import InputError
 from specvigil.config.station import Referencing
+from specvigil.daemon.processing.references import NoReferenceError, References
 from specvigil.daemon.records import now
-from specvigil.daemon.references import NoReferenceError, References
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.spectrum import Spectrum
 from support.command import eventually
 from support.patched import AXIS, PATCHED, steer

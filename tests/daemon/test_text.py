@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specvigil.config.station import Influx
-from specvigil.daemon.bulletin import subject
+from specvigil.daemon.outputs.influx.line_protocol import line
+from specvigil.daemon.outputs.influx.sink import InfluxSink
+from specvigil.daemon.publisher import subject
 from specvigil.daemon.records import Record, to_json, value_field
-from specvigil.daemon.sinks.influx import InfluxSink
-from specvigil.daemon.sinks.line_protocol import line
 from support.command import eventually
 from support.station import Station
 from support.syrup import replay, write_table

@@ -1,11 +1,11 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from specvigil.daemon.turns import Turns
+from specvigil.daemon.acquisition.compute_lock import Turns
 
 
 def test_quick_models_take_turns(monkeypatch):
-    monkeypatch.setattr("specvigil.daemon.turns.SLOW", 60)
+    monkeypatch.setattr("specvigil.daemon.acquisition.compute_lock.SLOW", 60)
     turns, inside, crowds = Turns(), [], []
 
     def calculate(number):

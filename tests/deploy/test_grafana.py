@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 
 from specvigil.analysis.training import train
 from specvigil.cli.generated import write_generated
+from specvigil.common.errors import InputError
 from specvigil.config.grafana.influxql import Records, field
-from specvigil.daemon.sinks.line_protocol import key
+from specvigil.daemon.outputs.influx.line_protocol import key
 from specvigil.drivers.broker import Broker, Subscription
 from specvigil.drivers.driver import InstrumentError
 from specvigil.simulators.laboratory import Laboratory
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.table import read_table
 from support.command import eventually
 from support.servers import Mosquitto, Subscriber

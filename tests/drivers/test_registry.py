@@ -6,9 +6,9 @@ import tomllib
 
 import pytest
 
+from specvigil.common.errors import InputError
 from specvigil.config.station import InstrumentSettings
 from specvigil.drivers.registry import BUILT_IN, find_driver
-from specvigil.spectra.errors import InputError
 from support.command import specvigil
 from support.instruments import Supervisor, make_driver
 from support.needs import ROOT

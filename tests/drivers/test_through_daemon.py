@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from specvigil.cli import demonstration
+from specvigil.common.errors import InputError
 from specvigil.daemon.journal.reader import JournalReader, Span
 from specvigil.simulators.faults import SUDDEN
 from specvigil.simulators.laboratory import NAMES, Laboratory
-from specvigil.spectra.errors import InputError
 from support.command import eventually
 from support.instruments import quick_keys, serial_numbers_in
 from support.station import Station

@@ -65,9 +65,9 @@ def test_a_second_daemon_refuses_to_start(tmp_path, syrup):
 @pytest.mark.parametrize(
     "victim",
     [
-        "specvigil.daemon.watch:Watch.observe",
-        "specvigil.daemon.sinks.mqtt:MqttSink.write",
-        "specvigil.daemon.bench:Bench.replace_hung",
+        "specvigil.daemon.monitoring.instrument_monitor:Watch.observe",
+        "specvigil.daemon.outputs.mqtt.sink:MqttSink.write",
+        "specvigil.daemon.acquisition.pollers:Bench.replace_hung",
     ],
 )
 def test_an_error_in_a_thread_ends_the_process(tmp_path, syrup, mosquitto, subscriber, victim):

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specvigil.daemon.journal import writer
+from specvigil.daemon.outputs.delivery import Delivery
+from specvigil.daemon.outputs.output import RefusedError, UnavailableError
 from specvigil.daemon.records import now
-from specvigil.daemon.sinks.delivery import Delivery
-from specvigil.daemon.sinks.sink import RefusedError, UnavailableError
 
 MOODS = st.lists(st.sampled_from(["take", "take", "refuse", "down", "lose the reply"]), max_size=6)
 

@@ -5,10 +5,10 @@ import time
 import pytest
 from apscheduler.triggers.cron import CronTrigger
 
-from specvigil.daemon.instrument import Instrument
 from specvigil.daemon.journal.writer import Journal
-from specvigil.daemon.plan import load_plan
-from specvigil.daemon.readings import RecentReadings
+from specvigil.daemon.loading import load_plan
+from specvigil.daemon.processing.attached_readings import RecentReadings
+from specvigil.daemon.processing.pipeline import Instrument
 from specvigil.daemon.records import now, parse_time
 from support.command import eventually
 from support.patched import PATCHED, steer

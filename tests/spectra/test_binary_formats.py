@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.formats.foss import da_ends_whole, read_da
 from specvigil.spectra.read import read_spectra
 from specvigil.spectra.table import read_table

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.errors import InputError
 from specvigil.spectra.read import holds_table, read_spectra
 from specvigil.spectra.table import read_table
 from support import vendor_files as build

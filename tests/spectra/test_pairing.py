@@ -1,6 +1,6 @@
 import pytest
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.table import read_table
 from support import vendor_files as build
 

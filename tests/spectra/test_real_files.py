@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.read import holds_table, read_spectra
 from specvigil.spectra.table import read_table
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.read import holds_table, read_spectra
 from specvigil.spectra.table import read_table
 from support.vendor_files import xlsx

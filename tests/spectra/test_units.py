@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 from specvigil.spectra.units import convert_axis, convert_signal
 
 pytestmark = pytest.mark.filterwarnings("error")

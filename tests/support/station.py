@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from specvigil.daemon.mailbox import NotRunningError, ask
+from specvigil.daemon.host.mailbox import NotRunningError, ask
 from support.command import COMMAND, eventually, json_lines, specvigil
 
 

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from specvigil.analysis.selection.registry import STEPS
 from specvigil.analysis.selection.stability import selection_frequency
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 METHODS = ["bif", "mic", "mrmr", "mrmr-quotient", "rsbgwo", "bgwo", "bpso", "ga", "forward"]
 QUICK = {"size": 16, "moves": 20, "generations": 20, "widths": (1,)}

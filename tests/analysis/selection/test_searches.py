@@ -8,7 +8,8 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_va
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC, SVR
 
-from specvigil.analysis.compiled import compiled
+from specvigil.analysis.fitting.compiled import compiled
+from specvigil.analysis.fitting.smo import held_out, squared_distances
 from specvigil.analysis.selection import (
     RSBGWO,
     DropFaint,
@@ -20,8 +21,7 @@ from specvigil.analysis.selection import (
 from specvigil.analysis.selection.genetic import CrossValidatedSVM
 from specvigil.analysis.selection.least_squares import LeastSquaresError
 from specvigil.analysis.selection.selector import inner_folds
-from specvigil.analysis.smo import held_out, squared_distances
-from specvigil.spectra.errors import InputError
+from specvigil.common.errors import InputError
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""The machinery that estimators and selectors share: folds, metrics and solvers."""

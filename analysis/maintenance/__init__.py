@@ -1,0 +1,1 @@
+"""Keeps a model in service: laboratory checks, and transfer to another instrument."""

@@ -1,0 +1,1 @@
+"""What every part uses: errors, whole files, settings, server addresses and units."""

@@ -1,0 +1,95 @@
+"""The address of a server and the way to log in to it."""
+
+import os
+from pathlib import Path
+from typing import Annotated, ClassVar, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, field_validator, model_validator
+
+from specvigil.common.errors import InputError
+from specvigil.common.settings import Settings, StationPath
+
+
+def _existing(path: Path) -> Path:
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    return path
+
+
+ExistingFile = Annotated[StationPath, AfterValidator(_existing)]
+
+
+class Server(Settings):
+    """Secrets are named here and read when needed, so that no settings object holds one."""
+
+    ports: ClassVar[dict[str, int]]  # by scheme; a scheme that ends in "s" uses TLS
+
+    url: str
+    username: str | None = None
+    password_env: str | None = None
+    password_file: StationPath | None = None
+    ca_file: ExistingFile | None = None
+    cert_file: ExistingFile | None = None
+    key_file: ExistingFile | None = None
+
+    @field_validator("url")
+    @classmethod
+    def _plain_address(cls, url: str) -> str:
+        if "@" in url or "?" in url:
+            raise ValueError("give the address alone; log in with username and password_file")
+        parts = urlsplit(url)
+        if parts.scheme not in cls.ports or not parts.hostname or parts.port == 0:
+            forms = " or ".join(f"{scheme}://HOST:{port}" for scheme, port in cls.ports.items())
+            raise ValueError(f"write it as {forms}")
+        try:
+            parts.hostname.encode("idna")
+        except UnicodeError:
+            raise ValueError(f"{parts.hostname!r} is not a host's name or address") from None
+        return url.rstrip("/")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.ca_file or self.cert_file) and not self.tls:
+            raise ValueError(f"certificates need TLS: start the url with {max(self.ports)}://")
+        if (self.password_env or self.password_file) and not self.username:
+            raise ValueError("a password needs a username")
+        return self
+
+    @property
+    def tls(self) -> bool:
+        return urlsplit(self.url).scheme.endswith("s")
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).hostname or ""
+
+    @property
+    def port(self) -> int:
+        parts = urlsplit(self.url)
+        return parts.port or self.ports[parts.scheme]
+
+    def password(self) -> str | None:
+        return read_secret(self.password_env, self.password_file)
+
+
+def read_secret(variable: str | None, file: Path | None) -> str | None:
+    """Under systemd, a credential of the file's name stands in for the file."""
+    if variable:
+        secret = os.environ.get(variable, "")
+    elif file:
+        credential = Path(os.environ.get("CREDENTIALS_DIRECTORY", file.parent), file.name)
+        try:
+            secret = (credential if credential.exists() else file).read_text("utf-8-sig")
+        except (OSError, UnicodeError):
+            raise InputError(f"cannot read {file}; put the secret in it as UTF-8 text") from None
+    else:
+        return None
+    secret = secret.strip()
+    if not secret or not secret.isprintable():
+        # The variable is not named: a user may have typed the secret itself in its place.
+        place = file if not variable else "the variable that password_env or token_env names"
+        raise InputError(
+            f"{place} must {'be set to' if variable else 'hold'} the secret, on one line"
+        )
+    return secret

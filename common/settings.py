@@ -1,0 +1,25 @@
+"""The base of every table in a station file."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+
+
+class Settings(BaseModel):
+    """A part of the station file. Unknown keys and values of the wrong type are mistakes."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, hide_input_in_errors=True
+    )
+
+
+def _beside_station(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a null character")
+    return folder / os.path.expanduser(path)  # noqa: PTH111 (Path's raises for "~nobody")
+
+
+StationPath = Annotated[Path, Field(strict=False), AfterValidator(_beside_station)]

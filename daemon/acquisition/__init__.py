@@ -1,0 +1,1 @@
+"""Opens the instruments, polls them, and runs other jobs between the polls."""

@@ -1,0 +1,1 @@
+"""What the daemon needs of its computer: threads, a lock, a mailbox and the service manager."""

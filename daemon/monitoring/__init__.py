@@ -1,0 +1,1 @@
+"""Follows the results and the station, and raises alarms."""

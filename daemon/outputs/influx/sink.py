@@ -1,0 +1,96 @@
+"""Writes records to InfluxDB 1, 2 or 3 in synchronous batches."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import urllib3
+from influxdb_client import InfluxDBClient
+from influxdb_client.rest import ApiException
+
+from specvigil.config.station import Influx
+from specvigil.daemon.outputs.influx.line_protocol import line
+from specvigil.daemon.outputs.output import RUNNING, RefusedError, UnavailableError
+from specvigil.daemon.records import Record
+
+TIMEOUT_MS = 10_000
+CURES = {
+    0: "Check that url starts with http:// or https:// as the server does, and check ca_file",
+    401: "Check the token, or the user name and password",
+    403: "Give this login the right to write to the bucket",
+    404: "Create the bucket (the database, on InfluxDB 1), and check org and url",
+}
+
+
+class InfluxSink:
+    name = "influx"
+    batch = 2000
+    linger = 0.25
+
+    def __init__(self, server: Influx) -> None:
+        self._server = server
+        self._client: InfluxDBClient | None = None
+
+    def connect(self) -> None:
+        server = self._server
+        self._headers = {"Content-Type": "text/plain; charset=utf-8"}
+        if token := server.token():
+            self._headers["Authorization"] = f"Token {token}"
+        elif server.username:
+            login = f"{server.username}:{server.password() or ''}"
+            encoded = urllib3.make_headers(basic_auth=login.encode().decode("latin-1"))
+            self._headers["Authorization"] = encoded["authorization"]
+        files = {"ssl_ca_cert": server.ca_file, "cert_file": server.cert_file}
+        files["cert_key_file"] = server.key_file
+        options = {name: str(path) for name, path in files.items() if path}
+        self._client = InfluxDBClient(server.url, timeout=TIMEOUT_MS, **options)
+        organisation = [("org", server.org)] if server.org else []
+        self._routes = [
+            ("/api/v2/write", [("bucket", server.bucket), *organisation]),
+            ("/write", [("db", server.bucket)]),  # all that versions before 1.8 have
+        ]
+        with suppress(RefusedError):  # some versions object to no lines, once past the login
+            self._post(b"\n")
+
+    def write(self, records: Sequence[Record]) -> dict[int, str]:
+        if records:
+            self._post("\n".join(map(line, records)).encode())
+        return {}
+
+    def _post(self, lines: bytes) -> None:
+        assert self._client
+        url, (path, query) = self._server.url, self._routes[0]
+        try:
+            _, status, _ = self._client.api_client.call_api(
+                path,
+                "POST",
+                query_params=[*query, ("precision", "ns")],
+                header_params=dict(self._headers),
+                body=lines,
+            )
+        except ApiException as error:
+            if error.status == 404 and len(self._routes) > 1:
+                del self._routes[0]
+                return self._post(lines)
+            raise _meaning(url, error) from None
+        except urllib3.exceptions.HTTPError as error:
+            cause = error.__context__ or error
+            raise UnavailableError(f"cannot reach {url}: {cause}. {RUNNING}") from None
+        if status != 204:  # a login page, say, which has stored nothing
+            raise UnavailableError(f"{url} answered {status}, not as InfluxDB does. Check url")
+        return None
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+            self._client = None
+
+
+def _meaning(url: str, error: ApiException) -> Exception:
+    if error.status in (400, 413, 422):
+        return RefusedError(f"{error.status} {error.message}"[:300])
+    wait = str(error.retry_after or "")
+    cure = CURES.get(error.status, "The records are kept, and will be sent again")
+    return UnavailableError(
+        f"{url} answered {error.status or 'with'} {' '.join(str(error.reason).split())}. {cure}",
+        retry_after=min(int(wait), 3600) if wait.isdecimal() else 0,
+    )

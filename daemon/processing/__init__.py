@@ -1,0 +1,1 @@
+"""Turns a spectrum into results, for the daemon, replay and the probe alike."""

@@ -1,1 +1,0 @@
-"""Servers that receive the journal's records."""
