@@ -23,7 +23,7 @@ from pydantic import (
 from sklearn.base import is_classifier, is_regressor
 
 from specvigil.analysis.estimators import CLASSIFIERS, PRETREATMENTS, REGRESSORS
-from specvigil.analysis.fitting.fitting import GIVEN
+from specvigil.analysis.fitting.fitting import SET_BY_TRAINING
 from specvigil.analysis.fitting.splits import Split
 from specvigil.analysis.recipes import recipe_text
 from specvigil.analysis.selection.registry import STEPS as SELECTORS
@@ -47,7 +47,7 @@ def _estimator(entry: Any, models: Makers) -> Any:
         )
     maker = makers[name]
     cls: Any = maker.func if isinstance(maker, partial) else maker
-    known = [each for each in inspect.signature(cls).parameters if each not in GIVEN]
+    known = [each for each in inspect.signature(cls).parameters if each not in SET_BY_TRAINING]
     hints = get_type_hints(cls.__init__, include_extras=True)
     parameters = {}
     for key, value in entry.items():
@@ -78,7 +78,7 @@ def in_words(estimators: Sequence[Any]) -> str:
         settings = ", ".join(
             f"{key} {value}"
             for key, parameter in inspect.signature(type(estimator)).parameters.items()
-            if key not in (*GIVEN, *NESTED)
+            if key not in (*SET_BY_TRAINING, *NESTED)
             and not np.array_equal(value := getattr(estimator, key), parameter.default)
         )
         name = step_name(type(estimator))

@@ -16,7 +16,7 @@ from sklearn.svm import SVC
 from benchmarks.accuracy import both, metrics, split
 from benchmarks.common import DATA, GASES, load, show
 from specvigil.analysis.estimators import MLR, PLS, SNV, SVR, Autoscale, DropOpaque
-from specvigil.analysis.fitting.fitting import Stage
+from specvigil.analysis.fitting.fitting import TrainingRows
 from specvigil.analysis.fitting.metrics import rmse
 from specvigil.analysis.fitting.parallel import run_all
 from specvigil.analysis.fuzzy_svr import FuzzySVR
@@ -36,7 +36,7 @@ PENG = [
 
 def fit(chain, table, X, y, seed=0):
     """A chain fitted once: these figures are on test rows, and need no cross-validation."""
-    return Stage(X, Variables.of(table.x), table.unit, table.signal, seed).through(chain, y)
+    return TrainingRows(X, Variables.of(table.x), table.unit, table.signal, seed).through(chain, y)
 
 
 def stages():

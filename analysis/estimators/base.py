@@ -113,7 +113,7 @@ def centred_line(X: Floats, y: Floats, weights: Floats) -> Linear:
     return Linear(column, y.mean() - X.mean(axis=0) @ column)
 
 
-def evenly(rows: int, most: int) -> Indices:
+def evenly_spaced(rows: int, most: int) -> Indices:
     return np.linspace(0, rows - 1, min(rows, most)).astype(np.intp)
 
 
@@ -131,17 +131,6 @@ def tuning_folds(
 def typical_gamma(X: Floats) -> float:
     """One over the mean squared distance between rows."""
     return 1 / (2 * float(X.var(axis=0).sum()) or 1.0)
-
-
-def principal(X: Floats) -> tuple[Floats, Floats, Floats]:
-    """The singular value decomposition, from the smaller Gram matrix, less what rounding hides."""
-    tall = X.shape[0] > X.shape[1]
-    wide = X.T if tall else X
-    squares, vectors = np.linalg.eigh(wide @ wide.T)
-    kept = np.flatnonzero(squares > max(1e-14 * squares[-1], 0))[::-1]
-    sizes, left = np.sqrt(squares[kept]), vectors[:, kept]
-    right = left.T @ wide / sizes[:, None]
-    return (right.T, sizes, left.T) if tall else (left, sizes, right)
 
 
 def log_loss(scores: Floats, y: Indices, balanced: bool = True) -> tuple[float, float]:

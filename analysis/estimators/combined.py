@@ -22,7 +22,7 @@ from specvigil.analysis.estimators.base import (
 )
 from specvigil.analysis.estimators.discriminant import PLSLDASVM
 from specvigil.analysis.estimators.pls import PLS
-from specvigil.analysis.fitting.fitting import Stage, class_scores
+from specvigil.analysis.fitting.fitting import TrainingRows, class_scores
 from specvigil.analysis.fitting.metrics import rmse
 from specvigil.analysis.fitting.splits import folds_of
 from specvigil.analysis.steps import Blend, Indices, Step, Variables, run
@@ -34,9 +34,11 @@ Estimators = Sequence[Any]
 ROUNDS = 12  # so a member's weight is a number of twelfths
 
 
-def first_stage(estimator: Any, X: Floats) -> Stage:
+def first_stage(estimator: Any, X: Floats) -> TrainingRows:
     axis = np.arange(X.shape[1], dtype=float) if estimator.axis is None else estimator.axis
-    return Stage(X, Variables.of(axis), estimator.unit, estimator.signal, estimator.random_state)
+    return TrainingRows(
+        X, Variables.of(axis), estimator.unit, estimator.signal, estimator.random_state
+    )
 
 
 @dataclass(eq=False, repr=False)
@@ -70,7 +72,7 @@ class _Best:
         return [Blend(tuple(stage.steps for stage in stages), tuple(weights))]
 
     def _chosen(
-        self, pairs: Sequence[Estimators], start: Stage, y: Any, groups: Groups, classes: int
+        self, pairs: Sequence[Estimators], start: TrainingRows, y: Any, groups: Groups, classes: int
     ) -> list[tuple[Estimators, float, float]]:
         """Each member's estimators and share, and the gain that makes its class scores log odds."""
         strata = y if classes else None
@@ -89,7 +91,10 @@ class _Best:
 
 
 def _each(
-    pairs: Sequence[Estimators], start: Stage, y: Any, work: Callable[[Stage, Estimators], T]
+    pairs: Sequence[Estimators],
+    start: TrainingRows,
+    y: Any,
+    work: Callable[[TrainingRows, Estimators], T],
 ) -> list[tuple[Estimators, T]]:
     """`work` on each pair that suits these spectra, and is not an earlier one over again.
 
@@ -113,7 +118,7 @@ def _each(
 
 
 def _held_out(
-    stage: Stage, chain: Estimators, y: Any, groups: Groups, folds: Indices, classes: int
+    stage: TrainingRows, chain: Estimators, y: Any, groups: Groups, folds: Indices, classes: int
 ) -> Floats:
     if hasattr(chain[0], "held_out"):
         outputs: Floats = clone(chain[0]).held_out(stage.rows, y, folds)

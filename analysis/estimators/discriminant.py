@@ -11,12 +11,12 @@ from specvigil.analysis.estimators.base import (
     Groups,
     Positive,
     log_loss,
-    principal,
     tuning_folds,
     typical_gamma,
 )
 from specvigil.analysis.estimators.svm import SVC
 from specvigil.analysis.fitting.fitting import class_scores
+from specvigil.analysis.fitting.pca import principal_components
 from specvigil.analysis.fitting.splits import folds_of
 from specvigil.analysis.steps import Indices, Kernel, Linear, Step
 from specvigil.spectra.spectrum import Floats
@@ -95,7 +95,7 @@ class PLSLDASVM(Classifier):
 
 def _narrowed(X: Floats) -> tuple[Floats, Floats]:
     """The centred rows in as few columns as hold them, where PLS is quicker, and the way back."""
-    scores, sizes, directions = principal(X - X.mean(axis=0))
+    scores, sizes, directions = principal_components(X - X.mean(axis=0))
     if not len(sizes):
         raise ValueError("every row is the same")
     return scores * sizes, directions

@@ -7,10 +7,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from specvigil.analysis.estimators.base import Count, Groups, Regressor, centred_line, principal
+from specvigil.analysis.estimators.base import Count, Groups, Regressor, centred_line
 from specvigil.analysis.estimators.combined import Estimators, first_stage
 from specvigil.analysis.estimators.pls import PLS
 from specvigil.analysis.estimators.pretreatments import NoiseScale
+from specvigil.analysis.fitting.pca import principal_components
 from specvigil.analysis.steps import Bands, Indices, Step, run
 from specvigil.spectra.spectrum import Floats
 
@@ -57,7 +58,9 @@ class Distil(Regressor):
         ranges = band_ranges(X, self.widths, self.axis)
         if not len(ranges):
             raise ValueError(f"no band of these widths varies among the {X.shape[1]} feature(s)")
-        scores = principal(NoiseScale().fit_transform(X))[0][:, : min(COMPONENTS, len(X) // 2)]
+        scores = principal_components(NoiseScale().fit_transform(X))[0][
+            :, : min(COMPONENTS, len(X) // 2)
+        ]
         centred = X - X.mean(axis=0)
         loadings = scores.T @ centred
         noise = np.sum((centred - scores @ loadings) ** 2, axis=0) / (1 - len(loadings) / len(X))

@@ -9,12 +9,12 @@ from specvigil.analysis.estimators.base import (
     Groups,
     Positive,
     Regressor,
-    evenly,
+    evenly_spaced,
     tuning_folds,
     typical_gamma,
 )
 from specvigil.analysis.steps import Indices, Kernel, Linear, Step
-from specvigil.analysis.steps.predictors import Shape, bell
+from specvigil.analysis.steps.predictors import Shape, similarity
 from specvigil.spectra.spectrum import Floats
 
 WIDTHS = (1 / 256, 1 / 32, 1 / 4, 1.0, 3.0)  # gamma, times the mean squared distance between rows
@@ -43,7 +43,7 @@ class KernelRidge(Regressor):
         penalties = np.array([self.alpha]) if self.alpha else PENALTIES
         tried = []
         for gamma in [self.gamma] if self.gamma else np.multiply(WIDTHS, typical_gamma(X)):
-            sizes, vectors = np.linalg.eigh(bell(gamma * distances, self.shape) + 1)
+            sizes, vectors = np.linalg.eigh(similarity(gamma * distances, self.shape) + 1)
             inverses = 1 / (sizes.clip(0) + penalties[:, None])
             weights = inverses * ((y - y.mean()) @ vectors) @ vectors.T
             errors = np.empty_like(weights)
@@ -57,7 +57,7 @@ class KernelRidge(Regressor):
     def _steps(self, X: Floats, y: Floats, groups: Groups) -> Sequence[Step]:
         rows, folds = tuning_folds(len(y), 10, self.random_state, groups)
         self.gamma_, self.alpha_, _ = self._tune(X[rows], y[rows], folds)
-        kernel = Kernel(X[evenly(len(y), MOST_CENTRES)], self.gamma_, self.shape)
+        kernel = Kernel(X[evenly_spaced(len(y), MOST_CENTRES)], self.gamma_, self.shape)
         if len(y) <= MOST_CENTRES:
             weights = np.linalg.solve(kernel(X) + 1 + self.alpha_ * np.eye(len(y)), y - y.mean())
         else:  # Nyström: all rows are fitted, in the space that the centres span

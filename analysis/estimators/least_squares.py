@@ -10,9 +10,9 @@ from specvigil.analysis.estimators.base import (
     Groups,
     Regressor,
     centred_line,
-    principal,
     spread,
 )
+from specvigil.analysis.fitting.pca import principal_components
 from specvigil.analysis.fitting.splits import fold_numbers, folds_of
 from specvigil.analysis.steps import Indices, Step, Take
 from specvigil.spectra.spectrum import Floats
@@ -38,7 +38,7 @@ class PCR(Regressor):
     random_state: int | None = 0
 
     def _steps(self, X: Floats, y: Floats, groups: Groups) -> Sequence[Step]:
-        scores, sizes, directions = principal(X - X.mean(axis=0))
+        scores, sizes, directions = principal_components(X - X.mean(axis=0))
         count = min(self.components or min(self.most, len(y) // 2), len(sizes))
         scores, shares = scores[:, :count], np.ones(count)
         if count and not self.components:
@@ -81,7 +81,7 @@ class IntervalRidge(Regressor):
 
 
 def _by_evidence(X: Floats, y: Floats, interval: Indices, rounds: int) -> Floats:
-    scores, sizes, _ = principal(X)
+    scores, sizes, _ = principal_components(X)
     weights, rows = np.zeros(X.shape[1]), len(y)
     if not len(sizes) or not y.any():
         return weights

@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from specvigil.analysis import steps
-from specvigil.analysis.estimators.base import Count, Positive, Pretreatment, principal, spread
+from specvigil.analysis.estimators.base import Count, Positive, Pretreatment, spread
+from specvigil.analysis.fitting.pca import principal_components
 from specvigil.analysis.steps import Step
 from specvigil.analysis.steps.peaks import Feature
 from specvigil.analysis.steps.scatter import Norm
@@ -220,7 +221,7 @@ class NoiseScale(Pretreatment):
 
     def _steps(self, X: Floats) -> Sequence[Step]:
         centred = X - X.mean(axis=0)
-        scores, sizes, directions = principal(centred)
+        scores, sizes, directions = principal_components(centred)
         # Gavish and Donoho's (2014) threshold for the singular values of noise of unknown size.
         shape = min(X.shape) / max(X.shape)
         threshold = np.polyval([0.56, -0.95, 1.82, 1.43], shape)

@@ -14,14 +14,14 @@ from specvigil.analysis.estimators.base import (
     Groups,
     Positive,
     Regressor,
-    evenly,
+    evenly_spaced,
     log_loss,
-    principal,
     spread,
     tuning_folds,
     typical_gamma,
 )
-from specvigil.analysis.steps import Duels, Indices, Kernel, Linear, Step, run
+from specvigil.analysis.fitting.pca import principal_components
+from specvigil.analysis.steps import Indices, Kernel, Linear, Step, WorstMargins, run
 from specvigil.spectra.spectrum import Floats
 
 WIDTHS = (1 / 64, 1 / 16, 1 / 4, 1.0, 4.0)  # gamma, times the mean squared distance between rows
@@ -62,7 +62,9 @@ def _fit_machine(machine: Any, X: Floats, y: Any, gamma: float, weights: Floats)
     else:  # libsvm's own kernel is slow on long rows, and a few components hold their distances
         if X.shape[1] > COMPONENTS:
             centre = X.mean(axis=0)
-            loadings = principal(X[evenly(len(X), 2000)] - centre)[2][:COMPONENTS].T.copy()
+            loadings = principal_components(X[evenly_spaced(len(X), 2000)] - centre)[2][
+                :COMPONENTS
+            ].T.copy()
             steps.append(Linear(loadings, -centre @ loadings))
         machine.set_params(gamma=gamma).fit(X := run(steps, X), y, weights)
     return [*steps, Kernel(X[machine.support_], gamma)]
@@ -150,7 +152,7 @@ class SVC(Classifier):
             (
                 gamma,
                 C,
-                Duels(classes)(margins.clip(-10, 10)),
+                WorstMargins(classes)(margins.clip(-10, 10)),
             )  # unbounded where a fold lacks a class
             for gamma, C, margins in _trials(X, folds, self.gamma, self.C, problems, 0.0)
         )
@@ -164,7 +166,7 @@ class SVC(Classifier):
             self.gamma_, self.C_, _ = self._tune(X[rows], codes, folds)
         machine = svm.SVC(C=self.C_)
         kernel = _fit_machine(machine, X, y, self.gamma_, self._weights(y))
-        return [*kernel, _margins(machine, y), Duels(len(self.classes_))]
+        return [*kernel, _margins(machine, y), WorstMargins(len(self.classes_))]
 
 
 def _margins(machine: Any, y: Indices) -> Linear:

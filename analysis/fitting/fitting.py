@@ -13,7 +13,7 @@ from specvigil.analysis.steps import OnChannels, Step, Take, Variables, run, tra
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
 
-GIVEN = ("axis", "unit", "signal", "random_state")  # the parameters that training sets
+SET_BY_TRAINING = ("axis", "unit", "signal", "random_state")  # the parameters that training sets
 
 
 class UnusableRow(InputError):
@@ -37,7 +37,7 @@ class UnfitStep(InputError):
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class TrainingRows:
     """Training rows after the steps so far."""
 
     rows: Floats
@@ -50,20 +50,28 @@ class Stage:
 
     def through(
         self, estimators: Sequence[Any], y: NDArray[Any], groups: NDArray[Any] | None = None
-    ) -> "Stage":
+    ) -> "TrainingRows":
         stage = self
         for estimator in estimators:
             stage = stage._next(clone(estimator), y, groups)
         return stage
 
-    def _next(self, estimator: Any, y: NDArray[Any], groups: NDArray[Any] | None) -> "Stage":
+    def through_each(
+        self, estimators: Sequence[Any], Y: Floats, groups: NDArray[Any] | None = None
+    ) -> list["TrainingRows"]:
+        """Fit the estimators for each column of `Y`, sharing what work the targets can share."""
+        return [self.through(estimators, y, groups) for y in Y.T]
+
+    def _next(self, estimator: Any, y: NDArray[Any], groups: NDArray[Any] | None) -> "TrainingRows":
         axis = self.variables.positions
         width = len(axis)
         if getattr(estimator, "spectral", False):
             width = int(np.isfinite(axis).sum())
             if not width:
                 return self
-        given = dict(zip(GIVEN, (axis[:width], self.unit, self.signal, self.seed), strict=True))
+        given = dict(
+            zip(SET_BY_TRAINING, (axis[:width], self.unit, self.signal, self.seed), strict=True)
+        )
         own = estimator.get_params(deep=False)
         estimator.set_params(**{name: value for name, value in given.items() if name in own})
         options = {"groups": groups} if has_fit_parameter(estimator, "groups") else {}

@@ -6,7 +6,7 @@ from specvigil.analysis.steps.linear import Bands, Filter, Interpolate, Linear, 
 from specvigil.analysis.steps.nested import Blend, OnChannels
 from specvigil.analysis.steps.peaks import Peaks
 from specvigil.analysis.steps.piecewise import Piecewise
-from specvigil.analysis.steps.predictors import Activation, Duels, Kernel, Tree
+from specvigil.analysis.steps.predictors import Activation, Kernel, Tree, WorstMargins
 from specvigil.analysis.steps.scatter import MSC, SNV, Absorbance, Normalise
 from specvigil.analysis.steps.step import Indices, Step, Variables, run, trace
 
@@ -18,7 +18,6 @@ __all__ = [
     "AsymmetricBaseline",
     "Bands",
     "Blend",
-    "Duels",
     "Filter",
     "Indices",
     "Interpolate",
@@ -35,6 +34,7 @@ __all__ = [
     "Take",
     "Tree",
     "Variables",
+    "WorstMargins",
     "folded",
     "run",
     "trace",

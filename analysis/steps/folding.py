@@ -55,7 +55,7 @@ def _merged(steps: Sequence[Step], width: int) -> Steps:
             and after.weights.shape[1] <= after.weights.shape[0]
         ):
             offset = after(step(np.zeros((1, width))))[0]
-            backwards[-1] = Linear(step.pull(after.weights, width), offset)
+            backwards[-1] = Linear(step.input_weights(after.weights, width), offset)
         else:
             backwards.append(step)
     return tuple(reversed(backwards))

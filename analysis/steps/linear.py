@@ -15,7 +15,7 @@ BLOCK = 16  # outputs of a filter for each row of a matrix product
 
 class LinearStep(Step):
     @abstractmethod
-    def pull(self, weights: Floats, width: int) -> Floats:
+    def input_weights(self, weights: Floats, width: int) -> Floats:
         """The weights on its `width` inputs that act as `weights` do on its outputs."""
 
 
@@ -31,7 +31,7 @@ class Linear(LinearStep):
         out += self.offset
         return out
 
-    def pull(self, weights: Floats, width: int) -> Floats:
+    def input_weights(self, weights: Floats, width: int) -> Floats:
         return self.weights @ weights
 
 
@@ -44,7 +44,7 @@ class Scale(LinearStep):
     def __call__(self, rows: Floats) -> Floats:
         return (rows - self.origin) / self.spread
 
-    def pull(self, weights: Floats, width: int) -> Floats:
+    def input_weights(self, weights: Floats, width: int) -> Floats:
         return weights / self.spread[:, None]
 
 
@@ -56,10 +56,10 @@ class Take(LinearStep):
     def __call__(self, rows: Floats) -> Floats:
         return rows.take(self.columns, axis=1)
 
-    def pull(self, weights: Floats, width: int) -> Floats:
-        pulled = np.zeros((width, weights.shape[1]))
-        np.add.at(pulled, self.columns, weights)
-        return pulled
+    def input_weights(self, weights: Floats, width: int) -> Floats:
+        inputs = np.zeros((width, weights.shape[1]))
+        np.add.at(inputs, self.columns, weights)
+        return inputs
 
     def variables(self, before: Variables) -> Variables:
         return before[self.columns]
@@ -83,9 +83,9 @@ class Bands(LinearStep):
         members, firsts, sizes = self._members
         return np.add.reduceat(members(rows), firsts, axis=1) / sizes
 
-    def pull(self, weights: Floats, width: int) -> Floats:
+    def input_weights(self, weights: Floats, width: int) -> Floats:
         members, _, sizes = self._members
-        return members.pull(np.repeat(weights / sizes[:, None], sizes, axis=0), width)
+        return members.input_weights(np.repeat(weights / sizes[:, None], sizes, axis=0), width)
 
     def variables(self, before: Variables) -> Variables:
         names = np.where(self.stops - self.starts == 1, before.names[self.starts], "")
@@ -113,9 +113,11 @@ class Interpolate(LinearStep):
         left = rows.take(self.left, axis=1)
         return left + (rows.take(self.right, axis=1) - left) * self.share
 
-    def pull(self, weights: Floats, width: int) -> Floats:
+    def input_weights(self, weights: Floats, width: int) -> Floats:
         right = weights * self.share[:, None]
-        return Take(self.left).pull(weights - right, width) + Take(self.right).pull(right, width)
+        return Take(self.left).input_weights(weights - right, width) + Take(
+            self.right
+        ).input_weights(right, width)
 
     def variables(self, before: Variables) -> Variables:
         return Variables(before.low[self.left], before.high[self.right], before.names[self.left])
@@ -137,7 +139,9 @@ class Filter(LinearStep):
         window = len(self.taps)
         half = window // 2
         # The whole filter, as a matrix, for the shortest spectra.
-        whole = [self.pull(np.eye(width), width) for width in range(window, window + BLOCK)]
+        whole = [
+            self.input_weights(np.eye(width), width) for width in range(window, window + BLOCK)
+        ]
         return (
             whole[0][:, :half].copy(),
             whole[-1][:, half:-half].copy(),
@@ -155,14 +159,14 @@ class Filter(LinearStep):
         start, end = rows[:, : len(head)].dot(head), rows[:, count * BLOCK :].dot(tails[left])
         return np.concatenate((start, middle, end), axis=1)
 
-    def pull(self, weights: Floats, width: int) -> Floats:
+    def input_weights(self, weights: Floats, width: int) -> Floats:
         window = len(self.taps)
         half = window // 2
         inner = [np.convolve(column, self.taps[:, half]) for column in weights[half:-half].T]
-        pulled = np.stack(inner, axis=1)
-        pulled[:window] += self.taps[:, :half] @ weights[:half]
-        pulled[-window:] += self.taps[:, -half:] @ weights[-half:]
-        return pulled
+        inputs = np.stack(inner, axis=1)
+        inputs[:window] += self.taps[:, :half] @ weights[:half]
+        inputs[-window:] += self.taps[:, -half:] @ weights[-half:]
+        return inputs
 
 
 @stored("remove")
@@ -176,5 +180,5 @@ class Remove(LinearStep):
     def __call__(self, rows: Floats) -> Floats:
         return rows - rows @ self.gauges @ self.shapes
 
-    def pull(self, weights: Floats, width: int) -> Floats:
+    def input_weights(self, weights: Floats, width: int) -> Floats:
         return weights - self.gauges @ (self.shapes @ weights)

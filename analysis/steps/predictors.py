@@ -38,10 +38,10 @@ class Kernel(Step):
         return distances
 
     def __call__(self, rows: Floats) -> Floats:
-        return bell(self.gamma * self.distances(rows), self.shape)
+        return similarity(self.gamma * self.distances(rows), self.shape)
 
 
-def bell(squares: Floats, shape: Shape) -> Floats:
+def similarity(squares: Floats, shape: Shape) -> Floats:
     if shape == "gaussian":
         return np.exp(-squares)
     distances: Floats = 2 * np.sqrt(np.abs(squares))
@@ -50,7 +50,7 @@ def bell(squares: Floats, shape: Shape) -> Floats:
 
 @stored("duels")
 @dataclass(frozen=True, eq=False)
-class Duels(Step):
+class WorstMargins(Step):
     """From the margins of the class pairs (0, 1), (0, 2) ... (1, 2) ... to each class's worst."""
 
     classes: int

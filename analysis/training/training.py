@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from specvigil.analysis.fitting.fitting import Stage, UnfitStep, UnusableRow, class_scores
+from specvigil.analysis.fitting.fitting import TrainingRows, UnfitStep, UnusableRow, class_scores
 from specvigil.analysis.fitting.metrics import score
 from specvigil.analysis.fitting.parallel import Progress, one_thread, run_all
 from specvigil.analysis.fitting.splits import Fold
@@ -137,7 +137,7 @@ def _fit(
 
     estimators = [*recipe.steps, *(recipe.classification if classes else recipe.regression)]
     groups = samples.groups[rows]
-    start = Stage(samples.rows[rows], samples.variables, samples.unit, samples.signal, seed)
+    start = TrainingRows(samples.rows[rows], samples.variables, samples.unit, samples.signal, seed)
     try:
         stage = start.through(
             estimators,

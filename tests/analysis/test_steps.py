@@ -8,7 +8,7 @@ from scipy.spatial import ConvexHull
 
 from specvigil.analysis import estimators as e
 from specvigil.analysis import steps
-from specvigil.analysis.fitting.fitting import Stage
+from specvigil.analysis.fitting.fitting import TrainingRows
 from specvigil.analysis.steps import Variables, folded, run, trace
 
 AXIS = np.linspace(1000, 1600, 301)
@@ -115,7 +115,7 @@ MODELS = [
 def test_the_folded_form_equals_the_steps(pretreatments, model, readings):
     variables = Variables.of(AXIS, ["pressure"] if readings else [])
     rows, new = noise(0, 12, len(variables)), noise(1, 4, len(variables))
-    start = Stage(rows, variables)
+    start = TrainingRows(rows, variables)
     chains = [start.through([*pretreatments, model], y).steps for y in noise(2, 2, 12)]
     found = folded(chains, len(variables))
     assert sorted(number for _, numbers in found for number in numbers) == [0, 1]
@@ -125,7 +125,7 @@ def test_the_folded_form_equals_the_steps(pretreatments, model, readings):
 
 
 def test_linear_models_of_several_targets_fold_into_one_matrix():
-    start = Stage(noise(0, 12, 301), Variables.of(AXIS))
+    start = TrainingRows(noise(0, 12, 301), Variables.of(AXIS))
     recipe = [e.SavitzkyGolay(derivative=1), e.Autoscale(), MODELS[3]]
     [([step], _)] = folded([start.through(recipe, y).steps for y in noise(1, 3, 12)], 301)
     assert step.weights.shape == (301, 3)
