@@ -1,5 +1,6 @@
 """A balance that speaks Mettler's MT-SICS or Sartorius's SBI. It is never zeroed or tared."""
 
+import math
 import re
 from typing import Literal
 
@@ -7,9 +8,11 @@ from pydantic import Field
 
 from specvigil.drivers.driver import Driver, InstrumentError, SampleError
 from specvigil.drivers.serial_line import SerialLine, SerialSettings
+from specvigil.spectra.jumps import StepFilter
 from specvigil.spectra.spectrum import Spectrum
 
 GRAMS = {"g": 1, "kg": 1e3, "mg": 1e-3, "ug": 1e-6, "ct": 0.2, "lb": 453.59237, "oz": 28.349523125}
+UNITS = {"mass_g": "g", "water_pct": "%"}
 LONGEST_LINE = 80
 SICS_WEIGHT = re.compile(r"S ([SD]) +(-?\d+(?:\.\d+)?) (\S+)")
 # Fixed columns, so that the tail of a line can never pass for a whole one.
@@ -37,6 +40,7 @@ class BalanceSettings(SerialSettings):
     parity: Literal["none", "even", "odd"] | None = None
     handshake: Literal["none", "hardware", "software"] | None = None
     dry_mass_g: float | None = Field(None, gt=0)
+    max_step: float | None = Field(None, gt=0)  # grams
 
 
 class Balance(Driver[BalanceSettings]):
@@ -48,6 +52,14 @@ class Balance(Driver[BalanceSettings]):
     def readings(cls, settings: BalanceSettings) -> list[str]:
         return ["mass_g", "water_pct"] if settings.dry_mass_g else ["mass_g"]
 
+    @classmethod
+    def units(cls, settings: BalanceSettings) -> dict[str, str]:
+        return {name: UNITS[name] for name in cls.readings(settings)}
+
+    @classmethod
+    def names_samples(cls, settings: BalanceSettings) -> bool:
+        return False
+
     @property
     def deadline(self) -> float:
         return 30 + 10 * self.settings.timeout
@@ -57,6 +69,7 @@ class Balance(Driver[BalanceSettings]):
         sbi = settings.protocol == "sbi"
         handshake = settings.handshake or ("hardware" if sbi else "none")
         self._sbi_unit = ""
+        self._filter = StepFilter(settings.max_step or math.inf)
         self._line = SerialLine(
             settings,
             settings.baud or (1200 if sbi else 9600),
@@ -78,7 +91,7 @@ class Balance(Driver[BalanceSettings]):
         value, unit, moving = self._sbi() if self.settings.protocol == "sbi" else self._sics()
         if unit not in GRAMS:
             raise SampleError(f"the balance weighs in {unit!r}. Set it to grams")
-        readings = {"mass_g": value * GRAMS[unit]}
+        readings = {"mass_g": self._filter(value * GRAMS[unit])}
         doubts = ["the weight is not stable"] if moving else []
         if dry := self.settings.dry_mass_g:
             readings["water_pct"] = 100 * (readings["mass_g"] - dry) / dry
@@ -87,7 +100,9 @@ class Balance(Driver[BalanceSettings]):
                     f"the balance reads {readings['mass_g']:g} g, less than the dry mass. "
                     "Check the specimen, the tare and `dry_mass_g`"
                 )
-        return Spectrum(readings=readings, doubts=tuple(doubts))
+        held = self._filter.doubt("mass_g")
+        reading_doubts = dict.fromkeys(readings, held) if held else {}
+        return Spectrum(readings=readings, doubts=tuple(doubts), reading_doubts=reading_doubts)
 
     def close(self) -> None:
         if self._line:

@@ -29,6 +29,7 @@ class Driver(ABC, Generic[S]):
     schema: ClassVar[type[Settings]] = Settings  # the driver's own keys under [[instrument]]
     drains: ClassVar[bool] = False  # a folder: at each poll, acquire until nothing is waiting
     takes: ClassVar[tuple[ReferenceKind, ...]] = ()  # what `measure_reference` can measure
+    repeats: ClassVar[bool] = False  # identical spectra are on purpose, and not a frozen detector
 
     def __init__(self, settings: S, bookmarks: Mapping[str, str] | None = None) -> None:
         self.settings = settings
@@ -40,6 +41,16 @@ class Driver(ABC, Generic[S]):
     def readings(cls, settings: S) -> Collection[str]:
         """The names of the readings that it gives, if they are known beforehand."""
         return ()
+
+    @classmethod
+    def units(cls, settings: S) -> Mapping[str, str]:
+        """The unit of each reading that has one, by the reading's name."""
+        return {}
+
+    @classmethod
+    def names_samples(cls, settings: S) -> bool:
+        """Whether its spectra can have an `id` or a `point`, which `points` needs."""
+        return True
 
     @property
     def deadline(self) -> float:

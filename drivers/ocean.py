@@ -49,6 +49,10 @@ class Ocean(Driver[S]):
     _linearity: Floats | None = None
     _uncorrectable = False
 
+    @classmethod
+    def names_samples(cls, settings: S) -> bool:
+        return False
+
     @abstractmethod
     def _connect(self) -> Detector: ...
 

@@ -65,6 +65,10 @@ class Opus(Driver[OpusSettings]):
     _warned = False
     _x = NO_CHANNELS
 
+    @classmethod
+    def names_samples(cls, settings: OpusSettings) -> bool:
+        return False
+
     @property
     def deadline(self) -> float:
         return self.settings.measure_timeout + 8 * self.settings.timeout

@@ -52,6 +52,7 @@ def _recording(file: Path) -> _Recording:
 
 class Replay(Driver[ReplaySettings]):
     schema = ReplaySettings
+    repeats = True
     _played = 0  # kept over a reopening, so that nothing plays twice
 
     @property

@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import orjson
 from paho.mqtt.client import MQTTMessage
@@ -21,6 +21,7 @@ MAX_MESSAGE = 65_536  # bytes
 class Sensor(Settings):
     topic: Annotated[str, Field(pattern=r"^[^+#\x00-\x1f]+$", max_length=1000)]
     key: str | None = None  # within a JSON object
+    unit: Annotated[str, Field(min_length=1)] | None = None
     max_age: Annotated[float, Field(gt=0)] = 60
     max_step: Annotated[float, Field(gt=0)] | None = None
     words: bool = False  # a qualitative factor, for a model to code
@@ -31,6 +32,12 @@ class SensorsSettings(Settings):
     sensors: Annotated[dict[str, Sensor], Field(min_length=1)]
 
 
+class _Received(NamedTuple):
+    value: float | str
+    doubt: str | None
+    expires: float  # on the monotonic clock
+
+
 class Sensors(Driver[SensorsSettings]):
     schema = SensorsSettings
     _subscription: Subscription | None = None
@@ -39,9 +46,17 @@ class Sensors(Driver[SensorsSettings]):
     def readings(cls, settings: SensorsSettings) -> list[str]:
         return list(settings.sensors)
 
+    @classmethod
+    def units(cls, settings: SensorsSettings) -> dict[str, str]:
+        return {name: sensor.unit for name, sensor in settings.sensors.items() if sensor.unit}
+
+    @classmethod
+    def names_samples(cls, settings: SensorsSettings) -> bool:
+        return False
+
     def open(self) -> str:
         sensors = self.settings.sensors
-        self._latest: dict[str, tuple[float, float | str]] = {}
+        self._latest: dict[str, _Received] = {}
         self._problems: dict[str, str] = {}
         self._filters = {name: StepFilter(s.max_step) for name, s in sensors.items() if s.max_step}
         topics = {sensor.topic for sensor in sensors.values()}
@@ -60,20 +75,27 @@ class Sensors(Driver[SensorsSettings]):
                 self._latest.pop(name, None)
                 self._problems[name] = f"{name}: no reading in {message.payload[:40]!r}"
                 continue
+            doubt = None
             if name in self._filters and isinstance(value, float):
                 value = self._filters[name](value)
+                doubt = self._filters[name].doubt(name)
             self._problems.pop(name, None)
-            self._latest[name] = (time.monotonic() + sensor.max_age, value)
+            self._latest[name] = _Received(value, doubt, time.monotonic() + sensor.max_age)
 
-    def _fresh(self) -> dict[str, float | str]:
+    def _fresh(self) -> dict[str, _Received]:
         latest = self._latest.copy()
-        return {name: value for name, (until, value) in latest.items() if time.monotonic() <= until}
+        return {name: last for name, last in latest.items() if time.monotonic() <= last.expires}
 
     def acquire(self) -> Spectrum | None:
         assert self._subscription
         self._subscription.check()
         fresh = self._fresh()
-        return Spectrum(readings=fresh) if fresh else None
+        if not fresh:
+            return None
+        return Spectrum(
+            readings={name: last.value for name, last in fresh.items()},
+            reading_doubts={name: last.doubt for name, last in fresh.items() if last.doubt},
+        )
 
     def advice(self) -> str | None:
         silent = sorted(self.settings.sensors.keys() - self._fresh().keys())

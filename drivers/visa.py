@@ -60,6 +60,10 @@ class Visa(Driver[VisaSettings]):
     _resource: MessageBasedResource | None = None
     _x = NO_CHANNELS
 
+    @classmethod
+    def names_samples(cls, settings: VisaSettings) -> bool:
+        return False
+
     @property
     def deadline(self) -> float:
         return self.settings.sweep_timeout + 20 * self.settings.timeout

@@ -20,3 +20,9 @@ class StepFilter:
         if self.level is None or not 0 < self.held < self.persist:
             self.level, self.held = value, 0
         return self.level
+
+    def doubt(self, name: str) -> str | None:
+        """Why the last value given for the reading `name` is doubtful, if it was a held one."""
+        if not self.held:
+            return None
+        return f"{name} jumped by more than {self.max_step:g}, and is held at {self.level:g}"

@@ -35,3 +35,4 @@ class Spectrum:
     doubts: tuple[str, ...] = ()  # in words; any of them makes a result uncertain
     exposure: str = ""  # the settings that a dark or reference spectrum must share with this one
     bookmark: tuple[str, str] | None = None  # see Driver.bookmarks
+    reading_doubts: Mapping[str, str] = field(default_factory=dict)  # each about one reading alone

@@ -105,3 +105,16 @@ def test_probing_names_the_port_the_baud_rate_or_the_other_program(tmp_path):
         fails("`baud`", baud=19200, timeout=0.2)
         with opened(balance):
             fails("another program")
+
+
+def test_a_mass_that_is_held_through_a_jump_is_doubted(balance):
+    with opened(balance, max_step=5) as driver:
+        assert driver.units(driver.settings) == {"mass_g": "g", "water_pct": "%"}
+        before = driver.acquire()
+        balance.mass_g = lambda: 990
+        first, second, third = (driver.acquire() for _ in range(3))
+    assert first.readings == second.readings == before.readings
+    assert set(first.reading_doubts) == set(second.reading_doubts) == {"mass_g", "water_pct"}
+    assert third.readings["mass_g"] == pytest.approx(990, abs=0.1)
+    assert not before.reading_doubts
+    assert not third.reading_doubts
