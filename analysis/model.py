@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specvigil.analysis.alignment import Alignment
+from specvigil.analysis.classes import natural_order
 from specvigil.analysis.inputs import Inputs, Readings
 from specvigil.analysis.model_file import INDEX, digest, pack, stored, unpack, zipped
 from specvigil.analysis.prediction import Prediction
@@ -21,6 +22,7 @@ from specvigil.analysis.verdict.outputs import Interval
 from specvigil.analysis.verdict.verdict import Verdict
 from specvigil.common.errors import InputError
 from specvigil.common.files import write_whole
+from specvigil.common.quantities import Quantity, Status
 from specvigil.spectra.spectrum import NO_CHANNELS, Floats, Spectrum
 
 OPAQUE = 6.0  # the absorbance given to a channel that passed no light and that no target reads
@@ -59,11 +61,14 @@ class Model:
     needs_dry: bool = False
     simulated: bool = False
     transfer: tuple[Step, ...] = ()  # from this instrument's spectra to the calibration's
+    units: dict[str, str] = field(default_factory=dict)  # of the targets that have one
     name: str = field(init=False, default="unsaved")
+    # The file as it was read: packing an older file afresh could change its version.
+    _members: dict[str, bytes] | None = field(init=False, default=None, repr=False)
 
     @cached_property
     def version(self) -> str:
-        return digest(pack(self)[INDEX])[:8]
+        return digest((self._members or pack(self))[INDEX])[:8]
 
     @property
     def targets(self) -> list[str]:
@@ -71,7 +76,19 @@ class Model:
 
     @property
     def classes(self) -> dict[str, list[str]]:
-        return {name: list(chain.classes) for name, chain in self.chains.items() if chain.classes}
+        """For each target that has classes, their names in natural order."""
+        return {each.name: list(each.classes) for each in self.quantities if each.classes}
+
+    @cached_property
+    def quantities(self) -> list[Quantity]:
+        """What each target is: its unit, and its classes or its calibrated range."""
+        quantities = []
+        for name, chain in self.chains.items():
+            check = self.verdict.targets[name]
+            span = (check.low, check.high) if isinstance(check, Interval) else None
+            classes = natural_order(chain.classes)
+            quantities.append(Quantity(name, self.units.get(name), classes, span))
+        return quantities
 
     @property
     def inputs(self) -> list[str]:
@@ -127,11 +144,31 @@ class Model:
             fast.append((steps, targets))
         return fast
 
-    @np.errstate(all="ignore")
     def predict(
         self, spectrum: Spectrum, *, dry: Spectrum | None = None, earlier: Sequence[Readings] = ()
     ) -> Prediction:
-        """`earlier` holds the readings of the rows before this one, oldest first."""
+        """Give the values of a spectrum, with the whole verdict on them.
+
+        `earlier` holds the readings of the rows before this one, oldest first.
+        """
+        prediction = self.estimate(spectrum, dry=dry, earlier=earlier)
+        self.check_amounts(prediction)
+        return prediction
+
+    def check_amounts(self, prediction: Prediction) -> None:
+        """Judge the final amounts, after any correction: impossible values, and their total."""
+        self.verdict.check_amounts(prediction)
+
+    def refusal(self, reasons: list[str]) -> Prediction:
+        """Give the prediction in which every target is `bad`."""
+        statuses: dict[str, Status] = dict.fromkeys(self.chains, "bad")
+        return Prediction("bad", list(reasons), statuses=statuses, units=dict(self.units))
+
+    @np.errstate(all="ignore")
+    def estimate(
+        self, spectrum: Spectrum, *, dry: Spectrum | None = None, earlier: Sequence[Readings] = ()
+    ) -> Prediction:
+        """Do all that `predict` does, except `check_amounts`."""
         measured = y = row = inputs = NO_CHANNELS
         doubts = spectrum.doubts
         try:
@@ -147,7 +184,7 @@ class Model:
                 inputs, held = self.readings.row(spectrum.readings, earlier)
                 row, doubts = np.concatenate([row, inputs]), (*doubts, *held)
         except InputError as error:
-            return Prediction("bad", [str(error), *spectrum.doubts])
+            return self.refusal([str(error), *spectrum.doubts])
 
         values: dict[str, Any] = dict.fromkeys(self.chains)
         outputs = {}
@@ -156,15 +193,15 @@ class Model:
             numbers = output.tolist()
             if not math.isfinite(sum(numbers)):
                 reason = "no value can be calculated: the spectrum is flat, or passes no light"
-                return Prediction("bad", [reason, *doubts])
+                return self.refusal([reason, *doubts])
             for name, classes, place in targets:
                 outputs[name] = scores = output[place]
                 values[name] = classes[scores.argmax()] if classes else numbers[place.start]
-        prediction = Prediction("good", [], values)
+        prediction = Prediction("good", [], values, units=dict(self.units))
         self.verdict.judge(y, inputs, outputs, prediction, measured)
         for doubt in doubts:
             prediction.doubt(doubt)
-        return Prediction("bad", prediction.reasons) if prediction.status == "bad" else prediction
+        return self.refusal(prediction.reasons) if prediction.status == "bad" else prediction
 
     def predict_all(
         self, spectra: Iterable[Spectrum], dry: Spectrum | None = None
@@ -227,7 +264,7 @@ class Model:
     def save(self, path: Path | str) -> None:
         path = Path(path)
         self.check()
-        write_whole(path, zipped(pack(self)))
+        write_whole(path, zipped(self._members or pack(self)))
         self.name = path.stem
 
 
@@ -260,7 +297,7 @@ def load_model(path: Path | str) -> Model:
     if not path.is_file():
         raise InputError(f"{path}: no such model file. Check the path, or make one with `train`.")
     try:
-        model, index = unpack(path)
+        model, members = unpack(path)
         if not isinstance(model, Model):
             raise TypeError("it holds no model")
         model.check()
@@ -272,5 +309,5 @@ def load_model(path: Path | str) -> Model:
             "Restore it from a copy, or train it again."
         ) from error
     model.name = path.stem
-    model.version = digest(index)[:8]
+    model._members = members
     return model

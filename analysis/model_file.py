@@ -6,7 +6,7 @@ import json
 import math
 import zipfile
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import MISSING, Field, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from specvigil.common.errors import InputError
 
-FORMAT = 1
+FORMAT = 2  # the newest that this release reads and writes
 MAX_UNPACKED_BYTES = 512 * 2**20
 MAX_INDEX_BYTES = 16 * 2**20
 INDEX = "model.json"
@@ -22,6 +22,44 @@ UPGRADE = "it was made by a newer release. Upgrade specvigil."
 
 T = TypeVar("T")
 KINDS: dict[str, type] = {}
+
+# The kinds of format 1, with their fields. Any other field is written only where it is not at its
+# default, so that adding one leaves the versions of existing models as they are.
+FORMAT_1 = {
+    "absorbance": "signal",
+    "activation": "function",
+    "asymmetric-baseline": "stiffness asymmetry",
+    "bands": "starts stops",
+    "blend": "members weights",
+    "chain": "steps classes",
+    "checks": "rows outputs slack",
+    "dim-channels": "channels slopes offsets tolerances",
+    "duels": "classes",
+    "filter": "taps",
+    "inputs": "names codes lags targets max_step",
+    "interpolate": "left right share",
+    "interval": "half_width low high",
+    "kernel": "centres gamma shape",
+    "linear": "weights offset",
+    "model": "axis unit signal readings chains verdict checks about needs_dry simulated transfer",
+    "msc": "gauges",
+    "normalise": "norm",
+    "odds": "offsets slope support members usual_q least",
+    "on-channels": "steps channels",
+    "peaks": "axis starts stops features",
+    "piecewise": "taps offset",
+    "readings-check": "names low high space",
+    "remove": "gauges shapes",
+    "rubber-band": "gaps",
+    "scale": "origin spread",
+    "snv": "",
+    "space": "centre weights loadings spreads neighbours limits blank",
+    "spectrum-check": "axis unit usable space watched plateau faintest dim flattest",
+    "take": "columns",
+    "total": "most",
+    "tree": "columns thresholds below above values depth",
+    "verdict": "spectrum readings targets total",
+}
 
 
 def stored(kind: str) -> Callable[[type[T]], type[T]]:
@@ -46,7 +84,10 @@ def pack(value: object) -> dict[str, bytes]:
     members: dict[str, bytes] = {}
     names = {cls: kind for kind, cls in KINDS.items()}
 
+    needed = 1  # the oldest format that can hold it
+
     def node(value: Any) -> object:
+        nonlocal needed
         if isinstance(value, np.generic):
             value = value.item()
         if isinstance(value, np.ndarray):
@@ -62,16 +103,31 @@ def pack(value: object) -> dict[str, bytes]:
             return {"@": "float", "value": str(value)}
         if value is None or isinstance(value, str | int | float):
             return value
-        kept = {each.name: node(getattr(value, each.name)) for each in fields(value) if each.init}
-        return {"@": names[type(value)], **kept}
+        kind = names[type(value)]
+        original = FORMAT_1.get(kind, "").split()
+        written = [
+            each.name
+            for each in fields(value)
+            if each.init and (each.name in original or not _at_default(value, each))
+        ]
+        if kind not in FORMAT_1 or set(written) - set(original):
+            needed = FORMAT
+        return {"@": kind, **{name: node(getattr(value, name)) for name in written}}
 
-    index = json.dumps({"format": FORMAT, "model": node(value)}, indent=1).encode()
+    tree = node(value)
+    index = json.dumps({"format": needed, "model": tree}, indent=1).encode()
     if len(index) + sum(map(len, members.values())) > MAX_UNPACKED_BYTES:
         raise InputError(
             f"the model is over the limit of {MAX_UNPACKED_BYTES >> 20} MB. "
             "Train on fewer rows or channels, or with a linear recipe such as pls."
         )
     return {INDEX: index, **members}
+
+
+def _at_default(part: object, field: Field[Any]) -> bool:
+    default = field.default if field.default_factory is MISSING else field.default_factory()
+    value = getattr(part, field.name)
+    return not isinstance(value, np.ndarray) and bool(value == default)
 
 
 def zipped(members: dict[str, bytes]) -> bytes:
@@ -83,8 +139,8 @@ def zipped(members: dict[str, bytes]) -> bytes:
     return buffer.getvalue()
 
 
-def unpack(path: Path) -> tuple[object, bytes]:
-    """What `path` holds, and its index. A damaged file can raise anything."""
+def unpack(path: Path) -> tuple[object, dict[str, bytes]]:
+    """Give what `path` holds, and the members it was read from. Damage can raise anything."""
     with zipfile.ZipFile(path) as archive:
         if (
             sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES
@@ -95,9 +151,12 @@ def unpack(path: Path) -> tuple[object, bytes]:
                 f"({MAX_INDEX_BYTES >> 20} MB for {INDEX}). Use a file that `train` wrote."
             )
 
+        members: dict[str, bytes] = {}
+
         def read(name: str) -> bytes:
             with archive.open(name) as member:  # no more than the size that was checked
-                return member.read(archive.getinfo(name).file_size)
+                members[name] = member.read(archive.getinfo(name).file_size)
+            return members[name]
 
         arrays: dict[str, object] = {}
 
@@ -124,10 +183,10 @@ def unpack(path: Path) -> tuple[object, bytes]:
                 raise InputError(f"its part {kind!r} is not known here: {UPGRADE}")
             return KINDS[kind](**{name: value(item) for name, item in node.items()})
 
-        document = json.loads(index := read(INDEX))
+        document = json.loads(read(INDEX))
         if document["format"] > FORMAT:
             raise InputError(f"its format is {document['format']}, not {FORMAT}: {UPGRADE}")
-        return value(document["model"]), index
+        return value(document["model"]), members
 
 
 def _array_name(content: bytes) -> str:

@@ -44,7 +44,7 @@ class StageTracker:
         """`time` may be in any unit; it comes back as `began`. A `bad` result changes nothing."""
         if target not in prediction.values:
             return None
-        named, good = str(prediction.values[target]), prediction.status == "good"
+        named, good = str(prediction.values[target]), prediction.statuses[target] == "good"
         weight = max(prediction.probabilities.get(target, 1.0), 0.5) * (1.0 if good else DOUBTED)
 
         rival = self._rivals.get(named, {"evidence": 0.0, "began": time, "certain": False})

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,11 @@ from numpy.typing import NDArray
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.verdict.space import Position, Singles
+from specvigil.common.quantities import format_value, whole_sample
 from specvigil.spectra.spectrum import Floats
+
+OVER_WHOLE, BELOW_NONE, GROSS_TOTAL = 1.1, 0.5, 10.0
+_whole_sample = lru_cache(whole_sample)
 
 
 @stored("interval")
@@ -19,14 +24,30 @@ class Interval:
     low: float  # the lowest and highest references
     high: float
 
-    def judge(self, name: str, output: Floats, _: Position, prediction: Prediction) -> None:
+    def judge(self, name: str, output: Floats, _: object, prediction: Prediction) -> None:
         value, half = output.item(0), self.half_width
         prediction.intervals[name] = (value - half, value + half)
         if not self.low - half <= value <= self.high + half:
             prediction.doubt(
                 f"{name} is {value:.6g}, outside the calibrated range "
-                f"of {self.low:.6g} to {self.high:.6g}"
+                f"of {self.low:.6g} to {self.high:.6g}",
+                [name],
             )
+
+    def check_possible(self, name: str, unit: str, prediction: Prediction) -> None:
+        """Refuse a share of the sample that is clearly more than all of it, or far below none."""
+        whole = _whole_sample(unit)
+        if whole is None or self.high > whole or self.low < -self.half_width:
+            return  # not a share: moisture on a dry basis, say, or a difference
+        low, high = prediction.intervals[name]
+        if low > OVER_WHOLE * whole:
+            problem = "more than the whole sample"
+        elif high < -BELOW_NONE * self.high:
+            problem = "far below zero"
+        else:
+            return
+        value = format_value(prediction.values[name], unit)
+        prediction.refuse(f"{name} would be {value}, which is {problem}", [name])
 
 
 @stored("total")
@@ -39,7 +60,8 @@ class Total:
     def judge(self, prediction: Prediction) -> None:
         total = sum(low + high for low, high in prediction.intervals.values()) / 2
         if total > self.most:
-            prediction.doubt(
+            object_to = prediction.refuse if total > GROSS_TOTAL * self.most else prediction.doubt
+            object_to(
                 f"the values add up to {total:.6g}, more than in any calibration sample: "
                 "check the cell's pressure and the scale of the spectrum"
             )
@@ -64,7 +86,10 @@ class Odds:
     usual_q: float
     least: float  # the lowest probability of a good result
 
-    def judge(self, name: str, output: Floats, position: Position, prediction: Prediction) -> None:
+    def judge(
+        self, name: str, output: Floats, position: Position | None, prediction: Prediction
+    ) -> None:
+        assert position
         scores = output.tolist()
         *_, second, best = sorted(scores)
         named = scores.index(best)
@@ -80,5 +105,6 @@ class Odds:
             cause = "the material is unusual" if unusual else "it lies between classes"
             prediction.doubt(
                 f"{name} is only {math.floor(100 * probability)} % likely "
-                f"to be {prediction.values[name]}: {cause}"
+                f"to be {prediction.values[name]}: {cause}",
+                [name],
             )

@@ -8,7 +8,6 @@ import numpy as np
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.verdict.space import Position, Space
-from specvigil.analysis.verdict.spectral import refuse
 from specvigil.spectra.spectrum import Floats
 
 MARGIN = 0.1  # of a reading's calibrated span, allowed on either side
@@ -27,7 +26,7 @@ class ReadingsCheck:
         position = self.space.place(inputs)
         t2, q, _, neighbour = position.statistics
         if not math.isfinite(t2 + q + neighbour):
-            refuse(prediction, "a reading is far too large to be a measurement")
+            prediction.refuse("a reading is far too large to be a measurement")
             return None
         prediction.diagnostics.update(readings_t2=t2, readings_q=q, readings_neighbour=neighbour)
         margin = MARGIN * (self.high - self.low) + 1e-9 * np.abs(self.high)

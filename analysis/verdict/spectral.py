@@ -49,7 +49,7 @@ class SpectrumCheck:
         same &= self.watched
         if self._first_plateau(same) >= 0:
             if measured.min() == measured.max():
-                refuse(prediction, "the spectrum is constant, with no noise: the detector is dead")
+                prediction.refuse("the spectrum is constant, with no noise: the detector is dead")
                 return None
             self._plateau(measured, same, prediction)
 
@@ -65,7 +65,7 @@ class SpectrumCheck:
         position = self.place(spectrum)
         t2, q, peak, neighbour = position.statistics
         if not math.isfinite(t2 + q + neighbour):
-            refuse(prediction, "the spectrum's values are far too large to be a measurement")
+            prediction.refuse("the spectrum's values are far too large to be a measurement")
             return None
         prediction.diagnostics.update(t2=t2, q=q, peak=peak, neighbour=neighbour)
         if q > 1 or peak > 1:
@@ -118,8 +118,3 @@ class SpectrumCheck:
         worst = int(np.abs(residual).argmax())
         words = WORDS[cause(self.space, spectrum, self._channels, residual, worst)]
         return words.format(self._where(self.axis[self._channels[worst]]))
-
-
-def refuse(prediction: Prediction, reason: str) -> None:
-    prediction.reasons.append(reason)
-    prediction.status = "bad"

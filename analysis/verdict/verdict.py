@@ -31,8 +31,15 @@ class Verdict:
         if self.spectrum:  # where there are both, the spectrum places the sample
             measured = spectrum if measured is None else measured
             position = self.spectrum.judge(spectrum, measured, prediction)
-        if position:
+        if prediction.status != "bad":
             for name, target in self.targets.items():
                 target.judge(name, outputs[name], position, prediction)
-            if self.total:
-                self.total.judge(prediction)
+
+    def check_amounts(self, prediction: Prediction) -> None:
+        """Judge the final amounts: whether each is possible, and what they add up to."""
+        for name, unit in prediction.units.items():
+            target = self.targets.get(name)
+            if isinstance(target, Interval) and name in prediction.intervals:
+                target.check_possible(name, unit, prediction)
+        if self.total:
+            self.total.judge(prediction)

@@ -187,7 +187,7 @@ def _swap_offset(document):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda document: document.update(format=2), "newer release"),
+        (lambda document: document.update(format=stored.FORMAT + 1), "newer release"),
         (lambda document: document["model"].update(novelty=1), "newer release"),
         (lambda document: document["model"]["verdict"].update({"@": "os.system"}), "newer release"),
         (lambda document: document["model"].update(verdict=None), "damaged"),

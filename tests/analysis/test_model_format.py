@@ -35,6 +35,12 @@ def test_an_old_model_gives_its_old_results(name):
             assert found.intervals[target] == pytest.approx(interval, abs=1e-6)
 
 
+@pytest.mark.parametrize("name", RESULTS)
+def test_saving_a_loaded_model_keeps_its_version(name, tmp_path):
+    load_model(SAMPLES / name).save(tmp_path / name)
+    assert load_model(tmp_path / name).version == RESULTS[name]["version"]
+
+
 def test_the_samples_hold_every_kind_of_part():
     indexes = "".join(zipfile.Path(SAMPLES / name, INDEX).read_text() for name in RESULTS)
     assert set(KINDS) <= set(re.findall(r'"@": "(.*?)"', indexes))

@@ -1,0 +1,27 @@
+"""The order in which people expect to see a target's classes."""
+
+import re
+from collections.abc import Iterable
+
+# Words that name the steps of a scale, each scale from its lowest step to its highest.
+SCALES = (
+    ("dry", "absorbing", "damp", "moist", "wet", "saturated"),
+    ("none", "very low", "low", "medium", "mid", "normal", "high", "very high"),
+    ("unripe", "ripe", "overripe"),
+)
+
+
+def natural_order(classes: Iterable[str]) -> tuple[str, ...]:
+    """Sort classes along a known scale, or else by name, with `grade 2` before `grade 10`."""
+    names = sorted(classes, key=_sort_key)
+    for scale in SCALES:
+        steps = [name for name in names if name.casefold() in scale]
+        if len(steps) > 1:
+            steps.sort(key=lambda name: scale.index(name.casefold()))
+            return (*steps, *(name for name in names if name not in steps))
+    return tuple(names)
+
+
+def _sort_key(name: str) -> tuple[list[str | float], str]:
+    parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", name.casefold())  # numbers are at odd places
+    return [float(part) if place % 2 else part for place, part in enumerate(parts)], name
