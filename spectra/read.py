@@ -1,6 +1,7 @@
 """The spectra in a file of any format. A format's library is loaded when a file needs it."""
 
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,17 @@ from specvigil.spectra.formats.columns import misplaced_axis, parse_columns
 from specvigil.spectra.formats.layout import lay_out, names_axis, runs_down
 from specvigil.spectra.formats.ocean import is_ocean, parse_ocean
 from specvigil.spectra.formats.rows import parse_table
+from specvigil.spectra.options import AUTOMATIC, ReadOptions
 from specvigil.spectra.samples import Table
 from specvigil.spectra.spectrum import Spectrum
 
 _HEAD = 2**22  # bytes enough to show a file's layout
+# OPUS numbers its files instead: .0, .1 and so on.
+_SUFFIXES = frozenset((
+    ".csv", ".tsv", ".txt", ".dat", ".dpt", ".prn", ".asc", ".xy", ".xlsx", ".dx", ".jdx", ".jcm",
+    ".spc", ".spa", ".da", ".nir", ".cal", ".asd", ".sed", ".sig", ".ttt", ".trt", ".tat",
+    ".absorbance", ".transmission", ".scope", ".jaz",
+))  # fmt: skip
 
 
 def _format(content: bytes, suffix: str) -> str:
@@ -49,7 +57,9 @@ def _parse_binary(content: bytes, kind: str, path: Path) -> list[Spectrum]:
     return {"da": foss.parse_da, "isi": foss.parse_isi, "spc": spc.parse_spc}[kind](content)
 
 
-def _parse(path: Path, prefer_table: bool) -> Table | list[Spectrum]:
+def _parse(
+    path: Path, prefer_table: bool, rows: "Rows | None" = None, finished: bool = True
+) -> Table | list[Spectrum]:
     content, suffix, delimiter = source.read_bytes(path), source.suffix_of(path), None
     kind = _format(content, suffix)
     if kind == "workbook":
@@ -72,10 +82,18 @@ def _parse(path: Path, prefer_table: bool) -> Table | list[Spectrum]:
     layout = lay_out(lines, delimiter)
     if runs_down(layout, suffix) and not (prefer_table and layout.header != layout.numbers):
         return parse_columns(lines, layout)
-    return parse_table(lines, layout, path)
+    if rows is None:
+        return parse_table(lines, layout, path)
+    if lines[-1].strip() and not finished:
+        rows.unfinished, lines[-1] = True, ""
+        if layout.rows[layout.header][0] == len(lines) - 1:
+            return []
+    return parse_table(lines, layout, path, rows.problems)
 
 
-def read_file(path: Path, prefer_table: bool = False) -> Table | list[Spectrum]:
+def read_file(
+    path: Path, prefer_table: bool = False, options: ReadOptions = AUTOMATIC
+) -> Table | list[Spectrum]:
     """What the file holds, as it holds it. With `prefer_table`, headed columns are a table's."""
     with source.naming(path):
         found = _parse(path, prefer_table)
@@ -84,15 +102,46 @@ def read_file(path: Path, prefer_table: bool = False) -> Table | list[Spectrum]:
         axes = [found.x] if isinstance(found, Table) else {id(s.x): s.x for s in found}.values()
         if not all(np.isfinite(x).all() for x in axes):
             raise InputError(f"its axis is not all numbers. {source.AGAIN}")
+        if isinstance(found, Table):
+            found.date_order = options.date_order
         return found
 
 
-def read_spectra(path: Path | str) -> list[Spectrum]:
+@dataclass
+class Rows:
+    """What could be read of a file that may still be growing."""
+
+    spectra: list[Spectrum] = field(default_factory=list)
+    problems: dict[int, str] = field(default_factory=dict)  # a message for each bad row, by line
+    unfinished: bool = False  # the last line has no line end, and was left out
+
+
+def read_rows(path: Path, options: ReadOptions = AUTOMATIC, finished: bool = False) -> Rows:
+    """Read a file as `read_spectra` does, but report a table's bad rows and return the others.
+
+    A table's last line is left out if it has no line end, unless the file is known to be
+    `finished`. A fault of the whole file, such as a bad header, is still an InputError.
+    """
+    rows = Rows()
+    with source.naming(path):
+        found = _parse(path, False, rows, finished)
+    if not isinstance(found, Table):
+        rows.spectra = read_spectra(path, options) if found else []
+        return rows
+    found.date_order = options.date_order
+    rows.spectra, bad_times = found.spectra_and_bad_times()
+    problems = {line: f"{path}: {message}" for line, message in rows.problems.items()}
+    problems |= {found.lines[row]: message for row, message in bad_times.items()}
+    rows.problems = dict(sorted(problems.items()))
+    return rows
+
+
+def read_spectra(path: Path | str, options: ReadOptions = AUTOMATIC) -> list[Spectrum]:
     """The file's spectra, in its own order and scale, with whatever it states of them.
 
     Damage is an InputError that names the file. A file that cannot be opened is an OSError.
     """
-    found = read_file(Path(path))
+    found = read_file(Path(path), options=options)
     if not isinstance(found, Table):
         return found
     if not found.x.size:
@@ -105,6 +154,12 @@ def read_spectra(path: Path | str) -> list[Spectrum]:
                     "Head each channel's column with its number."
                 )
     return found.spectra()
+
+
+def is_readable_name(name: str) -> bool:
+    """Tell from a file's name whether it is likely to hold spectra in a format that is read."""
+    suffix = source.suffix_of(Path(name))
+    return not name.startswith((".", "~")) and (suffix in _SUFFIXES or suffix[1:].isdigit())
 
 
 def files_in(*places: Path) -> list[Path]:

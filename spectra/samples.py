@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from specvigil.common.errors import InputError
 from specvigil.spectra.numerals import MISSING, decimal_mark, to_number
 from specvigil.spectra.spectrum import Floats, Spectrum
+from specvigil.spectra.times import DateOrder, holds_times, order_in, times_or_errors
 from specvigil.spectra.units import RATIOS, beyond_fractions
 
 # What laboratories type in a column of numbers: "<0.1", "12 %", and words for "no result".
@@ -22,6 +23,14 @@ _AMOUNT = re.compile(r"[<>≤≥~=]*\s*[+\-−]?(\d+)\s*(%|pp[mb]|[mkµu]?g(/\w+
 _FRACTION = re.compile(r"[<>≤≥~=]*\s*[+\-−]?\d*[.,]\d+\s*[^\d.,]{0,8}")
 _NO_RESULT = MISSING | {"nd", "n.d.", "bdl", "lod", "<lod", "loq", "<loq", "trace", "missing"}
 _NO_CLASS = ("", "n/a", "N/A", "#N/A", "NA", "nan", "NaN", "null", "NULL")
+_TIME_HEADINGS = {
+    "date": r"(date|datum|fecha|日期|(采集|采样|测量|检测)日期)",
+    "time": r"(time|date[ _/&-]*time|time[ _]?stamp|(uhr)?zeit|heure|hora"
+    r"|(日期|采集|采样|测量|检测)?时间)",
+}
+_REMARK = r"( ?[(\[（].*[)\]）])?"
+_CLOCK_ALONE = re.compile(r"\D*\d\d?[:：时]\d\d([:：分]\d\d([.,]\d+)?)?(\D*|\D*[+-][\d:]+)")
+_NO_ZONE = re.compile(r"[ T]\d\d?:[\d:.]+$")
 
 
 def fold(name: str) -> str:
@@ -43,6 +52,7 @@ class Table:
     lines: list[int] = field(default_factory=list)  # each row's number in the file, for messages
     decimal: str = "."  # the file's decimal mark, for a column that does not show its own
     has_ids: bool = True  # false where the rows are only counted
+    date_order: DateOrder | None = None  # if the user has said
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -170,22 +180,81 @@ class Table:
                     )
         return table
 
+    def time_columns(self) -> list[str]:
+        """Name the column that holds the rows' times, or the two that hold date and time of day."""
+        found = {}
+        for role, words in _TIME_HEADINGS.items():
+            names = [name for name in self.columns if re.fullmatch(words + _REMARK, fold(name))]
+            if names := [name for name in names if holds_times(self.columns[name])]:
+                found[role] = names[0]
+        clocks = self.columns[found["time"]] if "time" in found else []
+        if clocks and not any(map(_CLOCK_ALONE.fullmatch, clocks)):
+            return [found["time"]]
+        return list(found.values())
+
+    def _times(self, need_clock: bool = False) -> list[datetime | InputError | None]:
+        names = self.time_columns()
+        if not names:
+            return [None] * len(self)
+        texts = self.columns[names[0]]
+        if len(names) == 2:
+            days = [day.removesuffix(" 00:00:00") for day in texts]
+            clocks = self.columns[names[1]]
+            texts = [f"{day} {clock}".strip() for day, clock in zip(days, clocks, strict=True)]
+            need_clock = True
+        if re.search(r"\b(utc|gmt)\W*$", names[-1], re.IGNORECASE):
+            texts = [f"{text}Z" if _NO_ZONE.search(text) else text for text in texts]
+        try:
+            return times_or_errors(texts, self.date_order or order_in(names[0]), need_clock)
+        except InputError as error:
+            raise InputError(
+                f"{self.path}: column {names[0]!r}: {error} Or say which order it has, by heading "
+                f"it '{names[0]} (day first)' or '{names[0]} (month first)'."
+            ) from None
+
+    def times(self, need_clock: bool = False) -> list[datetime | None]:
+        """Read each row's time, with None where it states none. One that is not clear is refused.
+
+        A date alone is its midnight, or is refused if `need_clock` is set.
+        """
+        times = []
+        for row, time in enumerate(self._times(need_clock)):
+            if isinstance(time, InputError):
+                raise InputError(f"{self.place(row, self.time_columns()[-1])}: {time}")
+            times.append(time)
+        return times
+
+    def spectra_and_bad_times(self) -> tuple[list[Spectrum], dict[int, str]]:
+        """Give the rows as spectra, but for those with a bad time: a message for each of these."""
+        found, names = self._times(), self.time_columns()
+        bad = {
+            row: f"{self.place(row, names[-1])}: {time}"
+            for row, time in enumerate(found)
+            if isinstance(time, InputError)
+        }
+        spectra = self._spectra([time if isinstance(time, datetime) else None for time in found])
+        return [spectrum for row, spectrum in enumerate(spectra) if row not in bad], bad
+
     def spectra(self) -> list[Spectrum]:
-        """The rows, sharing one axis, with their filled named cells as readings."""
+        """Give the rows as spectra on one axis, with their filled named cells as readings."""
+        return self._spectra(self.times())
+
+    def _spectra(self, times: list[datetime | None]) -> list[Spectrum]:
         spectra = [
-            Spectrum(self.x, y, self.unit, self.signal, self.percent, id=name)
-            for name, y in zip(self.ids, self.y, strict=True)
+            Spectrum(self.x, y, self.unit, self.signal, self.percent, time, name)
+            for name, y, time in zip(self.ids, self.y, times, strict=True)
         ]
         readings: list[dict[str, float | str]] = [{} for _ in spectra]
+        time_columns = self.time_columns()
         for name, cells in self.columns.items():
+            if time_columns and name == time_columns[-1] and fold(name) != "date":
+                continue
             values = self._values(name) if self.is_numeric(name) else cells
             role = fold(name)
             for spectrum, own, cell, value in zip(spectra, readings, cells, values, strict=True):
                 spectrum.readings = own
                 if role == "point":
                     spectrum.point = cell or None
-                elif role == "time" and (time := iso_time(cell)):
-                    spectrum.time = time
                 elif cell:
                     own[name] = cell if isinstance(value, str) else value
         return spectra

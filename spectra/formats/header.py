@@ -27,7 +27,7 @@ class Header:
     def name_columns(self, rows: list[list[str]]) -> dict[str, list[str]]:
         """The rows' named cells by column. A column with neither name nor values is left out."""
         columns, channels = {}, set(self.channels)
-        for i, cells in zip(self.named, zip(*rows, strict=True), strict=True):
+        for i, cells in zip(self.named, zip(*rows, strict=True), strict=False):
             name = unguard(self.cells[i])
             if not name and any(cells):
                 if i and i + 1 in channels and decimal_mark(cells):

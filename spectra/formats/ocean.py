@@ -1,7 +1,6 @@
 """Text exports of Ocean Optics' programs: OOIBase32, SpectraSuite, OceanView and the Jaz."""
 
 import re
-import time
 from datetime import datetime
 
 import numpy as np
@@ -10,19 +9,11 @@ from specvigil.common.errors import InputError
 from specvigil.spectra import limits
 from specvigil.spectra.formats.columns import read_numbers
 from specvigil.spectra.formats.layout import lay_out
-from specvigil.spectra.formats.source import AGAIN, cut_short, moment, zone_of
+from specvigil.spectra.formats.source import AGAIN, cut_short, header_time
 from specvigil.spectra.numerals import looks_cut
-from specvigil.spectra.samples import iso_time
 from specvigil.spectra.spectrum import Spectrum
 
 MARKER = (">>>>>", '">>>>>')  # the words after it are translated, and a spreadsheet may quote it
-MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-# Hours from UTC. Names that mean several zones, such as CST and IST, are left out.
-ZONES = {
-    "GMT": 0, "UTC": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9,
-    "KST": 9, "AEST": 10, "AEDT": 11, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6,
-    "PST": -8, "PDT": -7,
-}  # fmt: skip
 AXES = {"wavelengths": "nm", "wavenumbers": "1/cm", "raman shifts": "Raman shift 1/cm"}
 # Only OOIBase32 says what it saved, and it does so in the file's suffix.
 SUFFIXES = {".absorbance": "absorbance", ".transmission": "transmittance", ".scope": "counts"}
@@ -36,18 +27,8 @@ def is_ocean(lines: list[str]) -> bool:
 
 
 def _time(header: str) -> datetime | None:
-    if found := re.search(r"(\d\d)-(\d\d)-(\d{4}), (\d\d):(\d\d):(\d\d)", header):
-        month, day, year, hour, minute, second = map(int, found.groups())
-        return moment(year, month, day, hour, minute, second)
-    found = re.search(r"(\w{3}) +(\d\d?) (\d\d):(\d\d):(\d\d) (?:(\S+) )?(\d{4})", header)
-    if not found or found[1] not in MONTHS:
-        return None
-    day, hour, minute, second = map(int, found.groups()[1:5])
-    name = found[6] or ""
-    zone = zone_of(f"{ZONES[name]:+}" if name in ZONES else name.removeprefix("GMT"))
-    if name and not zone and name not in time.tzname:
-        return None
-    return moment(int(found[7]), MONTHS.index(found[1]) + 1, day, hour, minute, second, zone)
+    found = re.search(r"\d\d-\d\d-\d{4}, [\d:]{8}|\w{3} +\d\d? [\d:]{8} (\S+ )?\d{4}", header)
+    return header_time(found[0], "month-first") if found else None
 
 
 def _series(lines: list[str], start: int) -> list[Spectrum]:
@@ -66,7 +47,7 @@ def _series(lines: list[str], start: int) -> list[Spectrum]:
         if number == len(lines) and looks_cut(cells[-x.size :]):
             raise cut_short("its last number is incomplete")
         spectra.append(
-            Spectrum(x, np.array(cells[-x.size :], dtype=float), time=iso_time(cells[0]))
+            Spectrum(x, np.array(cells[-x.size :], dtype=float), time=header_time(cells[0]))
         )
     return spectra
 

@@ -157,8 +157,13 @@ def _take_scale(table: Table) -> None:
         del table.columns[name]
 
 
-def parse_table(lines: list[str], layout: Layout, path: Path) -> Table:
-    """The table, with its channels in the file's order and NaN in their empty cells."""
+def parse_table(
+    lines: list[str], layout: Layout, path: Path, bad_rows: dict[int, str] | None = None
+) -> Table:
+    """Read the table, with its channels in the file's order and NaN in their empty cells.
+
+    A bad row is an error or, if `bad_rows` is given, is left out and noted there by its line.
+    """
     start, mark = layout.rows[layout.header][0], _decimal_mark(layout)
     numbered = enumerate(islice(lines, start, None), start + 1)
     following = (line for _, line in numbered)
@@ -176,9 +181,17 @@ def parse_table(lines: list[str], layout: Layout, path: Path) -> Table:
     limits.check_shape(most - 1, len(header.channels))
     body = _Body(header, layout.delimiter, mark, most + 1)
     for number, line in numbered:
-        if line:
-            body.add(number, line, following)
-    body.check_end(lines[-1])
+        if not line:
+            continue
+        try:
+            # An open quote must not swallow the good rows after it.
+            body.add(number, line, following if bad_rows is None else iter(()))
+        except InputError as error:
+            if bad_rows is None:
+                raise
+            bad_rows[number] = str(error)
+    if bad_rows is None:
+        body.check_end(lines[-1])
     columns, count = header.name_columns(body.named), len(body.named)
     given = columns.pop("id", None)
     ids = [str(row + 1) for row in range(count)]
@@ -191,6 +204,6 @@ def parse_table(lines: list[str], layout: Layout, path: Path) -> Table:
         mark,
         bool(given),
     )
-    if header.channels:
+    if header.channels and count:
         _take_scale(table)
     return table

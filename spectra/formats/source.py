@@ -14,6 +14,7 @@ import numpy as np
 
 from specvigil.common.errors import InputError
 from specvigil.spectra import limits
+from specvigil.spectra.times import DateOrder, parse_times
 
 AGAIN = "Copy or export the file again."
 
@@ -94,6 +95,15 @@ def split_lines(text: str) -> list[str]:
 def fixed_text(field: bytes) -> str:
     """The text in a binary header's field."""
     return field.partition(b"\0")[0].decode("cp1252", "replace").strip()
+
+
+def header_time(text: str, order: DateOrder | None = None) -> datetime | None:
+    """Read the time in an instrument's header, or give None if it is not a clear date and time."""
+    try:
+        [time] = parse_times([text], order, need_clock=True)
+    except InputError:
+        return None
+    return time
 
 
 def zone_of(offset: str) -> tzinfo | None:

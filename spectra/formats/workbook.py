@@ -4,6 +4,8 @@ import csv
 import io
 import re
 import zipfile
+from datetime import date, datetime
+from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -43,6 +45,15 @@ def _text(cell: object) -> object:
     return re.sub(r"[\r\n]+", " ", cell) if isinstance(cell, str) else cell
 
 
+def _restore_midnights(rows: list[list[Any]]) -> None:
+    """Calamine gives 00:00 as a date alone, even in a column of dates with times."""
+    for column, cells in enumerate(zip(*rows, strict=True)):
+        if {date, datetime} <= set(map(type, cells)):
+            for row in rows:
+                if type(row[column]) is date:
+                    row[column] = f"{row[column]} 00:00:00"
+
+
 def _sheets(content: bytes) -> dict[str, list[str]]:
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
     sheets = {}
@@ -50,6 +61,7 @@ def _sheets(content: bytes) -> dict[str, list[str]]:
         if about.visible == SheetVisibleEnum.Visible:
             sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
             rows = sheet.to_python(skip_empty_area=False)
+            _restore_midnights(rows)
             text = io.StringIO()
             csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
                 map(_text, row) for row in rows
