@@ -76,6 +76,13 @@ class Driver(ABC, Generic[S]):
     def adopt_reference(self, kind: ReferenceKind) -> None:
         """The candidate was accepted. An instrument that keeps its own background takes it now."""
 
+    def changed_bookmarks(self) -> Mapping[str, str]:
+        """Hand over, once, the bookmarks that changed without a spectrum to carry them.
+
+        The daemon journals them after `acquire` has returned None. An empty value deletes one.
+        """
+        return {}
+
     def advice(self) -> str | None:
         """Maintenance that the instrument asks for while its spectra are still valid."""
         return None
