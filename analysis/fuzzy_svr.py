@@ -19,7 +19,10 @@ SHARES = np.arange(6) / 10
 
 
 class Membership(NamedTuple):
-    """1 for the `trusted` share of rows nearest the centre, `floor` for the `doubted` furthest."""
+    """The curve from a row's distance to its membership.
+
+    1 for the `trusted` share of rows nearest the centre, `floor` for the `doubted` furthest.
+    """
 
     floor: float
     power: float
@@ -27,6 +30,7 @@ class Membership(NamedTuple):
     doubted: float = 0.0
 
     def of(self, distances: Floats) -> Floats:
+        """Give each row's membership, from its distance to the centre."""
         near, far = np.quantile(distances, [self.trusted, 1 - self.doubted])
         nearness = (far - distances) / (far - near) if far > near else 1.0 * (distances <= near)
         return np.asarray(self.floor + (1 - self.floor) * nearness.clip(0, 1) ** self.power)

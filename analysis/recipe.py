@@ -67,19 +67,20 @@ def _estimator(entry: Any, models: Makers) -> Any:
 
 
 def step_name(kind: type) -> str:
+    """Give the name that recipes have for a class of estimator."""
     makers = (PRETREATMENTS, SELECTORS, REGRESSORS, CLASSIFIERS)
     return {m: name for each in makers for name, m in each.items()}.get(kind, kind.__name__)
 
 
 def in_words(estimators: Sequence[Any]) -> str:
-    """Fitted estimators by their names in a recipe, less those that had nothing to do."""
+    """Describe fitted estimators as a recipe names them, less those that had nothing to do."""
     words = []
     for estimator in (each for each in estimators if getattr(each, "steps_", True)):
         settings = ", ".join(
-            f"{key} {value}"
+            f"{key} {getattr(estimator, key)}"
             for key, parameter in inspect.signature(type(estimator)).parameters.items()
             if key not in (*SET_BY_TRAINING, *NESTED)
-            and not np.array_equal(value := getattr(estimator, key), parameter.default)
+            and not np.array_equal(getattr(estimator, key), parameter.default)
         )
         name = step_name(type(estimator))
         words.append(f"{name} ({settings})" if settings else name)
@@ -103,14 +104,17 @@ def _check_chain(key: str, chain: list[Any], models: Makers | None) -> None:
     if models is None:
         if any(predict):
             raise ValueError(f"{key} can hold no model")
-    elif sum(predict) != 1 or not (is_regressor if models is REGRESSORS else is_classifier)(
-        chain[-1]
-    ):
+        return
+    is_right_kind = is_regressor if models is REGRESSORS else is_classifier
+    if sum(predict) != 1 or not is_right_kind(chain[-1]):
         raise ValueError(f"{key} needs one model, as its last step, such as: {', '.join(models)}")
 
 
 class Recipe(BaseModel):
-    """From Python, steps may be estimators as well as the tables that a file holds."""
+    """The steps of a model, and the way to validate it.
+
+    From Python, steps may be estimators as well as the tables that a file holds.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
@@ -139,11 +143,12 @@ class Recipe(BaseModel):
 
     @property
     def name(self) -> str:
+        """The name of its file, or "custom" for one made in Python."""
         return self._name
 
     @property
     def text(self) -> str:
-        """The file that it came from or, for one made in Python, its settings."""
+        """The text of its file or, for one made in Python, its settings."""
         return self._text or repr(self)
 
     @model_validator(mode="after")
@@ -158,6 +163,7 @@ class Recipe(BaseModel):
 
 
 def load_recipe(name_or_file: str | Path) -> Recipe:
+    """Read a shipped recipe or a TOML file, and report all its mistakes together."""
     text = recipe_text(name_or_file)
     try:
         recipe = Recipe(**tomllib.loads(text))

@@ -1,18 +1,24 @@
 """How a model's error changes with disturbed spectra, and with other training sets."""
 
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from specvigil.analysis.estimators.headers import header_axis, with_text_headers
+from specvigil.analysis.model import Chain, Model, load_model
 from specvigil.analysis.selection.selector import Labels, has_classes
-from specvigil.spectra.spectrum import Floats
+from specvigil.analysis.steps import run
+from specvigil.common.errors import InputError
+from specvigil.spectra.spectrum import Floats, Spectrum
 
 Predict = Callable[[Floats], ArrayLike]
 
 
 def disturbed(X: Floats, strength: float = 1.0, seed: int = 0) -> dict[str, Floats]:
-    """The spectra as they are, and under each of five disturbances.
+    """Give the spectra as they are, and under each of five disturbances.
 
     Each is drawn from a normal distribution. Added ones are sized by how much the spectra differ
     from each other, so that they mean the same for counts as for absorbance.
@@ -34,10 +40,60 @@ def disturbed(X: Floats, strength: float = 1.0, seed: int = 0) -> dict[str, Floa
 
 
 def disturbance_errors(
-    predict: Predict, X: Floats, y: Labels, seed: int = 0, strength: float = 1.0
+    predict: Predict | Model | Path | str,
+    X: ArrayLike,
+    y: ArrayLike,
+    seed: int = 0,
+    strength: float = 1.0,
+    target: str | None = None,
 ) -> dict[str, float]:
-    """The RMSEP, or the share of wrong classes, on test spectra under each disturbance."""
-    return {name: _error(predict(rows), y) for name, rows in disturbed(X, strength, seed).items()}
+    """Give the RMSEP, or the share of wrong classes, on test spectra under each disturbance.
+
+    `predict` is a function of the rows, a model, or a model's file. For a model, `X` is in its unit
+    and signal, and is on its axis or a DataFrame headed by another. `target` picks one of several.
+    """
+    rows, references = np.asarray(X, dtype=float), np.asarray(y)
+    if isinstance(predict, Path | str):
+        predict = load_model(predict)
+    if isinstance(predict, Model):
+        model, chain = predict, _chain_of(predict, target)
+        rows = _on_model_axis(
+            model, rows, header_axis(getattr(with_text_headers(X), "columns", ()))
+        )
+        references = references.astype(str if chain.classes else float)
+        predict = partial(_predicted, model, chain)
+    sets = disturbed(rows, strength, seed)
+    return {name: _error(predict(spectra), references) for name, spectra in sets.items()}
+
+
+def _chain_of(model: Model, target: str | None) -> Chain:
+    if model.inputs or model.needs_dry:
+        raise InputError(
+            "the model needs readings or a dry spectrum. Give a function that supplies them."
+        )
+    if target is None and len(model.targets) == 1:
+        target = model.targets[0]
+    if target not in model.chains:
+        raise InputError(f"give the target, as one of: {', '.join(model.targets)}.")
+    return model.chains[target]
+
+
+def _on_model_axis(model: Model, rows: Floats, axis: Floats | None) -> Floats:
+    if axis is not None:
+        return np.array([model.align(Spectrum(axis, y, model.unit, model.signal)) for y in rows])
+    if rows.shape[1] != len(model.axis):
+        raise InputError(
+            f"the spectra have {rows.shape[1]} channels, and the model {len(model.axis)}. "
+            "Give them on its axis, or as a DataFrame with a number as every header."
+        )
+    return rows
+
+
+@np.errstate(all="ignore")
+def _predicted(model: Model, chain: Chain, rows: Floats) -> Labels:
+    """The values alone, as the verdict would withhold those of the most disturbed spectra."""
+    outputs = run((*model.transfer, *chain.steps), rows)
+    return np.array(chain.classes)[outputs.argmax(axis=1)] if chain.classes else outputs[:, 0]
 
 
 def training_set_errors(
@@ -49,7 +105,7 @@ def training_set_errors(
     kinds: ArrayLike | None = None,
     seed: int = 0,
 ) -> dict[str, float]:
-    """The test error after training on all rows, on a random half, and on each kind of sample."""
+    """Give the test error after training on all rows, on half, and on each kind of sample."""
     sets = {"all rows": np.ones(len(X), dtype=bool)}
     sets["half the rows"] = np.random.default_rng(seed).permutation(len(X)) % 2 == 0
     if kinds is not None:

@@ -2,13 +2,15 @@
 
 import json
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
 from specvigil.cli import calibrate as shared
-from specvigil.common.errors import InputError
+
+if TYPE_CHECKING:
+    from specvigil.analysis.training.variable_selection import Selection
 
 app = typer.Typer()
 
@@ -38,7 +40,7 @@ def select(
     ] = None,
     inputs: Annotated[
         list[str] | None,
-        Option("--input", metavar="COLUMN", help="Offer just these, and any channels."),
+        Option("--input", metavar="COLUMN", help="Choose among just these, and any channels."),
     ] = None,
     opaque: Annotated[
         float | None,
@@ -60,67 +62,55 @@ def select(
 ) -> None:
     """Choose the channels that best explain a target, in order.
 
-    A table without channels offers its other numeric columns.
+    In a table without channels, it chooses among the other numeric columns.
 
     \b
     Example:
       specvigil select gas.csv --target methane --method rsbgwo --count 12 --opaque 1.3
     """
-    from specvigil.analysis.fitting.parallel import one_thread
-    from specvigil.analysis.selection.offer import offer
-    from specvigil.analysis.selection.registry import STEPS
-    from specvigil.analysis.selection.stability import selection_frequency
+    from specvigil.analysis.training.variable_selection import select_variables
     from specvigil.spectra.table import read_table
-
-    selector = STEPS[method](count=count)
-    own = selector.get_params()
-    if threshold is not None and "threshold" not in own:
-        raise InputError(f"{method} gives no scores. Leave out --threshold, and use --count.")
-    settings = {"threshold": threshold, "random_state": seed, "widths": (1,)}
-    selector.set_params(**{name: value for name, value in settings.items() if name in own})
 
     rows = read_table(table, spectra)
     if unit or signal:
         rows = rows.describe(*shared.words(unit, signal), False)
-    if opaque and rows.signal not in (None, "absorbance"):
-        raise InputError(f"{table}: it holds {rows.signal}, not absorbance. Leave out --opaque.")
-    if skip_missing:
-        rows = rows.take(rows.filled(target))
-    # The genetic algorithm is for classes first, so to it 0, 1, 2 ... are classes, not amounts.
-    names, X, y, groups = offer(
-        rows, target, inputs or (), group, as_classes or (), opaque, codes=method is Method.ga
-    )
-    with shared.working(jobs, scheduler) as progress, one_thread():
-        try:
-            selector.fit(X, y, groups)
-            found: dict[str, Any] = {"selected": [names[i] for i in selector.order_]}
-            if selector.scores_ is not None:
-                found["scores"] = selector.scores_.round(4).tolist()
-            if repeats:
-                shares = selection_frequency(selector, X, y, repeats, seed, groups, progress)
-                ranked = (-shares).argsort(kind="stable")
-                found["frequency"] = {names[i]: shares[i] for i in ranked if shares[i]}
-        except InputError as error:
-            raise InputError(f"{table}: for {target!r}, {error}.") from None
-
-    if threshold is not None and selector.scores_[0] <= threshold:
-        typer.echo(f"No score is over {threshold:g}, so only the best is given.", err=True)
-    elif count and len(selector.order_) < count:
-        typer.echo(f"Only {len(selector.order_)} score over {threshold:g}.", err=True)
-    typer.echo(json.dumps(found) if style is shared.Style.json else _text(found))
+    with shared.working(jobs, scheduler) as progress:
+        found = select_variables(
+            rows,
+            target,
+            method.value,
+            count=count,
+            threshold=threshold,
+            inputs=inputs or (),
+            opaque=opaque,
+            as_classes=as_classes or (),
+            group=group,
+            skip_missing=skip_missing,
+            repeats=repeats,
+            seed=seed,
+            progress=progress,
+        )
+    for warning in found.warnings:
+        typer.echo(warning, err=True)
+    typer.echo(_json(found) if style is shared.Style.json else _text(found))
 
 
-def _text(found: dict[str, Any]) -> str:
-    names, shares = found["selected"], found.get("frequency")
-    width = max(map(len, ["Variable", *names]))
-    lines = ["Variable".ljust(width), *(name.ljust(width) for name in names)]
-    columns = []
-    if "scores" in found:
-        columns.append(["Score", *(f"{score:.1f}" for score in found["scores"])])
-    if shares:
-        columns.append(["In repeats", *(f"{shares.get(name, 0):.0%}" for name in names)])
-    for cells in columns:
-        lines = [
-            f"{line}  {cell:>{len(cells[0])}}" for line, cell in zip(lines, cells, strict=True)
-        ]
-    return "\n".join(line.rstrip() for line in lines)
+def _json(found: "Selection") -> str:
+    fields: dict[str, object] = {"selected": found.selected}
+    if found.scores:
+        fields["scores"] = [round(score, 4) for score in found.scores]
+    if found.frequency:
+        fields["frequency"] = found.frequency
+    return json.dumps(fields)
+
+
+def _text(found: "Selection") -> str:
+    from specvigil.analysis.summary import _columns
+
+    columns = [["Variable", *found.selected]]
+    if found.scores:
+        columns.append(["Score", *(f"{score:.1f}" for score in found.scores)])
+    if found.frequency:
+        shares = [found.frequency.get(name, 0) for name in found.selected]
+        columns.append(["In repeats", *(f"{share:.0%}" for share in shares)])
+    return "\n".join(line.rstrip() for line in _columns(list(zip(*columns, strict=True))))

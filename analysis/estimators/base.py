@@ -1,4 +1,4 @@
-"""scikit-learn only fits: each estimator turns what it learnt into `steps_`, and runs those."""
+"""The base classes of the estimators. Each turns what it learnt into `steps_`, and runs those."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -7,12 +7,19 @@ from typing import Annotated, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    OneToOneFeatureMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from specvigil.analysis.estimators.headers import fitted_axis, position_name, with_text_headers
 from specvigil.analysis.fitting.splits import fold_numbers
-from specvigil.analysis.steps import Indices, Linear, Step, run
+from specvigil.analysis.steps import Indices, Linear, Step, Variables, run, trace
 from specvigil.spectra.spectrum import Floats
 
 Count = Annotated[int, Field(ge=1)]
@@ -23,14 +30,19 @@ TUNING_ROWS = 600  # settings are chosen on at most these; the final fit has all
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
-    """A model may add `held_out(X, y, folds)`, where that is quicker than a fit for each fold."""
+    """Fits steps, and runs them.
+
+    A model may add `held_out(X, y, folds)`, where that is quicker than a fit for each fold.
+
+    A model may add `held_out(X, y, folds)`, where that is quicker than a fit for each fold.
+    """
 
     steps_: Sequence[Step]
 
     def _rows(self, X: ArrayLike, reset: bool) -> Floats:
         finite = not self.__sklearn_tags__().input_tags.allow_nan
         rows: Floats = validate_data(
-            self, X, reset=reset, dtype=np.float64, ensure_all_finite=finite
+            self, with_text_headers(X), reset=reset, dtype=np.float64, ensure_all_finite=finite
         )
         return rows
 
@@ -41,25 +53,43 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 class Pretreatment(TransformerMixin, Estimator):  # type: ignore[misc]
+    """Transforms spectra, without regard to the target."""
+
     spectral = True  # named readings pass it by
 
     @abstractmethod
     def _steps(self, X: Floats) -> Sequence[Step]: ...
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Learn what the transformation needs from the rows. `y` is ignored."""
         self.steps_ = self._steps(self._rows(X, reset=True))
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
+        """Transform the rows."""
         return self._run(X)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+        """Name the output columns. A new channel, such as a band's mean, gets its position."""
+        names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        axis, prefix = fitted_axis(self), ""
+        if axis is None:
+            axis, prefix = np.arange(len(names), dtype=float), "x"
+        elif input_features is None and not hasattr(self, "feature_names_in_"):
+            names = np.full(len(axis), "", dtype=object)
+        after = trace(self.steps_, Variables(axis, axis, names, axis))
+        columns = zip(after.names, after.positions, strict=True)
+        return np.array([name or prefix + position_name(at) for name, at in columns], dtype=object)
 
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
+    """Predicts one number for each row."""
+
     @abstractmethod
     def _steps(self, X: Floats, y: Floats, groups: Groups) -> Sequence[Step]: ...
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Where it tunes itself by cross-validation, the rows of a group stay together."""
+        """Fit the model. In any cross-validation, the rows of a group stay together."""
         self.steps_ = self._steps(*self._checked(X, y, groups))
         return self
 
@@ -67,22 +97,25 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None
     ) -> tuple[Floats, Floats, Groups]:
         rows, values = validate_data(
-            self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
+            self, with_text_headers(X), y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
         )
         return rows, values.astype(np.float64), _several(groups)
 
     def predict(self, X: ArrayLike) -> Floats:
+        """Predict a number for each row."""
         return self._run(X)[:, 0]
 
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    """Predicts a class for each row."""
+
     @abstractmethod
     def _steps(self, X: Floats, y: Indices, groups: Groups) -> Sequence[Step]:
         """Steps that give a score for each class, where `y` counts classes from 0."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Where it tunes itself by cross-validation, the rows of a group stay together."""
-        rows, labels = validate_data(self, X, y, dtype=np.float64)
+        """Fit the model. In any cross-validation, the rows of a group stay together."""
+        rows, labels = validate_data(self, with_text_headers(X), y, dtype=np.float64)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
@@ -91,6 +124,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Predict a class for each row."""
         best = self._run(X).argmax(axis=1)
         labels: NDArray[Any] = self.classes_[best]
         return labels
@@ -102,25 +136,26 @@ def _several(groups: ArrayLike | None) -> Groups:
 
 
 def spread(values: Floats) -> Floats:
-    """The standard deviation of each column, or 1 where only rounding makes it vary."""
+    """Give the standard deviation of each column, or 1 where only rounding makes it vary."""
     deviation = values.std(axis=0)
     return np.where(deviation > 1e-12 * np.abs(values).max(axis=0), deviation, 1.0)
 
 
 def centred_line(X: Floats, y: Floats, weights: Floats) -> Linear:
-    """With the offset that takes it through the means."""
+    """Make a linear step of `weights`, with the offset that takes it through the means."""
     column = weights.reshape(-1, 1).copy()
     return Linear(column, y.mean() - X.mean(axis=0) @ column)
 
 
 def evenly_spaced(rows: int, most: int) -> Indices:
+    """Pick at most `most` row numbers, evenly from first to last."""
     return np.linspace(0, rows - 1, min(rows, most)).astype(np.intp)
 
 
 def tuning_folds(
     rows: int, count: int, seed: int | None, groups: Groups, classes: Indices | None = None
 ) -> tuple[Indices, Indices]:
-    """The rows on which to choose settings, and the fold of each."""
+    """Pick the rows on which to choose settings, and give the fold of each."""
     kept = np.sort(np.random.default_rng(seed).permutation(rows)[:TUNING_ROWS])
     groups = None if groups is None else _several(groups[kept])
     return kept, fold_numbers(
@@ -129,12 +164,12 @@ def tuning_folds(
 
 
 def typical_gamma(X: Floats) -> float:
-    """One over the mean squared distance between rows."""
+    """Give a kernel width to start from: one over the mean squared distance between rows."""
     return 1 / (2 * float(X.var(axis=0).sum()) or 1.0)
 
 
 def log_loss(scores: Floats, y: Indices, balanced: bool = True) -> tuple[float, float]:
-    """How well class scores serve as log odds at their best gain, and that gain.
+    """Measure how well class scores serve as log odds at their best gain, and give that gain.
 
     Unlike a count of errors, it tells close contenders apart.
     """

@@ -21,6 +21,7 @@ from specvigil.analysis.estimators.base import (
     tuning_folds,
 )
 from specvigil.analysis.estimators.discriminant import PLSLDASVM
+from specvigil.analysis.estimators.headers import fitted_axis
 from specvigil.analysis.estimators.pls import PLS
 from specvigil.analysis.fitting.fitting import TrainingRows, class_scores
 from specvigil.analysis.fitting.metrics import rmse
@@ -34,10 +35,17 @@ Estimators = Sequence[Any]
 ROUNDS = 12  # so a member's weight is a number of twelfths
 
 
-def first_stage(estimator: Any, X: Floats) -> TrainingRows:
-    axis = np.arange(X.shape[1], dtype=float) if estimator.axis is None else estimator.axis
+def training_rows(estimator: Any, X: Floats) -> TrainingRows:
+    """Start a chain of estimators on the rows that an enclosing estimator was given."""
+    axis = fitted_axis(estimator)
+    variables = Variables.of(np.arange(X.shape[1], dtype=float) if axis is None else axis)
     return TrainingRows(
-        X, Variables.of(axis), estimator.unit, estimator.signal, estimator.random_state
+        X,
+        variables,
+        estimator.unit,
+        estimator.signal,
+        estimator.random_state,
+        has_axis=axis is not None,
     )
 
 
@@ -56,7 +64,7 @@ class _Best:
     def _blend(
         self, default: Any, X: Floats, y: Any, groups: Groups, classes: int = 0
     ) -> Sequence[Step]:
-        start = first_stage(self, X)
+        start = training_rows(self, X)
         pairs = [[*p, *model] for p in self.pretreatments for model in self.models or [[default]]]
         if self.choose:
             chosen = self._chosen(pairs, start, y, groups, classes)

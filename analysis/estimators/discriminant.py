@@ -24,7 +24,10 @@ from specvigil.spectra.spectrum import Floats
 
 @dataclass(eq=False, repr=False)
 class PLSLDASVM(Classifier):
-    """Unset, `components` is the fewest, up to `most`, that cross-validate about as well as any."""
+    """Classifies by an SVM on the linear discriminants of PLS scores.
+
+    Unset, `components` is the fewest, up to `most`, that cross-validate about as well as any.
+    """
 
     components: Count | None = None
     most: Count = 20
@@ -34,6 +37,7 @@ class PLSLDASVM(Classifier):
     random_state: int | None = 0
 
     def held_out(self, X: Floats, y: Indices, folds: Indices) -> Floats:
+        """Give each row's outputs from the other folds, at the best settings."""
         return self._tune(X, y, folds)[1]
 
     def _tune(self, X: Floats, y: Indices, folds: Indices) -> tuple[int, Floats]:
@@ -68,7 +72,9 @@ class PLSLDASVM(Classifier):
             # scikit-learn's PLS fails where the classes are used up before the components.
             weights = np.linalg.svd(X.T @ left, full_matrices=False)[0][:, 0]
             weights = weights - rotations @ ((X @ weights) @ scores)
-            if not (size := np.linalg.norm(score := X @ weights)) > rounding:
+            score = X @ weights
+            size = np.linalg.norm(score)
+            if not size > rounding:
                 return
             rotations = np.column_stack([rotations, weights / size])
             scores = np.column_stack([scores, score / size])

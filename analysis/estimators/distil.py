@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from specvigil.analysis.estimators.base import Count, Groups, Regressor, centred_line
-from specvigil.analysis.estimators.combined import Estimators, first_stage
+from specvigil.analysis.estimators.combined import Estimators, training_rows
+from specvigil.analysis.estimators.headers import fitted_axis
 from specvigil.analysis.estimators.pls import PLS
 from specvigil.analysis.estimators.pretreatments import NoiseScale
 from specvigil.analysis.fitting.pca import principal_components
@@ -20,7 +21,7 @@ PASSES = 4
 
 
 def band_ranges(X: Floats, widths: Sequence[int], axis: Floats | None) -> Indices:
-    """The [start, stop) columns of overlapping bands. None spans a gap or a constant column."""
+    """List overlapping bands as [start, stop) columns. None spans a gap or a constant column."""
     varies = np.ptp(X, axis=0) > 0
     joined = varies[1:] & varies[:-1]
     if axis is not None and len(varies) > 1:
@@ -53,14 +54,13 @@ class Distil(Regressor):
     random_state: int | None = 0
 
     def _steps(self, X: Floats, y: Floats, groups: Groups) -> Sequence[Step]:
-        teacher = first_stage(self, X).through(self.teacher or [PLS()], y, groups)
+        teacher = training_rows(self, X).through(self.teacher or [PLS()], y, groups)
         taught = run(teacher.steps, X)[:, 0]
-        ranges = band_ranges(X, self.widths, self.axis)
+        ranges = band_ranges(X, self.widths, fitted_axis(self))
         if not len(ranges):
             raise ValueError(f"no band of these widths varies among the {X.shape[1]} feature(s)")
-        scores = principal_components(NoiseScale().fit_transform(X))[0][
-            :, : min(COMPONENTS, len(X) // 2)
-        ]
+        most = min(COMPONENTS, len(X) // 2)
+        scores = principal_components(NoiseScale().fit_transform(X)).scores[:, :most]
         centred = X - X.mean(axis=0)
         loadings = scores.T @ centred
         noise = np.sum((centred - scores @ loadings) ** 2, axis=0) / (1 - len(loadings) / len(X))

@@ -41,12 +41,16 @@ class _Network:
 
 
 class NetworkRegressor(_Network, Regressor):
+    """Predicts a number with a small neural network."""
+
     def _steps(self, X: Floats, y: Floats, groups: Groups) -> Sequence[Step]:
         layers = self._layers(MLPRegressor, X, (y - y.mean()) / spread(y))
         return [*layers, Linear(spread(y).reshape(1, 1), y.mean(keepdims=True))]
 
 
 class NetworkClassifier(_Network, Classifier):
+    """Predicts a class with a small neural network."""
+
     def _steps(self, X: Floats, y: Indices, groups: Groups) -> Sequence[Step]:
         layers = self._layers(MLPClassifier, X, y)
         two_scores = Linear(np.array([[-0.5, 0.5]]), np.zeros(2))

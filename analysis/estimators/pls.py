@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.linalg.lapack import dpstrf
@@ -35,14 +36,19 @@ def _coefficients(product: Product, moments: Floats, count: int, trace: float) -
     return np.asarray(steps.cumsum(axis=1))
 
 
+def _times(matrix: Floats, rows: Floats) -> Floats:
+    return rows @ matrix
+
+
 def cross_validate_pls(X: Floats, y: Floats, folds: Indices, count: int) -> Floats:
-    """Each row's prediction from the other folds, with 1 to `count` components (count x rows)."""
+    """Predict each row from the other folds, with 1 to `count` components (count x rows)."""
     X = X - X.mean(axis=0)
     if len(X) <= min(X.shape[1], 1000):  # fewer columns can hold all products between rows
         factor, order, rank, _ = dpstrf(X @ X.T, lower=True)
         X = np.tril(factor)[np.argsort(order), : max(rank, 1)]
     tests = folds == np.arange(folds.max() + 1)[:, None]
-    sizes = (trains := 1.0 - tests).sum(axis=1, keepdims=True)
+    trains = 1.0 - tests
+    sizes = trains.sum(axis=1, keepdims=True)
     centres, levels = trains @ X / sizes, trains @ y[:, None] / sizes
     moments, trace = ((y - levels) * trains) @ X, float(np.vdot(X, X))
 
@@ -52,7 +58,7 @@ def cross_validate_pls(X: Floats, y: Floats, folds: Indices, count: int) -> Floa
         for part, size, centre, moment in zip(parts, sizes, centres, moments, strict=True):
             gram = np.subtract(whole, part, out=part)
             gram -= np.outer(size * centre, centre)
-            paths += list(_coefficients(gram.__rmatmul__, moment[None], count, trace))
+            paths += list(_coefficients(partial(_times, gram), moment[None], count, trace))
     else:
 
         def product(directions: Floats) -> Floats:
@@ -68,6 +74,7 @@ def cross_validate_pls(X: Floats, y: Floats, folds: Indices, count: int) -> Floa
 
 
 def fit_pls(X: Floats, y: Floats, count: int) -> Linear:
+    """Fit PLS with `count` components, and give it as one linear step."""
     centred = X - X.mean(axis=0)
     moments, trace = (y - y.mean())[None] @ centred, float(np.vdot(centred, centred))
     weights = _coefficients(lambda rows: rows @ centred.T @ centred, moments, count, trace)[0, -1]
@@ -83,6 +90,7 @@ class PLS(Regressor):
     random_state: int | None = 0
 
     def held_out(self, X: Floats, y: Floats, folds: Indices) -> Floats:
+        """Give each row's outputs from the other folds, at the best settings."""
         predictions = cross_validate_pls(X, y, folds, min(self.components or self.most, *X.shape))
         best = -1 if self.components else np.sum((predictions - y) ** 2, axis=1).argmin()
         return predictions[best, :, None]

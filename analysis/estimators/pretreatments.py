@@ -1,5 +1,6 @@
-"""Transformers of spectra. `axis` gives the columns' positions, and defaults to 0, 1, 2 ..."""
+"""Transformers of spectra. The columns' positions come from `axis`, or a DataFrame's headers."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -9,6 +10,7 @@ from pydantic import Field
 
 from specvigil.analysis import steps
 from specvigil.analysis.estimators.base import Count, Positive, Pretreatment, spread
+from specvigil.analysis.estimators.headers import fitted_axis
 from specvigil.analysis.fitting.pca import principal_components
 from specvigil.analysis.steps import Step
 from specvigil.analysis.steps.peaks import Feature
@@ -19,8 +21,18 @@ from specvigil.spectra.units import RATIOS, convert_axis, convert_signal
 Ranges = Annotated[Sequence[tuple[float, float]], Field(min_length=1)]
 
 
-def _positions(axis: Floats | None, X: Floats) -> Floats:
-    return np.arange(X.shape[1], dtype=float) if axis is None else np.asarray(axis, dtype=float)
+def _positions(step: Pretreatment, needed: bool) -> Floats:
+    """The columns' positions. Their numbers stand in only where no setting is in the axis' unit."""
+    axis = fitted_axis(step)
+    if axis is not None:
+        return axis
+    if needed:
+        raise ValueError(
+            f"{type(step).__name__} needs the spectra's axis. Give it `axis`, or a DataFrame with "
+            "a number as every header; a pipeline passes headers on after "
+            "set_output(transform='pandas')"
+        )
+    return np.arange(step.n_features_in_, dtype=float)
 
 
 def _converted(ranges: Ranges, unit: str | None, to: str | None) -> Floats:
@@ -48,7 +60,7 @@ class _SeesOpaque(Pretreatment):
 
 @dataclass(eq=False, repr=False)
 class Absorbance(Pretreatment):
-    """log10(1 / ratio) of a reflectance or a transmittance. Absorbance passes unchanged."""
+    """Converts a reflectance or a transmittance to absorbance, which passes unchanged."""
 
     signal: str | None = "absorbance"
 
@@ -68,7 +80,8 @@ class Crop(_SeesOpaque):
 
     def _steps(self, X: Floats) -> Sequence[Step]:
         ranges = _converted(self.ranges, self.ranges_unit, self.unit)
-        kept = [_within(_positions(self.axis, X), ends) for ends in ranges]
+        axis = _positions(self, needed=bool(np.isfinite(self.ranges).any()))
+        kept = [_within(axis, ends) for ends in ranges]
         return [steps.Take(np.unique(np.concatenate(kept)))]
 
 
@@ -96,7 +109,7 @@ class Resample(Pretreatment):
     axis: Floats | None = None
 
     def _steps(self, X: Floats) -> Sequence[Step]:
-        axis = _positions(self.axis, X)
+        axis = _positions(self, needed=self.spacing != 1)
         count = int(np.ptp(axis) / self.spacing + 1e-9) + 1
         if count > 10 * len(axis):
             raise ValueError(
@@ -114,7 +127,7 @@ class BandAverage(Pretreatment):
 
     def _steps(self, X: Floats) -> Sequence[Step]:
         channels = X.shape[1]
-        width = max(self.width, -(-channels // (self.most or channels)))
+        width = max(self.width, math.ceil(channels / (self.most or channels)))
         starts = np.arange(0, channels, width)
         return [steps.Bands(starts, np.minimum(starts + width, channels))] if width > 1 else []
 
@@ -133,6 +146,8 @@ class SavitzkyGolay(Pretreatment):
 
 @dataclass(eq=False, repr=False)
 class MovingAverage(Pretreatment):
+    """Smooths by the mean of `window` neighbouring channels."""
+
     window: Annotated[int, Field(ge=3)] = 9
 
     def _steps(self, X: Floats) -> Sequence[Step]:
@@ -167,7 +182,7 @@ class Baseline(Pretreatment):
     axis: Floats | None = None
 
     def _steps(self, X: Floats) -> Sequence[Step]:
-        axis = _positions(self.axis, X)
+        axis = _positions(self, needed=False)
         _within(axis, axis, least=3 if self.method == "als" else 2)
         if self.method == "rubberband":
             return [steps.RubberBand(np.abs(np.diff(axis)))]
@@ -246,15 +261,23 @@ class PeakFeatures(Pretreatment):
 
     bands: Ranges = ((-np.inf, np.inf),)
     features: Annotated[Sequence[Feature], Field(min_length=1)] = (
-        *("height", "area", "width", "left", "right", "ratio"),
+        "height",
+        "area",
+        "width",
+        "left",
+        "right",
+        "ratio",
     )
     bands_unit: Unit | None = None  # that of the spectra, if unset
     axis: Floats | None = None
     unit: str | None = None
 
     def _steps(self, X: Floats) -> Sequence[Step]:
-        axis = _positions(self.axis, X)
+        axis = _positions(self, needed=bool(np.isfinite(self.bands).any()))
+        ascending = []
+        if (np.diff(axis) < 0).any():
+            ascending, axis = [steps.Take(np.argsort(axis))], np.sort(axis)
         bands = _converted(self.bands, self.bands_unit, self.unit)
         columns = [_within(axis, ends, least=2) for ends in bands]
         starts, lasts = np.array([(each[0], each[-1]) for each in columns]).T
-        return [steps.Peaks(axis, starts, lasts + 1, tuple(self.features))]
+        return [*ascending, steps.Peaks(axis, starts, lasts + 1, tuple(self.features))]

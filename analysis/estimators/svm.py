@@ -43,7 +43,8 @@ def _trials(
 ) -> Iterator[Trial]:
     from specvigil.analysis.fitting import smo  # numba is slow to import
 
-    distances = smo.squared_distances(X * np.sqrt(unit := typical_gamma(X)))
+    unit = typical_gamma(X)
+    distances = smo.squared_distances(X * np.sqrt(unit))
     for width in [gamma / unit] if gamma else WIDTHS:
         kernel = np.exp(-width * distances)
         for penalty in [C] if C else PENALTIES:
@@ -62,17 +63,20 @@ def _fit_machine(machine: Any, X: Floats, y: Any, gamma: float, weights: Floats)
     else:  # libsvm's own kernel is slow on long rows, and a few components hold their distances
         if X.shape[1] > COMPONENTS:
             centre = X.mean(axis=0)
-            loadings = principal_components(X[evenly_spaced(len(X), 2000)] - centre)[2][
-                :COMPONENTS
-            ].T.copy()
+            sample = X[evenly_spaced(len(X), 2000)] - centre
+            loadings = principal_components(sample, COMPONENTS).loadings.T.copy()
             steps.append(Linear(loadings, -centre @ loadings))
-        machine.set_params(gamma=gamma).fit(X := run(steps, X), y, weights)
+        X = run(steps, X)
+        machine.set_params(gamma=gamma).fit(X, y, weights)
     return [*steps, Kernel(X[machine.support_], gamma)]
 
 
 @dataclass(eq=False, repr=False)
 class SVR(Regressor):
-    """`C` and `epsilon` are in standard deviations of the target. What is unset is tuned."""
+    """Support vector regression with a radial basis kernel.
+
+    `C` and `epsilon` are in standard deviations of the target. What is unset is tuned.
+    """
 
     C: Positive | None = None
     gamma: Positive | None = None
@@ -86,11 +90,12 @@ class SVR(Regressor):
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """A row's penalty is `C` times its weight."""
+        """Fit the model. A row's penalty is `C` times its weight."""
         self.steps_ = self._steps(*self._checked(X, y, groups), sample_weight)
         return self
 
     def held_out(self, X: Floats, y: Floats, folds: Indices) -> Floats:
+        """Give each row's outputs from the other folds, at the best settings."""
         *_, outputs = self._tune(X, (y - y.mean()) / spread(y), folds, np.ones(len(y)))
         return np.asarray(outputs * spread(y) + y.mean())
 
@@ -128,7 +133,10 @@ class SVR(Regressor):
 
 @dataclass(eq=False, repr=False)
 class SVC(Classifier):
-    """`balanced` weighs each class alike, however few its rows. What is unset is tuned."""
+    """Support vector classification with a radial basis kernel.
+
+    `balanced` weighs each class alike, however few its rows. What is unset is tuned.
+    """
 
     C: Positive | None = None
     gamma: Positive | None = None
@@ -136,6 +144,7 @@ class SVC(Classifier):
     random_state: int | None = 0
 
     def held_out(self, X: Floats, y: Indices, folds: Indices) -> Floats:
+        """Give each row's outputs from the other folds, at the best settings."""
         return self._tune(X, y, folds)[2]
 
     def _weights(self, y: Indices) -> Floats:
@@ -148,12 +157,9 @@ class SVC(Classifier):
         for first, second in combinations(range(classes), 2):
             signs = 1.0 * (y == first) - (y == second)
             problems.append((signs, weights * signs.clip(-1, 0), weights * signs.clip(0, 1)))
+        # A margin is unbounded where a fold lacks a class.
         trials = (
-            (
-                gamma,
-                C,
-                WorstMargins(classes)(margins.clip(-10, 10)),
-            )  # unbounded where a fold lacks a class
+            (gamma, C, WorstMargins(classes)(margins.clip(-10, 10)))
             for gamma, C, margins in _trials(X, folds, self.gamma, self.C, problems, 0.0)
         )
         return min(trials, key=lambda trial: log_loss(trial[2], y, self.balanced)[0])

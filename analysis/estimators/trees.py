@@ -27,7 +27,10 @@ def _step(fitted: Any) -> Tree:
 
 @dataclass(eq=False, repr=False)
 class TreeClassifier(Classifier):
-    """`leaf` is the fewest rows in a leaf. `balanced` weighs each class alike."""
+    """Predicts a class with a decision tree.
+
+    `leaf` is the fewest rows in a leaf. `balanced` weighs each class alike.
+    """
 
     depth: Count = 4
     leaf: Count = 1
@@ -46,7 +49,7 @@ class TreeClassifier(Classifier):
 
 @dataclass(eq=False, repr=False)
 class TreeRegressor(Regressor):
-    """`leaf` is the fewest rows in a leaf."""
+    """Predicts a number with a decision tree. `leaf` is the fewest rows in a leaf."""
 
     depth: Count = 4
     leaf: Count = 1

@@ -1,7 +1,7 @@
 """Fits a list of estimators in turn, and gathers their steps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,8 @@ class UnusableRow(InputError):
 
 
 class UnfitStep(InputError):
+    """A step cannot be fitted to these rows with its settings."""
+
     def __init__(self, kind: type, problem: str) -> None:
         super().__init__(kind, problem)
         self.kind, self.problem = kind, problem
@@ -38,7 +40,7 @@ class UnfitStep(InputError):
 
 @dataclass(frozen=True, eq=False)
 class TrainingRows:
-    """Training rows after the steps so far."""
+    """Training rows as the steps fitted so far leave them, with those steps."""
 
     rows: Floats
     variables: Variables
@@ -46,11 +48,13 @@ class TrainingRows:
     signal: str | None = None
     seed: int | None = 0
     steps: tuple[Step, ...] = ()
-    estimators: tuple[Any, ...] = field(default=())
+    estimators: tuple[Any, ...] = ()
+    has_axis: bool = True  # or else the variables' positions are only the columns' numbers
 
     def through(
         self, estimators: Sequence[Any], y: NDArray[Any], groups: NDArray[Any] | None = None
     ) -> "TrainingRows":
+        """Fit a copy of each estimator in turn, on the rows that the one before it gives."""
         stage = self
         for estimator in estimators:
             stage = stage._next(clone(estimator), y, groups)
@@ -69,9 +73,8 @@ class TrainingRows:
             width = int(np.isfinite(axis).sum())
             if not width:
                 return self
-        given = dict(
-            zip(SET_BY_TRAINING, (axis[:width], self.unit, self.signal, self.seed), strict=True)
-        )
+        known = axis[:width] if self.has_axis else None
+        given = dict(zip(SET_BY_TRAINING, (known, self.unit, self.signal, self.seed), strict=True))
         own = estimator.get_params(deep=False)
         estimator.set_params(**{name: value for name, value in given.items() if name in own})
         options = {"groups": groups} if has_fit_parameter(estimator, "groups") else {}
@@ -95,7 +98,10 @@ class TrainingRows:
         return replace(stage, rows=rows, variables=trace(steps, self.variables), signal=signal)
 
     def refuse_unusable(self) -> None:
-        for row, column in np.argwhere(~np.isfinite(self.rows))[:1]:
+        """Raise UnusableRow for the first row with a value that is not finite."""
+        finite = np.isfinite(self.rows)
+        if not finite.all():
+            row, column = np.argwhere(~finite)[0]
             raise UnusableRow(
                 int(row),
                 f"is flat, or passes no light at {self.variables.labels()[column]}. "
@@ -104,7 +110,7 @@ class TrainingRows:
 
 
 def class_scores(scores: Floats, present: NDArray[Any], classes: int) -> Floats:
-    """Scores for all classes, from a fit that saw only some. The others come last."""
+    """Widen the scores of a fit that saw only some classes to all. The others rank last."""
     widened = np.repeat(scores.min(axis=1, keepdims=True) - 1, classes, axis=1)
     widened[:, present.astype(np.intp)] = scores
     return widened

@@ -9,11 +9,15 @@ from specvigil.spectra.spectrum import Floats
 
 
 def rmse(reference: Floats, predicted: Floats) -> float:
+    """Give the root mean squared error."""
     return float(np.sqrt(np.mean((predicted - reference) ** 2)))
 
 
 def score(reference: Floats, outputs: Floats, classes: Sequence[str] = ()) -> dict[str, Any]:
-    """Over the rows that have both a reference and outputs. What is undefined is None."""
+    """Compute the figures of merit over the rows that have both a reference and outputs.
+
+    A figure that is undefined is None.
+    """
     known = ~np.isnan(reference) & ~np.isnan(outputs).any(axis=1)
     if not known.any():
         return {}

@@ -53,7 +53,7 @@ def _alone(task: Callable[[], T]) -> T:
 
 
 def run_all(tasks: Sequence[Callable[[], T]], progress: Progress | None = None) -> list[T]:
-    """The results of `tasks`, which take about equally long, in order."""
+    """Run `tasks`, which should take about equally long, and give their results in order."""
     results: list[T] = []
 
     def collect(tasks: Sequence[Callable[[], T]], jobs: int, total: int) -> None:
@@ -78,7 +78,7 @@ def run_all(tasks: Sequence[Callable[[], T]], progress: Progress | None = None) 
 
 @contextmanager
 def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
-    """Within it, training uses `jobs` processes, or the cluster at the address `scheduler`."""
+    """Make training within it use `jobs` processes, or the cluster at the address `scheduler`."""
     if scheduler is None:
         with parallel_config(n_jobs=jobs):
             yield

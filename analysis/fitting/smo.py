@@ -17,6 +17,7 @@ BARRED = 1e12
 
 
 def squared_distances(X: Floats) -> Singles:
+    """Give the squared distance between each pair of rows, in single precision."""
     centred = X - X.mean(axis=0)
     lengths, ones = np.vecdot(centred, centred), np.ones(len(X))
     left, right = np.vstack([-2 * centred.T, lengths, ones]), np.vstack([centred.T, ones, lengths])
@@ -95,7 +96,7 @@ def _solve(kernel: Singles, y: Floats, lower: Floats, upper: Floats, epsilon: fl
 def held_out(
     kernel: Singles, y: Floats, lower: Floats, upper: Floats, epsilon: float, fold_of_row: Indices
 ) -> Floats:
-    """Each row's output from the model that was fitted without its fold.
+    """Give each row's output from the model that was fitted without its fold.
 
     A model minimises w'Kw / 2 - y'w + epsilon |w|, for weights within their bounds that sum to 0.
     Regression has bounds of -C and C. Classification has y of ±1, no epsilon, and bounds of 0 and

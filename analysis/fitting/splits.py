@@ -23,7 +23,7 @@ def fold_numbers(
     groups: NDArray[Any] | None = None,
     classes: NDArray[Any] | None = None,
 ) -> Indices:
-    """Each row's fold. Groups stay whole, classes are spread evenly, and no fold is empty."""
+    """Give each row's fold. Groups stay whole, classes are spread evenly, and no fold is empty."""
     groups = np.arange(rows) if groups is None else groups
     _, firsts, units = np.unique(groups, return_index=True, return_inverse=True)
     order = np.random.default_rng(seed).permutation(len(firsts))
@@ -33,18 +33,19 @@ def fold_numbers(
 
 
 def folds_of(numbers: Indices) -> Iterator[Fold]:
+    """Yield the training rows and the judged rows of each fold, from each row's fold number."""
     for number in range(numbers.max() + 1):
         yield np.flatnonzero(numbers != number), np.flatnonzero(numbers == number)
 
 
 def chronological_folds(rows: int, count: int) -> list[Fold]:
-    """Blocks of the last two thirds, each judged by a model of all the rows before it."""
+    """Cut the last two thirds into blocks, each judged by a model of all the rows before it."""
     later = np.arange(rows // 3, rows)
     return [(np.arange(block[0]), block) for block in np.array_split(later, min(count, len(later)))]
 
 
 def kennard_stone(rows: Floats) -> Indices:
-    """Rows in the order that covers their space fastest (Kennard and Stone, 1969)."""
+    """Order the rows so as to cover their space fastest (Kennard and Stone, 1969)."""
     if len(rows) > MOST_FOR_KENNARD_STONE:
         raise InputError(
             f"the Kennard-Stone split takes at most {MOST_FOR_KENNARD_STONE:,} samples. "
@@ -71,7 +72,7 @@ def hold_out(
     groups: Indices,
     classes: Floats | None = None,
 ) -> NDArray[np.bool_]:
-    """Which rows to keep for the test: about `share` of them, and whole groups unless by time."""
+    """Mark about `share` of the rows for the test, in whole groups unless split by time."""
     if split == "chronological":
         return np.arange(len(rows)) >= len(rows) - max(1, round(share * len(rows)))
     _, units, sizes = np.unique(groups, return_inverse=True, return_counts=True)

@@ -8,10 +8,12 @@ MAX_BYTES = 2**20
 
 
 def shipped() -> dict[str, Path]:
+    """List the files of the shipped recipes, by name."""
     return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 
 
 def recipe_text(name_or_file: str | Path) -> str:
+    """Read the text of a shipped recipe, or of a file."""
     path = shipped().get(str(name_or_file), Path(name_or_file))
     if not path.is_file():
         raise InputError(

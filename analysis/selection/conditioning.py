@@ -15,7 +15,7 @@ FLOOR = 1e-4  # of a column's variance: differences smaller than this are noise 
 
 
 def whitening(scaled: Floats) -> Floats:
-    """The matrix that removes the correlations between autoscaled columns.
+    """Give the matrix that removes the correlations between autoscaled columns.
 
     Channels rise and fall together, so plain distance mostly measures brightness and hides the
     small differences between them. Too few rows cannot give the correlations, which then stay.

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from specvigil.analysis.estimators.base import Count
 from specvigil.analysis.estimators.distil import band_ranges
+from specvigil.analysis.estimators.headers import fitted_axis, with_text_headers
 from specvigil.analysis.selection.least_squares import responses
 from specvigil.analysis.selection.selector import (
     Labels,
@@ -19,7 +20,7 @@ from specvigil.analysis.selection.selector import (
     Several,
     inner_folds,
 )
-from specvigil.analysis.selection.stepwise import Candidates, Stepwise
+from specvigil.analysis.selection.stepwise import CandidateBands, Stepwise
 from specvigil.analysis.steps import Bands
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
@@ -43,14 +44,15 @@ class ForwardBands(Selector):
     random_state: int | None = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Choose bands. Rows of one group stay together in the cross-validation."""
         table, target = self._checked(X, y)
-        ranges = band_ranges(table, self.widths, self.axis)
+        ranges = band_ranges(table, self.widths, fitted_axis(self))
         if not len(ranges):
             raise InputError(
                 f"no band of {min(self.widths)} neighbours fits in the {table.shape[1]} "
                 "feature(s). Give narrower widths"
             )
-        bands, Y = Candidates(table, ranges), responses(target)
+        bands, Y = CandidateBands(table, ranges), responses(target)
         fold = inner_folds(target, groups, self.folds, self.random_state)
         trainings = fold[:, None] != np.arange(-1, fold.max() + 1)  # all rows, then each fold's
         energies = bands.energies(trainings.astype(float))
@@ -77,10 +79,14 @@ class ForwardBands(Selector):
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
+        """Give each band's mean, in order of choice."""
         check_is_fitted(self)
-        return self.steps_[0](validate_data(self, X, dtype=np.float64, reset=False))
+        return self.steps_[0](
+            validate_data(self, with_text_headers(X), dtype=np.float64, reset=False)
+        )
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Labels:
+        """Name each band by its first and last column."""
         covered = super().get_feature_names_out(input_features)
         names = dict(zip(self.get_support(indices=True), covered, strict=True))
         labels = [names[a] if b - a == 1 else f"{names[a]}-{names[b - 1]}" for a, b in self.bands_]

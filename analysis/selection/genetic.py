@@ -31,6 +31,8 @@ NEAR = 5  # channels
 
 
 class Trial(NamedTuple):
+    """How well an SVM cross-validates on one set of channels."""
+
     error: float  # for classes, 1 minus the mean recognition rate; for a number, the RMSE
     shortfall: float = 0.0  # how far rows fall inside the margin, weighing each class alike
 

@@ -60,6 +60,7 @@ class Information:
         self.relevance = self._with(target)
 
     def redundancy(self, column: int) -> Floats:
+        """Give the mutual information of each column with this one."""
         return self._with(self._levels[:, :, [column]])
 
     def _with(self, variable: Levels) -> Floats:

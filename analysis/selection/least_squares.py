@@ -11,7 +11,7 @@ RIDGE = 1e-13  # of a column's energy: keeps copies of a column solvable, and is
 
 
 def responses(y: Labels) -> Floats:
-    """Rows x responses: the number itself, or a 0/1 column for each class."""
+    """Give the columns to regress: the number itself, or a 0/1 column for each class."""
     return np.asarray(y[:, None] == np.unique(y) if has_classes(y) else y[:, None], dtype=float)
 
 

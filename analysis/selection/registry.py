@@ -7,8 +7,8 @@ from typing import Any
 from specvigil.analysis import selection
 from specvigil.analysis.fuzzy_svr import FuzzySVR
 
-STEPS: dict[str, Callable[..., Any]] = {
-    "correlation": selection.CorrelationFilter,
+# The methods that choose variables for a target.
+METHODS: dict[str, Callable[..., Any]] = {
     "bif": selection.BIF,
     "mic": selection.MIC,
     "mrmr": selection.MRMR,
@@ -18,6 +18,10 @@ STEPS: dict[str, Callable[..., Any]] = {
     "bpso": selection.ParticleSwarm,
     "ga": selection.GeneticSVM,
     "forward": selection.ForwardBands,
+}
+STEPS: dict[str, Callable[..., Any]] = {
+    "correlation": selection.CorrelationFilter,
+    **METHODS,
     "drop-faint": selection.DropFaint,
     "whiten": selection.Whiten,
     "fuzzy-svr": FuzzySVR,

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from specvigil.analysis.estimators.headers import with_text_headers
 from specvigil.analysis.fitting.splits import fold_numbers
 from specvigil.analysis.steps import Indices
 from specvigil.common.errors import InputError
@@ -38,7 +39,9 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     order_: Indices
 
     def _checked(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Labels]:
-        table, target = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        table, target = validate_data(
+            self, with_text_headers(X), y, dtype=np.float64, ensure_min_samples=2
+        )
         if target.dtype == object:
             target = np.array(target.tolist())
         if (target == target[0]).all():
@@ -60,6 +63,10 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.history_: Floats | None = None
         self.errors_: Floats | None = None
         return table, target
+
+    def transform(self, X: ArrayLike) -> Any:
+        """Keep the chosen columns, in the table's order."""
+        return super().transform(with_text_headers(X))
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
@@ -107,14 +114,14 @@ class Ranking(ColumnSelector):
 
 
 def has_classes(y: Labels) -> bool:
-    """Text is classes, and so are integers that number them from about 0. Floats never are."""
+    """Tell whether a target is classes: text is, as are integers that count from about 0."""
     if y.dtype.kind in "iu":
         return bool(np.abs(y).max() <= min(2 * len(np.unique(y)), len(y) / 2))
     return y.dtype.kind != "f"
 
 
 def inner_folds(y: Labels, groups: ArrayLike | None, count: int, seed: int | None) -> Indices:
-    """Each row's fold. Groups stay whole, and classes are spread evenly."""
+    """Give each row's fold. Groups stay whole, and classes are spread evenly."""
     members = None if groups is None else np.asarray(groups)
     folds = fold_numbers(len(y), count, seed, members, y if has_classes(y) else None)
     if not folds.any():

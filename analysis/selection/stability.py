@@ -20,7 +20,7 @@ def selection_frequency(
     groups: ArrayLike | None = None,
     progress: Progress | None = None,
 ) -> Floats:
-    """For each column, the share of runs that choose it.
+    """Give the share of repeated runs that choose each column.
 
     A run has its own seed and leaves out a tenth of the rows, or a method with no chance in it
     would look perfectly stable.

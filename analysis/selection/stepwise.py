@@ -8,7 +8,7 @@ from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
 
 
-class Candidates:
+class CandidateBands:
     """Candidate variables, each the sum of a [start, stop) range of centred columns.
 
     A band's product with a vector is a difference of two running sums, so one pass over X serves
@@ -22,10 +22,11 @@ class Candidates:
         self._single = bool((self._stops - self._starts == 1).all())
 
     def values(self, band: int) -> Floats:
+        """Give one band's value in each row."""
         return np.asarray(self._columns[self._starts[band] : self._stops[band]].sum(axis=0))
 
     def products(self, vectors: Floats) -> Floats:
-        """Bands x vectors, for vectors given as columns."""
+        """Multiply each band by each column of `vectors` (bands x vectors)."""
         products = self._columns @ vectors
         if self._single:  # sensors differ in scale, and a running sum would swamp the small ones
             return np.asarray(products[self._starts])
@@ -33,7 +34,7 @@ class Candidates:
         return np.asarray(sums.take(self._stops, axis=0) - sums.take(self._starts, axis=0))
 
     def energies(self, weights: Floats) -> Floats:
-        """Bands x weightings: each band's weighted sum of squares."""
+        """Give each band's sum of squares under each weighting of the rows."""
         if self._single:
             return np.asarray((self._columns**2 @ weights)[self._starts])
         sums = _running(self._columns)
@@ -53,7 +54,7 @@ class Stepwise:
     The other rows take no part in the fit, so their residuals are errors of prediction.
     """
 
-    def __init__(self, bands: Candidates, Y: Floats, training: Mask, energies: Floats) -> None:
+    def __init__(self, bands: CandidateBands, Y: Floats, training: Mask, energies: Floats) -> None:
         self.chosen: list[int] = []
         self.residuals = Y - Y[training].mean(axis=0)
         self._bands = bands
@@ -79,6 +80,7 @@ class Stepwise:
         return True
 
     def fill(self, count: int) -> None:
+        """Add bands until there are `count`, or explain why there cannot be."""
         while len(self.chosen) < count:
             if not self.add():
                 raise InputError(

@@ -20,12 +20,12 @@ from specvigil.analysis.selection.selector import (
     Several,
     inner_folds,
 )
-from specvigil.analysis.selection.stepwise import Candidates, Stepwise
+from specvigil.analysis.selection.stepwise import CandidateBands, Stepwise
 from specvigil.analysis.steps import Indices
 from specvigil.spectra.spectrum import Floats
 
 Fitness = Callable[[Mask, Indices], Floats]  # for rows of bits over the given columns
-Progress = Iterator[tuple[Indices, float]]  # the best subset so far and its fitness, move by move
+BestSoFar = Iterator[tuple[Indices, float]]  # the best subset so far and its fitness, move by move
 
 RANKED = 40  # how many of a large subset are put in order and drawn
 
@@ -50,7 +50,7 @@ class Swarm(ColumnSelector):
     random_state: int | None = 0
 
     @abstractmethod
-    def _search(self, swarm: Mask, fitness: Fitness, random: np.random.Generator) -> Progress:
+    def _search(self, swarm: Mask, fitness: Fitness, random: np.random.Generator) -> BestSoFar:
         """Yield once for the start, and once after each move."""
 
     def _error(self, X: Floats, y: Labels, fold: Indices) -> Callable[[Indices], float]:
@@ -84,9 +84,9 @@ class Swarm(ColumnSelector):
         return order
 
     def _ranked(self, X: Floats, y: Labels, subset: Indices) -> Indices:
-        columns, everyone = np.arange(X.shape[1]), np.ones(len(X), dtype=bool)
-        bands = Candidates(X, np.column_stack([columns, columns + 1]))
-        search = Stepwise(bands, responses(y), everyone, bands.energies(np.ones(len(X))))
+        columns, all_rows = np.arange(X.shape[1]), np.ones(len(X), dtype=bool)
+        bands = CandidateBands(X, np.column_stack([columns, columns + 1]))
+        search = Stepwise(bands, responses(y), all_rows, bands.energies(np.ones(len(X))))
         for _ in range(self.count or RANKED):
             search.add(among=np.isin(columns, subset))
         if self.count:
@@ -100,7 +100,7 @@ class GreyWolf(Swarm):
 
     narrows = False
 
-    def _search(self, swarm: Mask, fitness: Fitness, random: np.random.Generator) -> Progress:
+    def _search(self, swarm: Mask, fitness: Fitness, random: np.random.Generator) -> BestSoFar:
         columns = np.arange(swarm.shape[1])
         leaders, merits = _best_three(swarm, fitness(swarm, columns))
         yield columns[leaders[0]], merits[0]
@@ -144,7 +144,7 @@ def _follow(wolves: Mask, leaders: Mask, reach: float, random: np.random.Generat
 class ParticleSwarm(Swarm):
     """Binary particle swarm, after Kennedy and Eberhart: a velocity is the log odds of a bit."""
 
-    def _search(self, swarm: Mask, fitness: Fitness, random: np.random.Generator) -> Progress:
+    def _search(self, swarm: Mask, fitness: Fitness, random: np.random.Generator) -> BestSoFar:
         columns = np.arange(swarm.shape[1])
         # At the limit about one bit a particle flips by chance, however many channels there are.
         limit = max(4.0, np.log(len(columns)))

@@ -1,4 +1,4 @@
-"""Curved baselines. They import SciPy on first use, which a daemon is otherwise spared."""
+"""Steps that subtract curved baselines. They import SciPy only on first use."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -11,8 +11,11 @@ from specvigil.spectra.spectrum import Floats
 
 
 class CurvedBaseline(Step):
+    """Subtracts a baseline that is found for each spectrum on its own."""
+
     @abstractmethod
-    def baseline(self, row: Floats) -> Floats: ...
+    def baseline(self, row: Floats) -> Floats:
+        """Find the baseline of one spectrum."""
 
     def __call__(self, rows: Floats) -> Floats:
         return rows - np.array([self.baseline(r) if np.isfinite(r).all() else r for r in rows])
@@ -21,7 +24,7 @@ class CurvedBaseline(Step):
 @stored("rubber-band")
 @dataclass(frozen=True, eq=False)
 class RubberBand(CurvedBaseline):
-    """The lower convex hull, whose slopes are the isotonic regression of the spectrum's slopes."""
+    """Subtracts the lower convex hull, found by isotonic regression of the spectrum's slopes."""
 
     gaps: Floats  # between neighbouring channels
 

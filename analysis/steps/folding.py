@@ -15,7 +15,9 @@ Steps = tuple[Step, ...]
 
 @np.errstate(all="ignore")
 def folded(chains: Sequence[Sequence[Step]], width: int) -> list[tuple[Steps, list[int]]]:
-    """Fewer, shorter chains on `width` columns, each with the numbers of those that it replaces.
+    """Fold chains on `width` columns into fewer, shorter ones that give the same outputs.
+
+    Each comes with the numbers of the chains that it replaces.
 
     It gives their outputs side by side.
     """
@@ -27,7 +29,10 @@ def _shared(chains: Sequence[Sequence[Step]], width: int) -> list[tuple[Steps, l
     merged = [_merged(steps, width) for steps in chains]
     alike: dict[object, list[int]] = defaultdict(list)
     for number, steps in enumerate(merged):
-        alike[pack(steps[:-1])[INDEX] if isinstance(steps[-1], Linear) else number].append(number)
+        if isinstance(steps[-1], Linear):
+            alike[pack(steps[:-1])[INDEX]].append(number)
+        else:
+            alike[number].append(number)
     shared = []
     for numbers in alike.values():
         *start, last = merged[numbers[0]]

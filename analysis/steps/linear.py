@@ -14,14 +14,18 @@ BLOCK = 16  # outputs of a filter for each row of a matrix product
 
 
 class LinearStep(Step):
+    """A step whose outputs are weighted sums of its inputs, plus constants."""
+
     @abstractmethod
     def input_weights(self, weights: Floats, width: int) -> Floats:
-        """The weights on its `width` inputs that act as `weights` do on its outputs."""
+        """Give the weights on its `width` inputs that act as `weights` do on its outputs."""
 
 
 @stored("linear")
 @dataclass(frozen=True, eq=False)
 class Linear(LinearStep):
+    """Multiplies the rows by a matrix, and adds an offset."""
+
     weights: Floats  # inputs x outputs
     offset: Floats
     mixes = True
@@ -38,6 +42,8 @@ class Linear(LinearStep):
 @stored("scale")
 @dataclass(frozen=True, eq=False)
 class Scale(LinearStep):
+    """Subtracts each column's origin, and divides by its spread."""
+
     origin: Floats
     spread: Floats
 
@@ -51,6 +57,8 @@ class Scale(LinearStep):
 @stored("take")
 @dataclass(frozen=True, eq=False)
 class Take(LinearStep):
+    """Keeps some columns."""
+
     columns: Indices
 
     def __call__(self, rows: Floats) -> Floats:
@@ -68,7 +76,7 @@ class Take(LinearStep):
 @stored("bands")
 @dataclass(frozen=True, eq=False)
 class Bands(LinearStep):
-    """The mean of the columns from each start up to, but not including, its stop."""
+    """Averages the columns from each start up to, but not including, its stop."""
 
     starts: Indices
     stops: Indices
@@ -89,13 +97,14 @@ class Bands(LinearStep):
 
     def variables(self, before: Variables) -> Variables:
         names = np.where(self.stops - self.starts == 1, before.names[self.starts], "")
-        return Variables(before.low[self.starts], before.high[self.stops - 1], names)
+        low, high = before.low[self.starts], before.high[self.stops - 1]
+        return Variables(low, high, names, (low + high) / 2)
 
 
 @stored("interpolate")
 @dataclass(frozen=True, eq=False)
 class Interpolate(LinearStep):
-    """Each output lies `share` of the way from the column `left` to the column `right`."""
+    """Interpolates `share` of the way from each column `left` to its column `right`."""
 
     left: Indices
     right: Indices
@@ -103,7 +112,7 @@ class Interpolate(LinearStep):
 
     @classmethod
     def between(cls, axis: Floats, onto: Floats) -> "Interpolate":
-        """From an axis in any order onto positions within its range."""
+        """Make the step from an axis in any order onto positions within its range."""
         order = np.argsort(axis, kind="stable")
         place = np.interp(onto, axis[order], np.arange(len(axis)))
         left = place.astype(np.intp)
@@ -120,13 +129,15 @@ class Interpolate(LinearStep):
         ).input_weights(right, width)
 
     def variables(self, before: Variables) -> Variables:
-        return Variables(before.low[self.left], before.high[self.right], before.names[self.left])
+        names = np.where(self.left == self.right, before.names[self.left], "")
+        positions = self(before.positions[None])[0]
+        return Variables(before.low[self.left], before.high[self.right], names, positions)
 
 
 @stored("filter")
 @dataclass(frozen=True, eq=False)
 class Filter(LinearStep):
-    """A moving window. Column i of the square `taps` gives the output at place i in the window.
+    """Filters by a moving window. Column i of the square `taps` gives its output at place i.
 
     The middle column serves wherever a whole window fits, and the others serve at the two ends.
     """

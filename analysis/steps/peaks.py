@@ -15,7 +15,7 @@ Feature = Literal["height", "area", "width", "left", "right", "ratio", "position
 @stored("peaks")
 @dataclass(frozen=True, eq=False)
 class Peaks(Step):
-    """`features` of each band in turn, measured above the straight line between its ends."""
+    """Measures `features` of each band in turn, above the straight line between its ends."""
 
     axis: Floats
     starts: Indices
@@ -34,7 +34,7 @@ class Peaks(Step):
         high = np.repeat(before.high[self.stops - 1], len(self.features))
         described = zip(self.features * len(self.starts), low, high, strict=True)
         names = [f"{feature} {start:g}-{stop:g}" for feature, start, stop in described]
-        return Variables(low, high, np.array(names, dtype=object))
+        return Variables(low, high, np.array(names, dtype=object), (low + high) / 2)
 
 
 def _shape(x: Floats, rows: Floats) -> dict[Feature, Floats]:
@@ -59,6 +59,6 @@ def _shape(x: Floats, rows: Floats) -> dict[Feature, Floats]:
         "width": left + right,
         "left": left,
         "right": right,
-        "ratio": (left + ~found) / (right + ~found),
-        "position": np.where(found, x[top], x.mean()) + 0 * height,
+        "ratio": np.where(found, left, 1) / np.where(found, right, 1),
+        "position": np.where(np.isfinite(height), np.where(found, x[top], x.mean()), np.nan),
     }

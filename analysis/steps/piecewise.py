@@ -11,7 +11,7 @@ from specvigil.spectra.spectrum import Floats
 
 
 def windows(rows: Floats, width: int) -> Floats:
-    """Rows x channels x the `width` channels around each, with the end channels repeated."""
+    """Give the `width` channels around each (rows x channels x width), repeating the end ones."""
     around = np.arange(-(width // 2), rows.shape[1] + width // 2)
     return sliding_window_view(rows.take(around, axis=1, mode="clip"), width, axis=1)
 

@@ -16,7 +16,7 @@ Shape = Literal["gaussian", "matern"]
 @stored("kernel")
 @dataclass(frozen=True, eq=False)
 class Kernel(Step):
-    """A bell of the distance to each centre: Gaussian, or Matérn 3/2 with its longer tails."""
+    """Gives a row's similarity to each centre, which falls from 1 with their distance."""
 
     centres: Floats
     gamma: float
@@ -31,7 +31,7 @@ class Kernel(Step):
         return origin, centres, np.vecdot(centres, centres)
 
     def distances(self, rows: Floats) -> Floats:
-        """Squared."""
+        """Give the squared distance from each row to each centre."""
         origin, centres, squares = self._centred
         rows = rows - origin
         distances: Floats = np.vecdot(rows, rows)[:, None] + squares - 2 * (rows @ centres.T)
@@ -42,6 +42,7 @@ class Kernel(Step):
 
 
 def similarity(squares: Floats, shape: Shape) -> Floats:
+    """Turn squared distances into a Gaussian kernel, or a Matérn 3/2 with its longer tails."""
     if shape == "gaussian":
         return np.exp(-squares)
     distances: Floats = 2 * np.sqrt(np.abs(squares))
@@ -51,7 +52,7 @@ def similarity(squares: Floats, shape: Shape) -> Floats:
 @stored("duels")
 @dataclass(frozen=True, eq=False)
 class WorstMargins(Step):
-    """From the margins of the class pairs (0, 1), (0, 2) ... (1, 2) ... to each class's worst."""
+    """Scores each class by its worst margin, from those of the pairs (0, 1), (0, 2) ... (1, 2)."""
 
     classes: int
     mixes = True
@@ -72,7 +73,7 @@ class WorstMargins(Step):
 @stored("tree")
 @dataclass(frozen=True, eq=False)
 class Tree(Step):
-    """Nodes by number, from the root at 0. A leaf leads to itself."""
+    """Follows a decision tree, whose nodes are numbered from the root. A leaf leads to itself."""
 
     columns: Indices
     thresholds: Floats
@@ -94,8 +95,10 @@ class Tree(Step):
 @stored("activation")
 @dataclass(frozen=True, eq=False)
 class Activation(Step):
+    """Applies a neural network's activation function."""
+
     function: Literal["tanh", "relu"]
 
     def __call__(self, rows: Floats) -> Floats:
         out = np.tanh(rows) if self.function == "tanh" else np.maximum(rows, 0)
-        return out + 0 * rows  # or infinity would come out as a number
+        return np.where(np.isfinite(rows), out, np.nan)

@@ -17,6 +17,8 @@ Norm = Literal["length", "area", "peak"]
 @stored("absorbance")
 @dataclass(frozen=True, eq=False)
 class Absorbance(Step):
+    """Converts a reflectance or a transmittance to absorbance."""
+
     signal: str
 
     def __call__(self, rows: Floats) -> Floats:
@@ -56,6 +58,8 @@ class MSC(Step):
 @stored("normalise")
 @dataclass(frozen=True, eq=False)
 class Normalise(Step):
+    """Divides each spectrum by its length, the sum of its sizes, or its largest size."""
+
     norm: Norm
 
     def __call__(self, rows: Floats) -> Floats:

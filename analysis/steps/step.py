@@ -20,38 +20,42 @@ class Variables:
     low: Floats
     high: Floats
     names: NDArray[Any]
+    positions: Floats  # where each column stands within its stretch
 
     @classmethod
     def of(cls, axis: Floats, readings: Sequence[str] = ()) -> "Variables":
+        """Describe the channels of an axis, followed by named readings."""
         positions = np.concatenate([axis, np.full(len(readings), np.nan)])
-        return cls(positions, positions, np.array([""] * len(axis) + list(readings), dtype=object))
+        names = np.array([""] * len(axis) + list(readings), dtype=object)
+        return cls(positions, positions, names, positions)
 
     @classmethod
     def joined(cls, parts: Sequence["Variables"]) -> "Variables":
+        """Put several sets of columns side by side."""
         return cls(
             np.concatenate([part.low for part in parts]),
             np.concatenate([part.high for part in parts]),
             np.concatenate([part.names for part in parts]),
+            np.concatenate([part.positions for part in parts]),
         )
 
     def __len__(self) -> int:
         return len(self.low)
 
     def __getitem__(self, columns: Indices | slice) -> "Variables":
-        return Variables(self.low[columns], self.high[columns], self.names[columns])
-
-    @property
-    def positions(self) -> Floats:
-        return (self.low + self.high) / 2
+        return Variables(
+            self.low[columns], self.high[columns], self.names[columns], self.positions[columns]
+        )
 
     def labels(self) -> list[str]:
+        """Label each column by its name, its position, or the ends of its stretch."""
         return [
             name or (f"{low:g}" if low == high else f"{low:g}-{high:g}")
             for name, low, high in zip(self.names, self.low, self.high, strict=True)
         ]
 
     def cover(self, axis: Floats) -> NDArray[np.bool_]:
-        """Which channels of an ascending axis lie behind some column."""
+        """Mark the channels of an ascending axis that lie behind some column."""
         opened = np.searchsorted(np.sort(self.low), axis, side="right")
         return opened > np.searchsorted(np.sort(self.high), axis, side="left")
 
@@ -65,18 +69,19 @@ class Step(ABC):
     def __call__(self, rows: Floats) -> Floats: ...
 
     def variables(self, before: Variables) -> Variables:
-        """Its output columns or, for a step that mixes, the columns that it reads."""
+        """Describe its output columns or, for a step that mixes, the columns that it reads."""
         return before
 
 
 def run(steps: Iterable[Step], rows: Floats) -> Floats:
+    """Pass the rows through each step in turn."""
     for step in steps:
         rows = step(rows)
     return rows
 
 
 def trace(steps: Iterable[Step], variables: Variables) -> Variables:
-    """The variables that reach the predictor at the end of `steps`."""
+    """Follow the variables through `steps`, and give those that reach the predictor."""
     for step in steps:
         variables = step.variables(variables)
         if step.mixes:

@@ -148,11 +148,11 @@ def test_best_finds_the_pretreatment_and_skips_what_cannot_apply():
     ratio = table.numbers("salt") / (table.numbers("salt") + table.numbers("sugar"))
     rows = table.y * np.random.default_rng(0).uniform(0.3, 3, (60, 1))
     options = [[], [e.Crop([(5000, 6000)])], [e.Baseline(), e.Normalise("area")]]
-    model = e.BestRegressor(options, keep=1).fit(rows, ratio)
+    model = e.BestRegressor(options, keep=1, axis=table.x).fit(rows, ratio)
     [(share, chosen)] = model.choices_
     assert (share, in_words(chosen)) == (1, "baseline, normalise (norm area), pls")
     with pytest.raises(ValueError, match="5000 to 6000 holds 0"):
-        e.BestRegressor(options[1:2]).fit(rows, ratio)
+        e.BestRegressor(options[1:2], axis=table.x).fit(rows, ratio)
 
 
 def test_pls_lda_svm_keeps_to_the_components_that_a_plain_boundary_needs():

@@ -3,6 +3,9 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from specvigil.analysis.robustness import disturbance_errors, disturbed, training_set_errors
+from specvigil.analysis.training import train
+from specvigil.common.errors import InputError
+from support.mixtures import mixtures
 
 AMOUNTS = np.linspace(1, 2, 40)
 SPECTRA = np.outer(AMOUNTS, 1 + np.linspace(0, 1, 50) ** 2)
@@ -44,3 +47,23 @@ def test_training_on_one_variety_shows_in_the_error():
     errors = training_set_errors(fit, X, y, X, y, variety)
     expected = {"all rows": 0, "half the rows": 0, "only red": 2**0.5, "only white": 2**0.5}
     assert errors == pytest.approx(expected) and sizes == [40, 20, 20, 20]
+
+
+def test_a_saved_model_is_taken_with_arrays_or_a_data_frame(tmp_path):
+    pd = pytest.importorskip("pandas")
+    table, new = mixtures(), mixtures(30, seed=1)
+    model = train(table, ["sugar", "grade"], "pls")
+    model.save(file := tmp_path / "both.model")
+    sugar = new.numbers("sugar")
+    predicted = [each.values["sugar"] for each in model.predict_all(new.spectra())]
+
+    errors = disturbance_errors(model, new.y, sugar, target="sugar")
+    assert errors["none"] == pytest.approx(np.sqrt(np.mean((predicted - sugar) ** 2)))
+    assert errors["multiplicative noise"] > errors["none"]
+    falling = pd.DataFrame(new.y, columns=new.x).iloc[:, ::-1]
+    assert disturbance_errors(file, falling, list(sugar), target="sugar") == pytest.approx(errors)
+    assert disturbance_errors(model, new.y, new.labels("grade"), target="grade")["none"] < 0.2
+    with pytest.raises(InputError, match="one of: sugar, grade"):
+        disturbance_errors(model, new.y, sugar)
+    with pytest.raises(InputError, match="on its axis"):
+        disturbance_errors(model, new.y[:, 1:], sugar, target="sugar")

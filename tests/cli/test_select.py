@@ -106,7 +106,7 @@ def test_numbered_classes_are_classes_to_the_genetic_algorithm(tmp_path):
 def test_a_missing_target_is_refused_unless_skipped(tmp_path):
     table = write(tmp_path / "lab.csv", fat=["", *range(9)], a=[99, *range(9)], b=[1, 0] * 5)
     options = [table, "--target", "fat", "--method", "forward", "--count", 1]
-    with pytest.raises(InputError, match=r"row 2 .* 'fat': .* --skip-missing"):
+    with pytest.raises(InputError, match=r"row 2 .* 'fat': the reference value is missing"):
         select(*options)
     assert selected(*options, "--skip-missing")["selected"] == ["a"]
 
