@@ -78,7 +78,7 @@ def _part(part: str, title: str, scores: Metrics) -> list[str]:
         for name, counts in confusion.items():
             rates = (scores[kind].get(name) for kind in ("recognition", "rejection"))
             rows.append([name, *map(str, counts.values()), *map(_number, rates)])
-        lines += [f"  {line}" for line in _columns(rows)]
+        lines += [f"  {line}" for line in aligned_lines(rows)]
     return lines
 
 
@@ -111,7 +111,7 @@ def comparison(recipes: Sequence[tuple[str, Mapping[str, Metrics]]]) -> str:
             rows.append(row)
         header = list(dict.fromkeys(label for row in rows for label in row))
         cells = [[row.get(label, "-") for label in header] for row in rows]
-        tables.append("\n".join(_columns([header, *cells])))
+        tables.append("\n".join(aligned_lines([header, *cells])))
     return "\n\n".join(tables)
 
 
@@ -119,6 +119,7 @@ def _number(value: float | None) -> str:
     return "-" if value is None else f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
-def _columns(rows: Sequence[Sequence[str]]) -> list[str]:
+def aligned_lines(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Lay out a table as text: names to the left, and the other cells to the right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]

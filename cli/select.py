@@ -105,7 +105,7 @@ def _json(found: "Selection") -> str:
 
 
 def _text(found: "Selection") -> str:
-    from specvigil.analysis.summary import _columns
+    from specvigil.analysis.summary import aligned_lines
 
     columns = [["Variable", *found.selected]]
     if found.scores:
@@ -113,4 +113,4 @@ def _text(found: "Selection") -> str:
     if found.frequency:
         shares = [found.frequency.get(name, 0) for name in found.selected]
         columns.append(["In repeats", *(f"{share:.0%}" for share in shares)])
-    return "\n".join(line.rstrip() for line in _columns(list(zip(*columns, strict=True))))
+    return "\n".join(line.rstrip() for line in aligned_lines(list(zip(*columns, strict=True))))
