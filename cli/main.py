@@ -71,13 +71,23 @@ def options(
     pass
 
 
+def _flags_for(error: BaseException | None) -> str:
+    """Name the flags that would settle an error, or the error that it rewords."""
+    while isinstance(error, InputError):
+        if error.options:
+            flags = (f"--{name.replace('_', '-')}" for name in error.options)
+            return f" See {' and '.join(flags)}."
+        error = error.__context__
+    return ""
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would redirect it in a code page
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         app()
     except InputError as error:
-        print(f"specvigil: {error}", file=sys.stderr)
+        print(f"specvigil: {error}{_flags_for(error)}", file=sys.stderr)
         sys.exit(2)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""

@@ -2,4 +2,12 @@
 
 
 class InputError(ValueError):
-    """Bad input. The message names the file, the place and the cure; commands exit with 2."""
+    """Bad input. The message names the file, the place and the cure; commands exit with 2.
+
+    The message names no command-line flag. `options` names the arguments that would settle the
+    matter, such as `percent`, and a command shows them as its flags.
+    """
+
+    def __init__(self, message: str, options: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.options = options

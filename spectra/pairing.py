@@ -171,7 +171,8 @@ def pair(table: Table, place: Path | None) -> Table:
         if len(found) > 1:
             raise InputError(
                 f"{table.place(row)}: it matches {_some(found)}. Give each spectrum a row, with "
-                "its name in a `file` column, and keep a sample's repeats together with --group."
+                "its name in a `file` column, and keep a sample's repeats together in a group.",
+                options=("group",),
             )
         if rows.setdefault(found[0], row) != row:
             raise InputError(f"{table.place(row)}: an earlier row has {found[0]} too. Delete one.")

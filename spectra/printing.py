@@ -40,6 +40,7 @@ def json_lines(found: Found) -> Iterator[bytes]:
         record = {
             "file": _name(file), "id": s.id, "time": _time(s), "point": s.point, "unit": s.unit,
             "signal": s.signal, "percent": s.percent, "readings": dict(s.readings),
+            "doubts": s.doubts,
             "x": orjson.Fragment(x), "y": orjson.Fragment(_array(s.y)),
         }  # fmt: skip
         yield orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
@@ -50,6 +51,8 @@ def _named_cells(file: Path | None, s: Spectrum) -> dict[str, object]:
     if file and s.x.size:  # without channels, a `file` column would name files to read
         cells["file"] = _name(file)
     cells |= {name: value for name, value in (("time", _time(s)), ("point", s.point)) if value}
+    if s.doubts:
+        cells["doubts"] = "; ".join(s.doubts)
     if s.unit or s.signal:
         cells |= {"unit": s.unit, "signal": signal_word(s.signal, s.percent)}
     own = set(map(fold, s.readings))

@@ -18,7 +18,7 @@ from specvigil.spectra.spectrum import Spectrum
 
 _HEAD = 2**22  # bytes enough to show a file's layout
 # OPUS numbers its files instead: .0, .1 and so on.
-_SUFFIXES = frozenset((
+SUFFIXES = frozenset((
     ".csv", ".tsv", ".txt", ".dat", ".dpt", ".prn", ".asc", ".xy", ".xlsx", ".dx", ".jdx", ".jcm",
     ".spc", ".spa", ".da", ".nir", ".cal", ".asd", ".sed", ".sig", ".ttt", ".trt", ".tat",
     ".absorbance", ".transmission", ".scope", ".jaz",
@@ -58,9 +58,14 @@ def _parse_binary(content: bytes, kind: str, path: Path) -> list[Spectrum]:
 
 
 def _parse(
-    path: Path, prefer_table: bool, rows: "Rows | None" = None, finished: bool = True
+    path: Path,
+    prefer_table: bool,
+    rows: "Rows | None" = None,
+    finished: bool = True,
+    content: bytes | None = None,
 ) -> Table | list[Spectrum]:
-    content, suffix, delimiter = source.read_bytes(path), source.suffix_of(path), None
+    content = source.read_bytes(path) if content is None else content
+    suffix, delimiter = source.suffix_of(path), None
     kind = _format(content, suffix)
     if kind == "workbook":
         from specvigil.spectra.formats.workbook import workbook_lines
@@ -116,20 +121,29 @@ class Rows:
     unfinished: bool = False  # the last line has no line end, and was left out
 
 
-def read_rows(path: Path, options: ReadOptions = AUTOMATIC, finished: bool = False) -> Rows:
+def read_rows(
+    path: Path,
+    options: ReadOptions = AUTOMATIC,
+    finished: bool = False,
+    content: bytes | None = None,
+) -> Rows:
     """Read a file as `read_spectra` does, but report a table's bad rows and return the others.
 
     A table's last line is left out if it has no line end, unless the file is known to be
     `finished`. A fault of the whole file, such as a bad header, is still an InputError.
+    `content` stands for the file's unpacked bytes, if the caller has read them already.
     """
     rows = Rows()
     with source.naming(path):
-        found = _parse(path, False, rows, finished)
+        found = _parse(path, False, rows, finished, content)
     if not isinstance(found, Table):
-        rows.spectra = read_spectra(path, options) if found else []
+        rows.spectra = found
         return rows
     found.date_order = options.date_order
     rows.spectra, bad_times = found.spectra_and_bad_times()
+    if not found.has_ids:
+        for spectrum in rows.spectra:
+            spectrum.id = None  # a row's position does not name it, as rows may come and go
     problems = {line: f"{path}: {message}" for line, message in rows.problems.items()}
     problems |= {found.lines[row]: message for row, message in bad_times.items()}
     rows.problems = dict(sorted(problems.items()))
@@ -159,7 +173,7 @@ def read_spectra(path: Path | str, options: ReadOptions = AUTOMATIC) -> list[Spe
 def is_readable_name(name: str) -> bool:
     """Tell from a file's name whether it is likely to hold spectra in a format that is read."""
     suffix = source.suffix_of(Path(name))
-    return not name.startswith((".", "~")) and (suffix in _SUFFIXES or suffix[1:].isdigit())
+    return not name.startswith((".", "~")) and (suffix in SUFFIXES or suffix[1:].isdigit())
 
 
 def files_in(*places: Path) -> list[Path]:

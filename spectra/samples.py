@@ -16,7 +16,7 @@ from specvigil.common.errors import InputError
 from specvigil.spectra.numerals import MISSING, decimal_mark, to_number
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.times import DateOrder, holds_times, order_in, times_or_errors
-from specvigil.spectra.units import RATIOS, beyond_fractions
+from specvigil.spectra.units import RATIOS, beyond_fractions, standard_unit
 
 # What laboratories type in a column of numbers: "<0.1", "12 %", and words for "no result".
 _AMOUNT = re.compile(r"[<>≤≥~=]*\s*[+\-−]?(\d+)\s*(%|pp[mb]|[mkµu]?g(/\w+)?|°\w*)?")
@@ -154,6 +154,7 @@ class Table:
         self, unit: str | None = None, signal: str | None = None, percent: bool | None = None
     ) -> "Table":
         """The table with what the user says of it, which must not contradict the file."""
+        unit = unit and standard_unit(unit)
         scales = ("percent", "fractions") if self.percent and percent is False else (None, None)
         for stated, said in ((self.unit, unit), (self.signal, signal), scales):
             if stated and said and stated != said:
@@ -166,7 +167,8 @@ class Table:
             if percent:
                 raise InputError(
                     f"{self.path}: only reflectance and transmittance come in percent. "
-                    "Say which it is with --signal, or leave out --percent."
+                    "Say which signal it is, or do not say that it is in percent.",
+                    options=("signal", "percent"),
                 )
         elif percent is not None:
             table.percent = percent
@@ -175,8 +177,8 @@ class Table:
                 if beyond_fractions(y):
                     raise InputError(
                         f"{self.place(row)}: {table.signal} reaches {np.nanmax(y):g}, which looks "
-                        "like percent. Add --percent if the table runs to 100, or --fraction if "
-                        "it runs to 1."
+                        "like percent. Say whether the table runs to 100 or to 1.",
+                        options=("percent", "fraction"),
                     )
         return table
 
@@ -255,6 +257,8 @@ class Table:
                 spectrum.readings = own
                 if role == "point":
                     spectrum.point = cell or None
+                elif role == "doubts":
+                    spectrum.doubts = tuple(filter(None, cell.split("; ")))
                 elif cell:
                     own[name] = cell if isinstance(value, str) else value
         return spectra

@@ -32,6 +32,11 @@ def unit_named(word: str) -> str | None:
     return _named(word, _UNITS)
 
 
+def standard_unit(word: str) -> str:
+    """Spell a unit that a user gave as it is stored: `cm-1` is `1/cm`. Other words stay."""
+    return unit_named(word) or word
+
+
 def unit_in(heading: str) -> str | None:
     """The unit in a heading such as `Wavelength (nm)`."""
     if "raman" in heading.lower():
@@ -61,10 +66,14 @@ def convert_axis(x: Floats, unit: str | None, to: str | None) -> Floats:
     """The same channels in another unit. Between nm and 1/cm, an ascending axis descends."""
     if unit == to:
         return x
+    if unit == "µm" and to in ("nm", "1/cm"):
+        return convert_axis(np.round(x * 1000, 9), "nm", to)  # 1.102 * 1000 is not quite 1102
+    if to == "µm" and unit in ("nm", "1/cm"):
+        return np.round(convert_axis(x, unit, "nm") / 1000, 12)
     if {unit, to} != {"nm", "1/cm"}:
         raise InputError(
             f"an axis in {unit or 'an unstated unit'} cannot be converted to {to}. "
-            "Give spectra in nm or 1/cm, and say which."
+            "Give spectra in nm, µm or 1/cm, and say which."
         )
     with np.errstate(divide="ignore", over="ignore"):
         return 1e7 / x

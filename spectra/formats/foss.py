@@ -64,8 +64,8 @@ def parse_da(content: bytes) -> list[Spectrum]:
     return spectra
 
 
-def read_da(path: Path | str, start: int = 0) -> list[Spectrum]:
-    """The records of a growing file, after the first `start`. A half-written one is left out.
+def read_da(path: Path | str, start: int = 0, count: int | None = None) -> list[Spectrum]:
+    """Read up to `count` whole records of a growing file, after the first `start`.
 
     A damaged record comes as NaN with a doubt, so that it does not hold up those after it.
     """
@@ -73,9 +73,12 @@ def read_da(path: Path | str, start: int = 0) -> list[Spectrum]:
         header = file.read(BLOCK)
         if len(header) < BLOCK:
             return []
-        unread = Path(path).stat().st_size - file.seek(start * _da_record_size(header))
+        size = _da_record_size(header)
+        unread = max(Path(path).stat().st_size - file.seek(start * size), 0)
+        if count is not None:
+            unread = min(unread, count * size)
         limits.check(unread, limits.FILE_BYTES, "bytes")
-        return _da_records(file.read(), header, start)
+        return _da_records(file.read(unread), header, start)
 
 
 def da_ends_whole(path: Path | str) -> bool:

@@ -98,7 +98,7 @@ def test_references_are_joined_to_a_folder_of_files(model, tmp_path):
 
 def test_predict_converts_on_request_and_never_guesses_percent(model, table, tmp_path):
     percent = write(tmp_path / "percent.csv", mixtures(), 100 * 10 ** -mixtures().y)
-    with pytest.raises(InputError, match="--percent"):
+    with pytest.raises(InputError, match="looks like percent"):
         run("predict", model, percent, "--signal", "reflectance")
     found = results("predict", model, percent, "--signal", "reflectance", "--percent")
     expected = [r["values"]["sugar"] for r in results("predict", model, table)]

@@ -3,11 +3,19 @@ import io
 import os
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from specvigil.cli.main import _flags_for
+from specvigil.common.errors import InputError
+from specvigil.spectra.formats.source import naming
+from specvigil.spectra.printing import csv_lines
 from specvigil.spectra.read import read_spectra
+from specvigil.spectra.spectrum import Spectrum
 from specvigil.spectra.spreadsheet import write_csv
 from specvigil.spectra.table import read_table
 from support import vendor_files as build
@@ -81,3 +89,16 @@ def test_reading_loads_only_what_the_file_needs(save):
     path = save("id,400,402\na,1,2\n")
     loaded = subprocess.check_output([sys.executable, "-c", code, path], text=True).split()
     assert not {"pandas", "scipy", "brukeropus", "python_calamine"} & set(loaded)
+
+
+def test_doubts_are_written_and_read_back(save):
+    x = np.array([400.0, 402.0])
+    found = [(None, Spectrum(x, x, id="a")), (None, Spectrum(x, x, id="b", doubts=("hot", "dim")))]
+    clear, doubted = read_spectra(save(b"".join(csv_lines(found))))
+    assert (clear.doubts, doubted.doubts, doubted.readings) == ((), ("hot", "dim"), {})
+
+
+def test_a_command_names_the_flags_that_a_library_message_does_not():
+    with pytest.raises(InputError) as refusal, naming(Path("a.csv")):
+        raise InputError("it is unclear.", options=("date_order",))
+    assert _flags_for(refusal.value) == " See --date-order."

@@ -227,8 +227,10 @@ def test_spectra_keep_the_files_order_and_carry_their_row(save):
 
 def test_percent_or_fraction_is_never_guessed(save):
     table = read_table(save("id,400,402\na,0.4,1.1\nb,40,50\n"))
-    with pytest.raises(InputError, match=r"row 3 \(id 'b'\).*--percent.*--fraction"):
+    with pytest.raises(InputError, match=r"row 3 \(id 'b'\).*to 100 or to 1") as refusal:
         table.describe("nm", "reflectance")
+    assert refusal.value.options == ("percent", "fraction")
+    assert table.describe("cm-1").unit == "1/cm"
     assert table.describe("nm", "reflectance", True).percent
     assert not table.describe("nm", "reflectance", False).percent
     assert not table.take([0]).describe("nm", "reflectance").percent
