@@ -8,6 +8,6 @@ class InputError(ValueError):
     matter, such as `percent`, and a command shows them as its flags.
     """
 
-    def __init__(self, message: str, options: tuple[str, ...] = ()) -> None:
-        super().__init__(message)
+    def __init__(self, *args: object, options: tuple[str, ...] = ()) -> None:
+        super().__init__(*args)
         self.options = options

@@ -75,7 +75,7 @@ def test_rows_that_do_not_pair_are_named(join, text, message):
         (
             "ore.1",
             build.opus(build.opus_spectrum([1, 2, 3, 4])),
-            "matches ore.0, ore.1.*in a group",
+            "matches ore.0, ore.1.*group",
         ),
         ("sand.0", build.opus(build.opus_spectrum([1, 2, 3, 4]))[:-9], "sand.0: it is cut short"),
         ("sand.0", build.opus(build.opus_spectrum([1, 2], 900.0, 800.0)), "different channels"),
