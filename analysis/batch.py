@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from specvigil.analysis.columns import column_names, flatten
 from specvigil.analysis.inputs import check_order
 from specvigil.analysis.model import Model
 from specvigil.common.errors import InputError
@@ -12,6 +13,8 @@ from specvigil.spectra.read import read_file
 from specvigil.spectra.samples import Table
 from specvigil.spectra.spectrum import Spectrum
 from specvigil.spectra.units import RATIOS, beyond_fractions
+
+FIRST_COLUMNS = ("id", "model", "model_version")
 
 
 def read_for(
@@ -21,7 +24,7 @@ def read_for(
     signal: str | None = None,
     percent: bool | None = None,
 ) -> list[Spectrum]:
-    """What the file does not state comes from the options or, for a table, from the model."""
+    """Read a file's spectra. What it leaves unstated is as given or, for a table, the model's."""
     found = read_file(path, prefer_table=not len(model.axis))
     if isinstance(found, Table):
         if len(model.axis) and not len(found.x):
@@ -47,8 +50,9 @@ def read_for(
         row = row.describe(unit, signal, False if stated and percent is None else percent)
         if not (row.unit and row.signal):
             raise InputError(
-                f"{path}: it does not say what its spectra are. Pass --unit and --signal "
-                f"(the model reads {model.signal} in {model.unit})."
+                f"{path}: it does not say what its spectra are. Give their unit and signal "
+                f"(the model reads {model.signal} in {model.unit}).",
+                options=("unit", "signal"),
             )
         described = replace(spectrum, unit=row.unit, signal=row.signal, percent=row.percent)
         spectra.append(replace(described, id=row.ids[0]))
@@ -61,27 +65,26 @@ def _mostly_percent(table: Table) -> bool:
 
 def results(
     model: Model, spectra: Sequence[Spectrum], dry: Spectrum | None = None
-) -> list[dict[str, Any]]:
-    return [
-        {"id": spectrum.id, "model": model.name, "model_version": model.version, **each.fields()}
-        for spectrum, each in zip(spectra, model.predict_all(spectra, dry), strict=True)
-    ]
+) -> Iterator[dict[str, Any]]:
+    """Give each spectrum's result, as the JSON that `predict` prints."""
+    about = {"model": model.name, "model_version": model.version}
+    for spectrum, prediction in zip(spectra, model.predict_all(spectra, dry), strict=True):
+        yield {"id": spectrum.id, **about, **prediction.fields()}
 
 
-def as_rows(model: Model, results: Sequence[dict[str, Any]]) -> Iterator[list[object]]:
-    """A header, then one row for each result."""
-    header: list[object] = ["id", "model", "model_version", "status", *model.targets]
-    for name in model.targets:
-        ends = ["probability"] if name in model.classes else ["low", "high"]
-        header += [f"{name}_{end}" for end in ends]
-    yield [*header, "reasons"]
-    classes = model.classes
-    for result in results:
-        row = [result[key] for key in ("id", "model", "model_version", "status")]
-        row += [result["values"].get(name) for name in model.targets]
-        for name in model.targets:
-            if name in classes:
-                row.append(result["probabilities"].get(name))
-            else:
-                row += result["intervals"].get(name, (None, None))
-        yield [*row, "; ".join(result["reasons"])]
+def result_rows(
+    model: Model, spectra: Sequence[Spectrum], dry: Spectrum | None = None
+) -> Iterator[list[object]]:
+    """Give a header, and then each spectrum's result as a row."""
+    names = column_names(tuple(model.targets), frozenset(FIRST_COLUMNS))
+    header = ["status", *(names[target].value for target in model.targets)]
+    for quantity in model.quantities:
+        own = names[quantity.name]
+        header += [own.probability] if quantity.classes else [own.low, own.high]
+    # The columns that were added later come last, so that the others keep their places.
+    header += ["reasons", *(names[target].status for target in model.targets)]
+    header += [names[target].unit for target in model.targets if target in model.units]
+    yield [*FIRST_COLUMNS, *header]
+    for spectrum, prediction in zip(spectra, model.predict_all(spectra, dry), strict=True):
+        row = flatten(prediction, frozenset(FIRST_COLUMNS))
+        yield [spectrum.id, model.name, model.version, *map(row.get, header)]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,8 @@ from specvigil.common.errors import InputError
 from specvigil.common.files import write_whole
 from specvigil.common.quantities import Quantity, Status
 from specvigil.spectra.spectrum import NO_CHANNELS, Floats, Spectrum
+
+Origin = Literal["trained", "imported"]
 
 OPAQUE = 6.0  # the absorbance given to a channel that passed no light and that no target reads
 
@@ -62,6 +64,7 @@ class Model:
     simulated: bool = False
     transfer: tuple[Step, ...] = ()  # from this instrument's spectra to the calibration's
     units: dict[str, str] = field(default_factory=dict)  # of the targets that have one
+    origin: Origin = "trained"
     name: str = field(init=False, default="unsaved")
     # The file as it was read: packing an older file afresh could change its version.
     _members: dict[str, bytes] | None = field(init=False, default=None, repr=False)

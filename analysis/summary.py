@@ -1,104 +1,115 @@
 """Metrics as text for a terminal."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
+from specvigil.analysis.classes import natural_order
+from specvigil.analysis.findings import Metrics, findings, part_to_quote
 from specvigil.analysis.model import Model
 from specvigil.analysis.verdict.outputs import Interval
+from specvigil.common.quantities import format_value
 
-Metrics = Mapping[str, Any]
-PARTS = {"cv": "cross-validation", "test": "test rows"}
+PARTS = {"cv": "cross-validation", "blocks": "consecutive blocks", "test": "test rows"}
+ERRORS = {"cv": "RMSECV", "blocks": "RMSE in blocks", "test": "RMSEP"}
 NAIVE = {"last_value": "repeating the last value", "mean": "the training mean"}
 
 
-def summary(targets: Mapping[str, Metrics]) -> str:
-    lines = []
+def summary(targets: Mapping[str, Metrics], units: Mapping[str, str] | None = None) -> str:
+    """Give each target's errors, what was found in its rows, and which figures to quote."""
+    lines, quoted = [], defaultdict(list)
     for name, metrics in targets.items():
+        unit = (units or {}).get(name)
         lines.append(f"{name}: {metrics['variables']} variables, {metrics['rows']} training rows")
         if 0 < len(selected := metrics.get("selected", ())) <= 40:
             lines.append(f"  reads {', '.join(selected)}")
         lines += [f"  chose {choice}" for choice in metrics.get("chose", ())]
-        lines += [f"  left out {row}: {why}" for row, why in metrics.get("outliers", {}).items()]
-        if withheld := metrics.get("withheld"):
-            some = ", ".join(withheld[:10]) + (", ..." if withheld[10:] else "")
-            lines.append(f"  left out {len(withheld)} that are also test samples: {some}")
         for part, title in PARTS.items():
             if scores := metrics.get(part):
-                lines += [f"  {line}" for line in _part(part, title, scores)]
-        lines += [f"  {line}" for line in _cautions(metrics)]
-    part = "test" if "test" in metrics else "cv"
-    return "\n".join([*lines, f"For new samples, quote the figures of the {PARTS[part]}."])
-
-
-def _cautions(metrics: Metrics) -> Iterator[str]:
-    scores = metrics.get("test") or metrics["cv"]
-    if (scores.get("r2") or 0) < 0:
-        yield "It has no skill: guessing the mean does better. Check the reference values."
-    elif scores.get("naive", {}).get("last_value", math.inf) < scores.get("rmse", 0):
-        yield "It has no skill: repeating the last value does better."
-    if metrics.get("levels"):
-        yield f"If its {metrics['levels']} whole numbers only name classes, pass --as-classes."
+                lines += [f"  {line}" for line in _part(part, title, scores, unit)]
+        if limit := metrics.get("detection_limit"):
+            lines.append(f"  detection limit {_number(limit, unit)}")
+        lines += [f"  {line}" for line in findings(metrics, unit)]
+        quoted[PARTS[part_to_quote(metrics)]].append(name)
+    for title, names in quoted.items():
+        which = f" of {', '.join(names)}" if len(quoted) > 1 else ""
+        lines.append(f"For new samples{which}, quote the figures of the {title}.")
+    return "\n".join(lines)
 
 
 def description(model: Model) -> str:
+    """Say what a model reads and gives, where it came from, and its errors."""
     about, axis = model.about, model.axis
-    lines = [
-        f"{model.name}, version {model.version}: recipe {about['recipe']}, seed {about['seed']}"
-    ]
+    source = [f"{key} {about[key]}" for key in ("recipe", "seed") if key in about]
+    if model.origin == "imported":
+        source = [f"imported from {about.get('source', 'another program')}"]
+    lines = [f"{model.name}, version {model.version}: {', '.join(source)}"]
     if model.simulated:
         lines.append("It was trained on simulated spectra.")
     if parent := about.get("parent"):
         lines.append(f"It is a transfer or correction of {parent}. The errors are the original's.")
     if len(axis):
         span = f"{len(axis)} channels from {axis[0]:g} to {axis[-1]:g} {model.unit}"
-        lines.append(
-            f"It takes {model.signal}, on {span}{', and a dry spectrum' * model.needs_dry}."
-        )
+        dry = ", and a dry spectrum" if model.needs_dry else ""
+        lines.append(f"It takes {model.signal}, on {span}{dry}.")
     if model.inputs:
         lines.append(f"It takes the readings {', '.join(model.inputs)}.")
     for name, known in model.verdict.targets.items():
         if isinstance(known, Interval):
-            low, high, half = map(_number, (known.low, known.high, known.half_width))
-            lines.append(f"It gives {name} from {low} to {high}, ±{half}.")
+            lines.append(f"It gives {name} {calibrated_range(known, model.units.get(name))}.")
         else:
             lines.append(f"It gives {name} as one of: {', '.join(model.classes[name])}.")
-    return "\n".join([*lines, summary(about["metrics"])])
+    return "\n".join([*lines, summary(about["metrics"], model.units)])
 
 
-def _part(part: str, title: str, scores: Metrics) -> list[str]:
-    figures = ", ".join(f"{label} {text}" for label, text in _figures(part, scores).items())
+def calibrated_range(known: Interval, unit: str | None) -> str:
+    """Give a number's range and usual interval in words: `from 0 to 12.5 %, ±0.31 %`."""
+    precision = (-known.half_width, known.half_width)
+    low, high = format_value(known.low, None, precision), format_value(known.high, unit, precision)
+    return f"from {low} to {high}, ±{format_value(known.half_width, unit, precision)}"
+
+
+def in_natural_order(confusion: Mapping[str, Mapping[str, int]]) -> dict[str, list[int]]:
+    """Give each true class's counts, with both rows and columns in natural order."""
+    classes = natural_order(confusion)
+    return {true: [confusion[true][named] for named in classes] for true in classes}
+
+
+def _part(part: str, title: str, scores: Metrics, unit: str | None) -> list[str]:
+    figures = ", ".join(f"{label} {text}" for label, text in _figures(part, scores, unit).items())
     lines = [f"{title} ({scores.get('rows', 0)}): {figures}"]
-    if scores.get("unpredictable"):
-        lines.append(f"  {scores['unpredictable']} more rows could not be calculated")
     for kind, error in scores.get("naive", {}).items():
-        lines.append(f"  {NAIVE[kind]} gives {error:.4g}")
-    if confusion := scores.get("confusion"):
+        lines.append(f"  {NAIVE[kind]} gives {_number(error, unit)}")
+    if confusion := in_natural_order(scores.get("confusion", {})):
         rows = [["true \\ predicted", *confusion, "recognition", "rejection"]]
         for name, counts in confusion.items():
             rates = (scores[kind].get(name) for kind in ("recognition", "rejection"))
-            rows.append([name, *map(str, counts.values()), *map(_number, rates)])
+            rows.append([name, *map(str, counts), *map(_number, rates)])
         lines += [f"  {line}" for line in aligned_lines(rows)]
     return lines
 
 
-def _figures(part: str, scores: Metrics) -> dict[str, str]:
+def _figures(part: str, scores: Metrics, unit: str | None = None) -> dict[str, str]:
     labels = {
-        "rmse": "RMSECV" if part == "cv" else "RMSEP",
+        "rmse": ERRORS[part],
         "bias": "bias",
         "r2": "R2",
         "rpd": "RPD",
         "accuracy": "accuracy",
         "balanced_accuracy": "balanced accuracy",
     }
-    figures = {label: _number(scores[key]) for key, label in labels.items() if key in scores}
+    figures = {
+        label: _number(scores[key], unit if key in ("rmse", "bias") else None)
+        for key, label in labels.items()
+        if key in scores
+    }
     if scores.get("r2") is not None:  # rounded down, so that only a perfect fit shows as one
         figures["R2"] = f"{math.floor(1e4 * scores['r2']) / 1e4:.4f}"
     return figures
 
 
 def comparison(recipes: Sequence[tuple[str, Mapping[str, Metrics]]]) -> str:
-    """A table for each target, with a row for each recipe."""
+    """Give a table for each target, with a row for each recipe."""
     tables = []
     for target in recipes[0][1]:
         rows = []
@@ -115,8 +126,8 @@ def comparison(recipes: Sequence[tuple[str, Mapping[str, Metrics]]]) -> str:
     return "\n\n".join(tables)
 
 
-def _number(value: float | None) -> str:
-    return "-" if value is None else f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+def _number(value: float | None, unit: str | None = None) -> str:
+    return "-" if value is None else format_value(float(f"{value:.4g}"), unit)
 
 
 def aligned_lines(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -19,6 +19,7 @@ app = typer.Typer()
 class Unit(StrEnum):
     nm = "nm"
     wavenumber = "1/cm"
+    also_wavenumber = "cm-1"
 
 
 class Signal(StrEnum):
@@ -53,6 +54,10 @@ Spectra = Annotated[
 ]
 Test = Annotated[Path | None, Option(metavar="TABLE", help="Other samples, to give the RMSEP.")]
 Skip = Annotated[bool, Option("--skip-missing", help="Leave out rows with no reference value.")]
+TargetUnits = Annotated[
+    list[str] | None,
+    Option("--target-unit", metavar="NAME=UNIT", help="Unless its heading says, as in 'fat (%)'."),
+]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")]
 Jobs = Annotated[int | None, Option(min=1, help="Processes to use; by default, all cores.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Train on this Dask cluster.")]
@@ -74,6 +79,7 @@ def train(
     spectra: Spectra = None,
     test: Test = None,
     skip_missing: Skip = False,
+    target_units: TargetUnits = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="An HTML report to write.")] = None,
     simulated: Annotated[bool, Option("--simulated", help="Mark it as from simulation.")] = False,
     seed: Seed = 0,
@@ -99,29 +105,34 @@ def train(
         if report.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{report}: the report is a web page. End its name with .html.")
 
-    from specvigil.analysis.recipe import load_recipe
     from specvigil.analysis.summary import summary
-    from specvigil.analysis.training.request import Job, plan, read_tables
-    from specvigil.analysis.training.training import build_model, calibrate
+    from specvigil.analysis.training.request import Request
+    from specvigil.analysis.training.sources import Sources
+    from specvigil.analysis.training.training import run_training
 
-    method = load_recipe(recipe)
-    rows, held = read_tables(table, test, spectra, method, *words(unit, signal), percent)
-    job = Job(targets, inputs or (), group, as_classes or (), skip_missing, seed)
-    plans = [plan(rows, method, job, held)]
+    tables = Sources(table, test, spectra, *words(unit, signal), percent)
+    request = Request(
+        targets, inputs or (), group, as_classes or (), skip_missing, seed,
+        named_units(target_units), simulated,
+    )  # fmt: skip
     with working(jobs, scheduler) as progress:
-        [calibration] = calibrate(plans, progress)
-    model = build_model(calibration, simulated)
+        trained = run_training(tables, recipe, request, progress)
+    model = trained.model
+    model.save(output)
     if report:
         from specvigil.analysis.report import write_report
 
-        model.name = output.stem
-        write_report(report, calibration, model)
-    model.save(output)
+        write_report(report, trained.calibration, model)
+    metrics = model.about["metrics"]
     if style is Style.json:
-        about = {"model": model.name, "model_version": model.version, "recipe": method.name}
-        _print_json([{**about, "targets": calibration.metrics}])
+        about = {"model": model.name, "model_version": model.version}
+        about["recipe"] = model.about["recipe"]
+        _print_json([{**about, "targets": metrics, "units": model.units}])
     else:
-        typer.echo(f"{summary(calibration.metrics)}\nSaved {output}, version {model.version}.")
+        typer.echo(summary(metrics, model.units))
+        if any("levels" in each for each in metrics.values()):
+            typer.echo("For numbers that name classes, see --as-classes.")
+        typer.echo(f"Saved {output}, version {model.version}.")
 
 
 @app.command()
@@ -155,22 +166,23 @@ def compare(
       specvigil compare corn.csv --target protein --recipe pls --recipe auto \\
           --unit nm --signal absorbance
     """
-    from specvigil.analysis.recipe import load_recipe
     from specvigil.analysis.summary import comparison
-    from specvigil.analysis.training.request import Job, plans_to_compare, read_tables
-    from specvigil.analysis.training.training import calibrate
+    from specvigil.analysis.training.request import Request
+    from specvigil.analysis.training.sources import Sources
+    from specvigil.analysis.training.training import compare_recipes
 
-    methods = [load_recipe(recipe) for recipe in recipes]
-    rows, held = read_tables(table, test, spectra, methods[0], *words(unit, signal), percent)
-    job = Job(targets, inputs or (), group, as_classes or (), skip_missing, seed)
-    plans = plans_to_compare(rows, methods, job, held, repeats)
+    tables = Sources(table, test, spectra, *words(unit, signal), percent)
+    request = Request(targets, inputs or (), group, as_classes or (), skip_missing, seed)
     with working(jobs, scheduler) as progress:
-        done = calibrate(plans, progress)
+        done = compare_recipes(tables, recipes, request, repeats, progress)
     if style is Style.json:
-        _print_json({"recipe": c.recipe.name, "seed": c.seed, "targets": c.metrics} for c in done)
+        _print_json(
+            {"recipe": each.plan.recipe.name, "seed": each.plan.seed, "targets": each.metrics}
+            for each in done
+        )
     else:
         label = "{0.recipe.name}, seed {0.seed}" if repeats > 1 else "{0.recipe.name}"
-        typer.echo(comparison([(label.format(each), each.metrics) for each in done]))
+        typer.echo(comparison([(label.format(each.plan), each.metrics) for each in done]))
 
 
 @app.command()
@@ -193,7 +205,7 @@ def predict(
     Example:
       specvigil predict gas.model scans/*.0 > results.csv
     """
-    from specvigil.analysis.batch import as_rows, read_for, results
+    from specvigil.analysis.batch import read_for, result_rows, results
     from specvigil.analysis.model import load_model
     from specvigil.spectra.read import files_in
     from specvigil.spectra.spreadsheet import write_csv
@@ -208,11 +220,10 @@ def predict(
         raise InputError(f"{model_file}: this model uses no dry spectrum. Leave out --dry.")
     if model.simulated:
         typer.echo(f"{model_file} was trained on simulated spectra.", err=True)
-    found = results(model, spectra, *dried)
     if form is Format.json:
-        _print_json(found)
+        _print_json(results(model, spectra, *dried))
     else:
-        write_csv(as_rows(model, found))
+        write_csv(result_rows(model, spectra, *dried))
 
 
 @app.command()
@@ -249,12 +260,26 @@ def recipes(name: Annotated[str | None, Argument(help="The recipe to print.")] =
 
 
 def words(unit: Unit | None, signal: Signal | None) -> tuple[str | None, str | None]:
+    """Give the options as the words that the library takes."""
+    unit = Unit.wavenumber if unit is Unit.also_wavenumber else unit
     return unit and unit.value, signal and signal.value
+
+
+def named_units(options: list[str] | None) -> dict[str, str]:
+    """Read the values of `--target-unit`."""
+    units: dict[str, str] = {}
+    for option in options or ():
+        name, _, unit = (part.strip() for part in option.rpartition("="))
+        if not name:
+            raise InputError(f"--target-unit {option}: write it as NAME=UNIT, such as fat=%.")
+        if units.setdefault(name, unit) != unit:
+            raise InputError(f"--target-unit: {name} is given two units. Keep one.")
+    return units
 
 
 @contextmanager
 def working(jobs: int | None, scheduler: str | None) -> Iterator[Callable[[int, int], None]]:
-    """Sets up the workers, and gives the callback of a progress bar."""
+    """Set up the workers, and give the callback of a progress bar."""
     from rich.console import Console
     from rich.progress import Progress
 

@@ -30,6 +30,7 @@ def transfer(
     from specvigil.analysis.model import load_model
     from specvigil.common.errors import InputError
     from specvigil.common.files import check_output
+    from specvigil.common.quantities import format_value
     from specvigil.spectra.table import read_table
 
     check_output(output, (model, first, second))
@@ -50,4 +51,8 @@ def transfer(
         f"RMS difference between the instruments, on {record['samples']} samples left out in turn:"
     )
     for name, errors in record["differences"].items():
-        print(f"  {name}: {errors['before']:.3g} before, {errors['after']:.3g} after")
+        before, after = (
+            format_value(float(f"{errors[when]:.3g}"), moved.units.get(name))
+            for when in ("before", "after")
+        )
+        print(f"  {name}: {before} before, {after} after")

@@ -57,18 +57,24 @@ def variables_on_spectra(samples: Samples, fitted: Fitted) -> Chart:
 
 
 def agreement(name: str, calibration: Calibration, half_width: float) -> list[Chart]:
-    fitted = calibration.targets[name]
-    ids, known = np.array(calibration.samples.ids), ~np.isnan(fitted.reference)
+    """Chart a number's predictions and residuals against its references."""
+    fitted, unit = calibration.targets[name], calibration.plan.units.get(name)
+    suffix = f" ({unit})" if unit and unit not in name else ""
+    ids, known = np.array(calibration.plan.samples.ids), ~np.isnan(fitted.reference)
     parts = [
-        (label, colour, ids[rows], fitted.reference[rows], fitted.cv[rows, 0])
+        (label, colour, ids[rows], fitted.reference[rows], fitted.held_out[rows, 0])
         for label, colour, rows in (
             ("cross-validated", BLUE, fitted.kept),
             ("outliers", RED, known & ~fitted.kept),
         )
         if rows.any()
     ]
-    if calibration.test and fitted.test_outputs is not None and fitted.test_reference is not None:
-        test = np.array(calibration.test.ids), fitted.test_reference, fitted.test_outputs[:, 0]
+    if (
+        calibration.plan.test
+        and fitted.test_outputs is not None
+        and fitted.test_reference is not None
+    ):
+        test = np.array(calibration.plan.test.ids), fitted.test_reference, fitted.test_outputs[:, 0]
         parts.append(("test", ORANGE, *test))
     references = np.concatenate([part[3] for part in parts])
     ends = np.array([np.nanmin(references), np.nanmax(references)])
@@ -81,13 +87,13 @@ def agreement(name: str, calibration: Calibration, half_width: float) -> list[Ch
             "Predicted against reference",
             "Each point is from a model that did not see it.",
             [line(ends, ends, "", GREY, **quiet), *predicted],
-            axes(f"reference {name}", "predicted"),
+            axes(f"reference {name}{suffix}", "predicted"),
         ),
         Chart(
             "Residuals",
-            "The dashed lines are the 95 % interval that each result carries.",
+            "The dashed lines are the 95 % interval of a typical result.",
             [line(ends, [0, 0], "", GREY, **quiet), *limits, *errors],
-            axes(f"reference {name}", "predicted − reference"),
+            axes(f"reference {name}{suffix}", "predicted − reference"),
         ),
     ]
 
@@ -111,12 +117,14 @@ def searches(fitted: Fitted) -> Iterator[Chart]:
 
 @np.errstate(all="ignore")
 def robustness(name: str, calibration: Calibration) -> Chart:
-    fitted, samples = calibration.targets[name], calibration.test or calibration.samples
-    rows = np.flatnonzero(~np.isnan(samples.references[name]) if calibration.test else fitted.kept)
+    fitted, samples = calibration.targets[name], calibration.plan.test or calibration.plan.samples
+    rows = np.flatnonzero(
+        ~np.isnan(samples.references[name]) if calibration.plan.test else fitted.kept
+    )
     samples = samples.take(rows[:: len(rows) // MOST_DISTURBED + 1])
 
     def predict(spectra: Floats) -> Any:
-        outputs = run(fitted.chain.steps, replace(samples, spectra=spectra).rows)
+        outputs = run(fitted.steps, replace(samples, spectra=spectra).rows)
         return outputs.argmax(axis=1) if fitted.classes else outputs
 
     reference = samples.references[name]
@@ -133,7 +141,7 @@ def robustness(name: str, calibration: Calibration) -> Chart:
         | {"line": {"color": GREEN}},
     ]
     error = "share of wrong classes" if fitted.classes else "RMS error"
-    which = "test rows" if calibration.test else "training rows, which flatter it,"
+    which = "test rows" if calibration.plan.test else "training rows, which flatter it,"
     layout = {
         "polar": {"radialaxis": {"nticks": 4, "angle": 90, "tickangle": 90, "showline": False}}
         | {"angularaxis": {"rotation": 90}},

@@ -49,6 +49,7 @@ class Section:
     charts: Sequence[Chart] = ()
     grids: Sequence[Grid] = ()
     text: str = ""  # shown as it is, such as a recipe
+    notes: Sequence[str] = ()  # what the reader must not miss
 
 
 def plain(text: str) -> str:

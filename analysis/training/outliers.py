@@ -1,9 +1,9 @@
 """Finds the training rows that are grossly unlike the rest."""
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from specvigil.analysis.estimators.pls import cross_validate_pls
+from specvigil.analysis.fitting.pca import principal_components
 from specvigil.analysis.fitting.splits import fold_numbers
 from specvigil.analysis.steps import Indices
 from specvigil.spectra.spectrum import Floats
@@ -13,7 +13,7 @@ MOST = 0.1  # of the rows, for each test
 
 
 def screen(spectra: Floats, rows: Floats, y: Floats | None, groups: Indices) -> dict[int, str]:
-    """The outliers among the rows, with reasons. `y` is None for classes."""
+    """Find the outliers among the rows, with reasons. `y` is None for classes."""
     found: dict[int, str] = {}
     if len(rows) < 20:
         return found
@@ -44,7 +44,7 @@ def _unexplained(spectra: Floats) -> Floats:
         for half in (odd, ~odd):
             others = spectra[~half & typical]
             centre = others.mean(axis=0)
-            basis = randomized_svd(others - centre, min(5, len(others) // 2), random_state=0)[2]
+            basis = principal_components(others - centre, min(5, len(others) // 2)).loadings
             centred = spectra[half] - centre
             distances[half] = np.linalg.norm(centred - centred @ basis.T @ basis, axis=1) + floor
     return distances

@@ -12,13 +12,13 @@ from scipy.sparse.csgraph import connected_components
 from specvigil.analysis.steps import Indices
 from specvigil.spectra.spectrum import Floats
 
-Marks = Sequence[Hashable]  # one for each row: equal marks are kin, and None is kin to no row
+Marks = Sequence[Hashable]  # one for each row: equal marks are one sample, and None matches none
 
 FEWEST_NAMES = 5  # with fewer, ids name measuring points and not samples
 
 
 def fingerprints(spectra: Floats, readings: Floats) -> Marks:
-    """Readings agree by chance where they are counts or codes, so only measured ones are marked."""
+    """Mark exact copies. Counts and codes agree by chance, so only measured readings count."""
     if spectra.size:
         return [hashlib.sha1(row).digest() for row in spectra]
     measured = np.count_nonzero(readings % 1 > 0, axis=1) > 1
@@ -26,23 +26,23 @@ def fingerprints(spectra: Floats, readings: Floats) -> Marks:
 
 
 def by_name(ids: Sequence[str], references: Floats, classes: int) -> Marks:
-    """Replicates that repeat an id, with its reference values."""
+    """Mark replicates that repeat an id, with its reference values."""
     if len(set(ids)) < max(FEWEST_NAMES, classes + 1):
         return [None] * len(ids)
     return [(name, row.tobytes()) for name, row in zip(ids, references, strict=True)]
 
 
 def by_amount(amounts: Floats) -> Marks:
-    """Replicates with ids of their own, which show when nearly every amount comes a few times."""
+    """Mark replicates with ids of their own: nearly every amount then comes a few times."""
     marks = [row.tobytes() for row in amounts]
     counts = Counter(marks)
     few = [1 < counts[mark] <= len(marks) / 5 for mark in marks]
     replicated = np.mean(few) >= 0.8 if marks else False
-    return [mark if replicated and kin else None for mark, kin in zip(marks, few, strict=True)]
+    return [mark if replicated and twin else None for mark, twin in zip(marks, few, strict=True)]
 
 
-def families(*kinds: Marks) -> Indices:
-    """A number for each row, which it shares with its kin of any kind, and with theirs."""
+def sample_numbers(*kinds: Marks) -> Indices:
+    """Number the samples. Rows that any mark links, however indirectly, share a number."""
     rows, links = len(kinds[0]), []
     for marks in kinds:
         firsts: dict[Hashable, int] = {}
@@ -53,7 +53,12 @@ def families(*kinds: Marks) -> Indices:
     return numbers
 
 
+def count_repeated(marks: Marks) -> int:
+    """Count the rows whose mark another row has too."""
+    return sum(count for mark, count in Counter(marks).items() if count > 1 and mark is not None)
+
+
 def among(marks: Sequence[Marks], others: Sequence[Marks]) -> NDArray[np.bool_]:
-    """Which rows have kin among the other rows. Here each row comes with all its marks."""
+    """Say which rows share a mark with one of the others. Each row comes with all its marks."""
     known = {mark for row in others for mark in row} - {None}
     return np.array([not known.isdisjoint(row) for row in marks], dtype=bool)

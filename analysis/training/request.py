@@ -1,14 +1,13 @@
 """Checks a request to train against its table, and fixes the rows and folds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import get_args
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from specvigil.analysis.alignment import Alignment
+from specvigil.analysis.classes import natural_order
 from specvigil.analysis.fitting.splits import (
     Fold,
     chronological_folds,
@@ -18,21 +17,20 @@ from specvigil.analysis.fitting.splits import (
 )
 from specvigil.analysis.inputs import Inputs, check_order
 from specvigil.analysis.recipe import Recipe
-from specvigil.analysis.training.replicates import among, families
-from specvigil.analysis.training.samples import Layout, Samples
+from specvigil.analysis.training.replicates import among, sample_numbers
+from specvigil.analysis.training.samples import FEW_ROWS, SampleReader, Samples
+from specvigil.analysis.training.target_units import target_units
 from specvigil.common.errors import InputError
-from specvigil.spectra.spectrum import Floats, Signal, Unit
-from specvigil.spectra.table import Table, read_table
-
-Source = Table | Path | str
+from specvigil.spectra.spectrum import Floats
+from specvigil.spectra.table import Table
 
 FEWEST_ROWS = 5
 MOST_CLASSES = 50
 
 
 @dataclass(frozen=True)
-class Job:
-    """The table's columns, and their parts."""
+class Request:
+    """What to predict from a table, and the part that each of its columns plays."""
 
     targets: Sequence[str]
     inputs: Sequence[str] = ()
@@ -40,131 +38,130 @@ class Job:
     as_classes: Sequence[str] = ()  # targets whose numbers only name classes
     skip_missing: bool = False  # a row with no reference value is left out of that target
     seed: int = 0
+    target_units: Mapping[str, str] = field(default_factory=dict)  # beyond those of the headings
+    simulated: bool = False
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class TrainingPlan:
+    """A recipe, with the rows that it is to be fitted on and the folds that are to judge it."""
+
     recipe: Recipe
     seed: int
-    layout: Layout
+    reader: SampleReader
     samples: Samples
     test: Samples | None
     folds: list[Fold]
     chronological: bool
     withheld: list[str]  # the ids of rows that may not train, being test samples too
+    units: dict[str, str]
 
 
-def read_tables(
-    table: Source,
-    test: Source | None,
-    spectra: Path | str | None,
-    recipe: Recipe,
-    unit: str | None,
-    signal: str | None,
-    percent: bool | None,
-) -> tuple[Table, Table | None]:
-    """What neither a file nor the options state is the recipe's or, for `test`, the table's."""
-    for value, allowed in ((unit, get_args(Unit)), (signal, get_args(Signal))):
-        if value and value not in allowed:
-            raise InputError(f"{value!r} is not known. Use one of: {', '.join(allowed)}.")
-
-    def read(source: Source, other: Recipe | Table) -> Table:
-        if not isinstance(source, Table) and Path(source).is_dir():
-            raise InputError(
-                f"{source}: it is a folder. Give the table of reference values, "
-                "and the folder as --spectra."
-            )
-        found = source if isinstance(source, Table) else read_table(source, spectra)
-        stated = unit or found.unit or other.unit, signal or found.signal or other.signal
-        if found is source and stated == (found.unit, found.signal) and percent is None:
-            return found  # its caller has described it
-        return found.describe(*stated, percent)
-
-    rows = read(table, recipe)
-    return rows, None if test is None else read(test, rows)
-
-
-def plan(table: Table, recipe: Recipe, job: Job, test: Table | None = None) -> Plan:
-    return plans_to_compare(table, [recipe], job, test)[0]
+def plan(table: Table, recipe: Recipe, request: Request, test: Table | None = None) -> TrainingPlan:
+    """Check the request against the tables, and fix the rows and folds."""
+    return plans_to_compare(table, [recipe], request, test)[0]
 
 
 def plans_to_compare(
-    table: Table, recipes: Sequence[Recipe], job: Job, test: Table | None = None, repeats: int = 1
-) -> list[Plan]:
-    """Each recipe with each seed. All have the same rows, divided as the first recipe asks."""
+    table: Table,
+    recipes: Sequence[Recipe],
+    request: Request,
+    test: Table | None = None,
+    repeats: int = 1,
+) -> list[TrainingPlan]:
+    """Plan each recipe with each seed. All have the same rows, divided as the first recipe asks."""
     first = recipes[0]
     table = _described(table, first.unit, first.signal)
     test = _described(test, table.unit, table.signal) if test is not None else None
-    layouts = [_layout(table, recipe, job) for recipe in recipes]
-    lead_in = max(layout.inputs.history for layout in layouts)
+    readers = [_reader(table, recipe, request) for recipe in recipes]
+    lead_in = max(reader.inputs.history for reader in readers)
     if first.split == "chronological" or lead_in:
         for each in filter(None, (table, test)):
             check_order(each.path, each.spectra())
     read = [
         (each.read(table, lead_in), None if test is None else each.read(test, lead_in))
-        for each in layouts
+        for each in readers
     ]
     if test is not None and not read[0][1]:
         raise InputError(f"{test.path}: its rows only fill the model's lags. Give more of them.")
-    _check_enough(whole := read[0][0], layouts[0])
+    _check_enough(whole := read[0][0], readers[0])
+
+    amounts = [name for name, classes in readers[0].classes.items() if not classes]
+    units = target_units(table, amounts, request.target_units)
 
     plans = []
-    for seed in (each % 2**32 for each in range(job.seed, job.seed + repeats)):
+    for seed in (each % 2**32 for each in range(request.seed, request.seed + repeats)):
         out = np.zeros(len(whole), dtype=bool)
         if first.holdout and test is None:
-            strata = _strata(whole, layouts[0])
+            strata = _strata(whole, readers[0])
             out = hold_out(first.split, first.holdout, whole.rows, seed, whole.groups, strata)
-        for recipe, layout, (samples, held) in zip(recipes, layouts, read, strict=True):
+        for recipe, reader, (samples, held) in zip(recipes, readers, read, strict=True):
             if out.any():
                 samples, held = samples.take(~out), samples.take(out)
-            if layout is layouts[0]:
-                twins = _twins(samples, held) if held else np.zeros(len(samples), dtype=bool)
-            withheld = samples.take(twins).ids
+            if reader is readers[0]:
+                seen = _seen_again(samples, held) if held else np.zeros(len(samples), dtype=bool)
+            withheld = samples.take(seen).ids
             if withheld:
-                samples = samples.take(~twins)
-            _check_enough(samples, layout, len(whole) - len(samples))
-            if layout is layouts[0]:
-                folds = _folds(first, samples, layout, seed)
+                samples = samples.take(~seen)
+            _check_enough(samples, reader, len(whole) - len(samples))
+            if reader is readers[0]:
+                folds = _folds(first, samples, reader, seed)
             chronological = first.split == "chronological"
-            plans.append(Plan(recipe, seed, layout, samples, held, folds, chronological, withheld))
+            plans.append(
+                TrainingPlan(
+                    recipe, seed, reader, samples, held, folds, chronological, withheld, units
+                )
+            )
     return plans
 
 
-def _twins(samples: Samples, judged: Samples) -> NDArray[np.bool_]:
+def _seen_again(samples: Samples, judged: Samples) -> NDArray[np.bool_]:
     """The rows that must not train a model that these others judge."""
-    twins = among(samples.marks, judged.marks)
-    if twins.mean() > 0.5:
+    seen = among(samples.marks, judged.marks)
+    if seen.mean() > 0.5:
         where = "later rows" if judged.path == samples.path else f"rows of {judged.path}"
         raise InputError(
-            f"{samples.path}: {twins.sum()} of {len(samples)} training rows, such as "
-            f"{samples.ids[twins.argmax()]}, are copies of the {where} that would judge them, or "
+            f"{samples.path}: {seen.sum()} of {len(samples)} training rows, such as "
+            f"{samples.ids[seen.argmax()]}, are copies of the {where} that would judge them, or "
             "share their group. Test on other samples, or give other specimens other group names."
         )
-    return twins
+    return seen
 
 
-def _layout(table: Table, recipe: Recipe, job: Job) -> Layout:
-    if not job.targets:
-        raise InputError(f"{table.path}: nothing is to be predicted. Name a column with --target.")
-    classes = {table.name_of(name): _classes(table, name, recipe, job) for name in job.targets}
-    for name in sorted(set(map(table.name_of, job.as_classes)) - set(classes)):
-        raise InputError(f"{table.path}: {name!r} is not a target. Name it with --target too.")
-    if recipe.dry and not (job.group and len(table.x)):
+def _reader(table: Table, recipe: Recipe, request: Request) -> SampleReader:
+    if not request.targets:
+        raise InputError(
+            f"{table.path}: nothing is to be predicted. Name a column.", options=("target",)
+        )
+    classes = {
+        table.name_of(name): _classes(table, name, recipe, request) for name in request.targets
+    }
+    for name in map(table.name_of, request.as_classes):
+        if name not in classes:
+            raise InputError(
+                f"{table.path}: {name!r} is not a target. Make it one too.", options=("target",)
+            )
+    if recipe.dry and not (request.group and len(table.x)):
         raise InputError(
             f"{table.path}: dry spectra are found within each specimen's rows. "
-            "Name the column of specimens with --group."
+            "Name the column of specimens.",
+            options=("group",),
         )
-    align, inputs = _alignment(table, recipe), _inputs(table, recipe, job, list(classes))
-    return Layout(align, inputs, classes, job.group, recipe.dry, job.skip_missing)
+    align, inputs = _alignment(table, recipe), _inputs(table, recipe, request, list(classes))
+    dead = _dead_in_many(table, align.axis)
+    return SampleReader(
+        replace(align, axis=align.axis[~dead]), inputs, classes, request.group, recipe.dry,
+        request.skip_missing, align.axis[dead],
+    )  # fmt: skip
 
 
-def _folds(recipe: Recipe, samples: Samples, layout: Layout, seed: int) -> list[Fold]:
+def _folds(recipe: Recipe, samples: Samples, reader: SampleReader, seed: int) -> list[Fold]:
     if recipe.split == "chronological":
         return [
-            (earlier[~_twins(samples.take(earlier), samples.take(later))], later)
+            (earlier[~_seen_again(samples.take(earlier), samples.take(later))], later)
             for earlier, later in chronological_folds(len(samples), recipe.folds)
         ]
-    strata = _strata(samples, layout)
+    strata = _strata(samples, reader)
     return list(folds_of(fold_numbers(len(samples), recipe.folds, seed, samples.groups, strata)))
 
 
@@ -174,8 +171,9 @@ def _described(table: Table, unit: str | None, signal: str | None) -> Table:
     table = replace(table, unit=table.unit or unit, signal=table.signal or signal)
     if not (table.unit and table.signal):
         raise InputError(
-            f"{table.path}: it does not say what its spectra are. Pass --unit (nm or 1/cm) and "
-            "--signal (absorbance, reflectance, transmittance or counts)."
+            f"{table.path}: it does not say what its spectra are. Give their unit (nm or 1/cm) and "
+            "signal (absorbance, reflectance, transmittance or counts).",
+            options=("unit", "signal"),
         )
     return table
 
@@ -192,10 +190,20 @@ def _alignment(table: Table, recipe: Recipe) -> Alignment:
     return Alignment(axis, table.unit, table.signal)
 
 
-def _classes(table: Table, name: str, recipe: Recipe, job: Job) -> tuple[str, ...]:
+def _dead_in_many(table: Table, axis: Floats) -> NDArray[np.bool_]:
+    """The channels of `axis` that too many rows lack for them to be filled in."""
+    missing = ~np.isfinite(table.y)
+    missing = missing[~missing.all(axis=1)]  # a row with no spectrum says nothing of the channels
+    dead = np.isin(axis, table.x[missing.sum(axis=0) > FEW_ROWS * len(missing)])
+    if len(axis) and dead.all():
+        raise InputError(f"{table.path}: every channel is empty in many rows. Remove those rows.")
+    return dead
+
+
+def _classes(table: Table, name: str, recipe: Recipe, request: Request) -> tuple[str, ...]:
     name = table.name_of(name)
-    named = name in map(table.name_of, job.as_classes)
-    if recipe.regression and table.is_numeric(name) and not named:
+    named = name in map(table.name_of, request.as_classes)
+    if not holds_classes(table, name, named or not recipe.regression):
         return ()
     if not recipe.classification:
         raise InputError(
@@ -205,8 +213,14 @@ def _classes(table: Table, name: str, recipe: Recipe, job: Job) -> tuple[str, ..
     return class_names(table, name)
 
 
+def holds_classes(table: Table, name: str, stated: bool = False) -> bool:
+    """Say whether a column holds classes: it holds words, or its numbers are `stated` to be so."""
+    return stated or not table.is_numeric(name)
+
+
 def class_names(table: Table, name: str) -> tuple[str, ...]:
-    labels = tuple(sorted(set(table.take(table.filled(name)).labels(name))))
+    """Give a column's classes, in their natural order."""
+    labels = natural_order(set(table.take(table.filled(name)).labels(name)))
     if len(labels) > min(MOST_CLASSES, len(table) // 2):
         raise InputError(
             f"{table.path}: the column {name!r} would make {len(labels)} classes of {len(table)} "
@@ -216,13 +230,14 @@ def class_names(table: Table, name: str) -> tuple[str, ...]:
     return labels
 
 
-def _inputs(table: Table, recipe: Recipe, job: Job, targets: list[str]) -> Inputs:
-    names = tuple(dict.fromkeys(map(table.name_of, job.inputs)))
+def _inputs(table: Table, recipe: Recipe, request: Request, targets: list[str]) -> Inputs:
+    names = tuple(dict.fromkeys(map(table.name_of, request.inputs)))
     if not names and not len(table.x):
         raise InputError(
             f"{table.path}: no column is a channel, which has a number as its header. "
-            "Give the folder of spectra with --spectra or, for a model of sensor readings, "
-            "name their columns with --input."
+            "Give the folder of spectra or, for a model of sensor readings, "
+            "name their columns as inputs.",
+            options=("spectra", "input"),
         )
     coded = {column.casefold(): words for column, words in recipe.codes.items()}
     codes = {}
@@ -247,15 +262,15 @@ def _inputs(table: Table, recipe: Recipe, job: Job, targets: list[str]) -> Input
     return Inputs(names, codes, recipe.lags if names else 0, tuple(targets), max_step)
 
 
-def _strata(samples: Samples, layout: Layout) -> Floats | None:
-    return next((samples.references[n] for n, classes in layout.classes.items() if classes), None)
+def _strata(samples: Samples, reader: SampleReader) -> Floats | None:
+    return next((samples.references[n] for n, classes in reader.classes.items() if classes), None)
 
 
-def _check_enough(samples: Samples, layout: Layout, tested: int = 0) -> None:
+def _check_enough(samples: Samples, reader: SampleReader, tested: int = 0) -> None:
     place = (
         f"{samples.path}, without the {tested} rows kept for the test" if tested else samples.path
     )
-    copies = families([fingerprint for fingerprint, _ in samples.marks])
+    copies = sample_numbers([fingerprint for fingerprint, _ in samples.marks])
     for name, values in samples.references.items():
         known = ~np.isnan(values)
         if (count := len(set(copies[known]))) < FEWEST_ROWS:
@@ -264,16 +279,17 @@ def _check_enough(samples: Samples, layout: Layout, tested: int = 0) -> None:
                 f"{place}: {count} {rows} can train {name!r}. "
                 f"Give at least {FEWEST_ROWS}; a sound calibration needs dozens."
             )
-        if np.ptp(values[known]) == 0:
+        if not reader.classes[name] and np.ptp(values[known]) == 0:
             raise InputError(
                 f"{place}: {name!r} is the same in every row. Add samples that differ."
             )
         if len(set(samples.groups[known])) < 2:
             raise InputError(
                 f"{place}: the rows are all one group, so none can judge the others. "
-                "Add samples, or leave out --group."
+                "Add samples, or do not group them.",
+                options=("group",),
             )
-        for code, label in enumerate(layout.classes[name]):
+        for code, label in enumerate(reader.classes[name]):
             if len(set(samples.groups[values == code])) < 2:
                 raise InputError(
                     f"{place}: the {name} {label!r} has fewer than two separate samples to "

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,17 +13,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specvigil.analysis.alignment import Alignment
+from specvigil.analysis.dead_channels import can_fill, dead_channels, filled, in_words
 from specvigil.analysis.inputs import Inputs, Readings
 from specvigil.analysis.model import relative
 from specvigil.analysis.steps import Indices, Variables
-from specvigil.analysis.training import replicates as kinship
+from specvigil.analysis.training import replicates
 from specvigil.common.errors import InputError
-from specvigil.spectra.spectrum import Floats
+from specvigil.spectra.spectrum import NO_CHANNELS, Floats, Spectrum
 from specvigil.spectra.table import Table
+
+FEW_ROWS = 0.25  # of a table: a fault of more rows than this is no accident
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
+    """The rows of a table that can train or judge a model."""
+
     path: Path
     ids: list[str]
     axis: Floats
@@ -34,9 +39,11 @@ class Samples:
     inputs: Floats
     input_names: list[str]
     groups: Indices  # rows that must stay together: those of a group, replicates and exact copies
-    marks: list[kinship.Marks]  # each row's fingerprint and group, which hold across tables
+    marks: list[replicates.Marks]  # each row's fingerprint and group, which hold across tables
     references: dict[str, Floats]  # a class is its number, and NaN is a missing value
     previous: dict[str, Floats]  # the last reference before each row, at the same point
+    times: Floats  # in seconds, or NaN where the table gives none
+    findings: dict[str, Any]  # of the whole table: its replicates and dead channels
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -49,9 +56,11 @@ class Samples:
 
     @property
     def variables(self) -> Variables:
+        """What each column of `rows` is."""
         return Variables.of(self.axis, self.input_names)
 
     def take(self, rows: Indices | NDArray[np.bool_]) -> "Samples":
+        """Give some of the rows."""
         places = np.arange(len(self))[rows]
         return replace(
             self,
@@ -61,12 +70,13 @@ class Samples:
             dry=None if self.dry is None else self.dry[rows],
             inputs=self.inputs[rows],
             groups=self.groups[rows],
+            times=self.times[rows],
             references={name: values[rows] for name, values in self.references.items()},
             previous={name: values[rows] for name, values in self.previous.items()},
         )
 
     def digest(self) -> str:
-        """A hash of the numbers, and so the same however the table was saved."""
+        """Hash the numbers, which are the same however the table was saved."""
         sha = hashlib.sha256()
         for values in (self.axis, self.rows, *self.references.values()):
             sha.update(np.ascontiguousarray(values, dtype="<f8").data)
@@ -74,8 +84,8 @@ class Samples:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
-    """What to take from a table. A test table is read with the training table's layout."""
+class SampleReader:
+    """What to take from a table. A test table is read by the training table's reader."""
 
     align: Alignment
     inputs: Inputs
@@ -83,16 +93,64 @@ class Layout:
     group: str | None = None
     dry: str | None = None
     skip_missing: bool = False
+    dropped: Floats = field(default_factory=lambda: NO_CHANNELS)  # channels left off the axis
 
     def read(self, table: Table, lead_in: int = 0) -> Samples:
-        """The first `lead_in` rows of each point serve only as history."""
-        axis = self.align.axis
-        spectra, inputs, usable = np.empty((len(table), len(axis))), [], []
+        """Take the samples from a table. Each point's first `lead_in` rows are only history."""
+        rows, axis = table.spectra(), self.align.axis
+        spectra, inputs, usable = self._aligned(table, rows, lead_in)
+        filled_rows, unusable = self._fill_dead_channels(table, spectra)
+        doubted = [place for place, row in enumerate(rows) if row.doubts]
+        sound = ~np.isin(usable, unusable + doubted)
+        inputs, usable = inputs[sound], usable[sound]
+
+        labels = np.array(table.labels(self.group) if self.group else [None] * len(table))
+        dry = None
+        if self.dry:
+            amounts = table.numbers(self.dry)
+            amounts[unusable + doubted] = np.inf
+            dry = spectra[_driest(amounts, labels)][usable]
+        spectra, ids = spectra[usable], [table.ids[i] for i in usable]
+        references = {name: self._references(table, name) for name in self.classes}
+        known = np.column_stack(list(references.values()))[usable]
+        copies = replicates.fingerprints(spectra, np.hstack([inputs, known]))
+        marks = {"copies": copies} | self._replicates(ids, known)
+        groups, points = labels[usable].tolist(), [row.point for row in rows]
+        findings = {
+            "replicates": {k: n for k, m in marks.items() if (n := replicates.count_repeated(m))},
+            "filled": [table.ids[row] for row in filled_rows],
+            "unusable": [table.ids[row] for row in unusable],
+            "doubted": [table.ids[row] for row in doubted],
+            "dropped_channels": len(self.dropped) and in_words(self.dropped, self.align.unit),
+        }
+        return Samples(
+            path=table.path,
+            ids=ids,
+            axis=axis,
+            unit=self.align.unit,
+            signal=self.align.signal,
+            spectra=spectra,
+            dry=dry,
+            inputs=inputs,
+            input_names=self.inputs.labels,
+            groups=replicates.sample_numbers(groups, *marks.values()),
+            marks=list(zip(copies, groups, strict=True)),
+            references={name: values[usable] for name, values in references.items()},
+            previous={n: _previous(values, points)[usable] for n, values in references.items()},
+            times=np.array([row.time.timestamp() if row.time else np.nan for row in rows])[usable],
+            findings=findings,
+        )
+
+    def _aligned(
+        self, table: Table, rows: list[Spectrum], lead_in: int
+    ) -> tuple[Floats, Floats, Indices]:
+        """Every row's spectrum, and the inputs and places of the rows that have their history."""
+        spectra, inputs, usable = np.empty((len(table), len(self.align.axis))), [], []
         histories: dict[str | None, list[Readings]] = defaultdict(list)
-        for i, spectrum in enumerate(rows := table.spectra()):
+        for i, spectrum in enumerate(rows):
             earlier = histories[spectrum.point]
             try:
-                if len(axis):
+                if len(self.align.axis):
                     spectra[i] = self.align(spectrum)
                 if len(earlier) >= max(lead_in, self.inputs.history):
                     inputs.append(self.inputs.row(spectrum.readings, earlier)[0])
@@ -103,51 +161,48 @@ class Layout:
                     "Correct the table, or the recipe's codes and range."
                 ) from None
             earlier.append(spectrum.readings)
-        for i, channel in np.argwhere(~np.isfinite(spectra))[:1]:
-            raise InputError(
-                f"{table.place(i)}: it has no {self.align.signal} at "
-                f"{axis[channel]:g}. Remove the row, or set the recipe's range."
-            )
-
-        labels = np.array(table.labels(self.group) if self.group else [None] * len(table))
-        dry = spectra[_driest(table.numbers(self.dry), labels)][usable] if self.dry else None
-        spectra, ids = spectra[usable], [table.ids[i] for i in usable]
         coded = np.reshape(inputs, (len(usable), len(self.inputs.labels)))
-        references = {name: self._references(table, name) for name in self.classes}
-        known = np.column_stack(list(references.values()))[usable]
-        sure = kinship.fingerprints(spectra, np.hstack([coded, known])), labels[usable].tolist()
-        points = [row.point for row in rows]
-        return Samples(
-            table.path,
-            ids,
-            axis,
-            self.align.unit,
-            self.align.signal,
-            spectra,
-            dry,
-            coded,
-            self.inputs.labels,
-            kinship.families(*sure, *self._replicates(ids, known)),
-            list(zip(*sure, strict=True)),
-            {name: values[usable] for name, values in references.items()},
-            {name: _previous(values, points)[usable] for name, values in references.items()},
-        )
+        return spectra, coded, np.array(usable, dtype=np.intp)
 
-    def _replicates(self, ids: list[str], references: Floats) -> list[kinship.Marks]:
+    def _fill_dead_channels(self, table: Table, spectra: Floats) -> tuple[list[int], list[int]]:
+        """Mend `spectra` in place. Gives the rows that were filled in, and those past mending."""
+        axis, signal = self.align.axis, self.align.signal
+        dead = dead_channels(spectra, signal)
+        # Darkness in many rows is how the samples are, and is for the recipe to deal with.
+        common = dead.sum(axis=0) > FEW_ROWS * len(spectra)
+        dead[:, common] = ~np.isfinite(spectra[:, common])
+        filled_rows, unusable = [], []
+        for row in np.flatnonzero(dead.any(axis=1)).tolist():
+            if can_fill(dead[row]):
+                spectra[row] = filled(axis, spectra[row], dead[row])
+                filled_rows.append(row)
+            elif not np.isfinite(spectra[row]).all() or dead[row].all():
+                unusable.append(row)
+        if len(unusable) > FEW_ROWS * len(spectra):
+            row = unusable[0]
+            raise InputError(
+                f"{table.place(row)}: it has no {signal} at {axis[dead[row].argmax()]:g}, and "
+                f"{len(unusable)} rows lack too much. Remove them, or set the recipe's range."
+            )
+        return filled_rows, unusable
+
+    def _replicates(self, ids: list[str], references: Floats) -> dict[str, replicates.Marks]:
         """Where the user has not said which rows are one sample, the table may show it."""
         if self.group or not len(self.align.axis):
-            return []
+            return {}
         sizes = np.array([len(classes) for classes in self.classes.values()])
-        amounts = references[:, sizes == 0]
-        return [kinship.by_name(ids, references, sizes.max()), kinship.by_amount(amounts)]
+        return {
+            "ids": replicates.by_name(ids, references, sizes.max()),
+            "amounts": replicates.by_amount(references[:, sizes == 0]),
+        }
 
     def _references(self, table: Table, name: str) -> Floats:
         if not self.skip_missing:
             check_filled(table, name)
-        filled = table.filled(name)
-        values, table = np.full(len(table), np.nan), table.take(filled)
+        known = table.filled(name)
+        values, table = np.full(len(table), np.nan), table.take(known)
         if not (classes := self.classes[name]):
-            values[filled] = table.numbers(name)
+            values[known] = table.numbers(name)
             return values
         for row, label in enumerate(labels := table.labels(name)):
             if label not in classes:
@@ -155,15 +210,17 @@ class Layout:
                     f"{table.place(row, name)}: no training row has the class {label!r}. "
                     f"Use one of: {', '.join(classes)}."
                 )
-        values[filled] = [classes.index(label) for label in labels]
+        values[known] = [classes.index(label) for label in labels]
         return values
 
 
 def check_filled(table: Table, target: str) -> None:
-    if not (filled := table.filled(target)).all():
+    """Refuse a target that lacks some reference values."""
+    if not (known := table.filled(target)).all():
         raise InputError(
-            f"{table.place(int(filled.argmin()), target)}: the reference value is missing "
-            f"({(~filled).sum()} in all). Fill it in, or pass --skip-missing."
+            f"{table.place(int(known.argmin()), target)}: the reference value is missing "
+            f"({(~known).sum()} in all). Fill it in, or skip such rows.",
+            options=("skip_missing",),
         )
 
 

@@ -9,7 +9,7 @@ from specvigil.analysis.fitting.parallel import Progress, one_thread
 from specvigil.analysis.selection.registry import METHODS
 from specvigil.analysis.selection.selector import Labels, Selector
 from specvigil.analysis.selection.stability import selection_frequency
-from specvigil.analysis.training.request import FEWEST_ROWS, class_names
+from specvigil.analysis.training.request import FEWEST_ROWS, class_names, holds_classes
 from specvigil.analysis.training.samples import check_filled
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
@@ -93,7 +93,7 @@ def _selector(method: str, count: int | None, threshold: float | None, seed: int
 
 def _target_values(table: Table, target: str, as_classes: Sequence[str], method: str) -> Labels:
     check_filled(table, target)
-    if not table.is_numeric(target) or target in map(table.name_of, as_classes):
+    if holds_classes(table, target, target in map(table.name_of, as_classes)):
         class_names(table, target)  # which refuses a column with too many
         return np.array(table.labels(target))
     y = table.numbers(target)

@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import bdtrc, expit
 
 from specvigil.analysis.steps import Indices, run
-from specvigil.analysis.training.calibration import Calibration, Fitted
+from specvigil.analysis.verdict.evidence import Evidence, TargetEvidence
 from specvigil.analysis.verdict.fit_space import Folds, HeldOut, space_of_readings, validated
 from specvigil.analysis.verdict.fit_spectral import fit_spectrum_check
 from specvigil.analysis.verdict.limits import half_width
@@ -19,12 +19,12 @@ MOST_FOLDS = 5
 LEAST_PROBABILITY = 0.8
 
 
-def fit_verdict(calibration: Calibration) -> Verdict:
-    samples, fits = calibration.samples, calibration.targets
+def fit_verdict(samples: Evidence) -> Verdict:
+    fits = samples.targets
     intervals = {name: _interval(fit) for name, fit in fits.items() if not fit.classes}
     outliers = np.any([~fit.kept & ~np.isnan(fit.reference) for fit in fits.values()], axis=0)
     kept = np.flatnonzero(np.any([fit.kept for fit in fits.values()], axis=0) & ~outliers)
-    rows, folds = _thinned(kept, calibration.folds)
+    rows, folds = _thinned(kept, samples.folds)
 
     @np.errstate(all="ignore")
     def reads_zero(blanks: Floats) -> bool:
@@ -32,7 +32,7 @@ def fit_verdict(calibration: Calibration) -> Verdict:
             return False
         return all(
             each.low <= each.half_width
-            and np.median(np.abs(run(fits[name].chain.steps, blanks))) <= each.half_width
+            and np.median(np.abs(run(fits[name].steps, blanks))) <= each.half_width
             for name, each in intervals.items()
         )
 
@@ -42,7 +42,7 @@ def fit_verdict(calibration: Calibration) -> Verdict:
         space, held_out = validated(space_of_readings, samples.inputs[rows], folds)
         readings = ReadingsCheck(tuple(samples.input_names), inputs.min(0), inputs.max(0), space)
     if len(samples.axis):
-        reads = np.any([fit.reads for fit in fits.values()], axis=0)
+        reads = samples.reads
         spectrum, held_out = fit_spectrum_check(
             samples.spectra[rows], samples.axis, samples.unit, samples.signal, folds, reads,
             reads_zero,
@@ -69,8 +69,8 @@ def _thinned(kept: Indices, folds: Folds) -> tuple[Indices, Folds]:
     return rows, [(train, test) for train, test in places if len(train) and len(test)]
 
 
-def _interval(fit: Fitted) -> Interval:
-    errors, references = (fit.cv[:, 0] - fit.reference)[fit.kept], fit.reference[fit.kept]
+def _interval(fit: TargetEvidence) -> Interval:
+    errors, references = (fit.held_out[:, 0] - fit.reference)[fit.kept], fit.reference[fit.kept]
     low, high = float(references.min()), float(references.max())
     half = half_width(errors[np.isfinite(errors)])
     if fit.test_outputs is not None and fit.test_reference is not None:
@@ -83,14 +83,14 @@ def _interval(fit: Fitted) -> Interval:
     return Interval(half, low, high)
 
 
-def _odds(fit: Fitted, rows: Indices, held_out: HeldOut) -> Odds:
+def _odds(fit: TargetEvidence, rows: Indices, held_out: HeldOut) -> Odds:
     """A logistic regression of whether each held-out class was right."""
     members = np.where(fit.kept, fit.reference, -1)[rows].astype(np.intp)
-    known = (members >= 0) & np.isfinite(fit.cv[rows]).all(axis=1) & ~np.isnan(held_out.q)
-    scores, classes = fit.cv[rows][known], len(fit.classes)
+    known = (members >= 0) & np.isfinite(fit.held_out[rows]).all(axis=1) & ~np.isnan(held_out.q)
+    scores, classes = fit.held_out[rows][known], len(fit.classes)
     named = scores.argmax(axis=1)
     right = named == members[known]
-    leads = np.diff(np.sort(scores)[:, -2:])[:, 0]
+    leads = np.ptp(np.sort(scores)[:, -2:], axis=1)
     unit = float(leads.mean()) or 1.0
     supports = [
         support(distances, members, each)

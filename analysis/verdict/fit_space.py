@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eigh
 from scipy.ndimage import uniform_filter1d
 
+from specvigil.analysis.fitting.pca import principal_components
 from specvigil.analysis.verdict.limits import upper_limits
 from specvigil.analysis.verdict.space import Singles, Space
 from specvigil.analysis.verdict.spectral import Mask
@@ -22,18 +22,6 @@ SWAMPED = 8.0  # times the noise of the quietest channels
 PRECISION = 1e-5  # of the values: no noise is taken as less, or single precision would show
 
 
-def _components(centred: Floats, count: int) -> Floats:
-    """Orthonormal rows, strongest first, without those that are only rounding."""
-    rows, columns = centred.shape
-    product = centred @ centred.T if rows < columns else centred.T @ centred
-    size = len(product)
-    powers, vectors = eigh(product, subset_by_index=(max(size - count, 0), size - 1))
-    vectors = vectors[:, powers > 1e-12 * powers[-1]][:, ::-1].T
-    loadings = vectors @ centred if rows < columns else vectors
-    normalised: Floats = loadings / np.linalg.norm(loadings, axis=1, keepdims=True)
-    return normalised
-
-
 def _count(spectra: Floats) -> int:
     rows, channels = spectra.shape
     return max(min(COMPONENTS, rows // ROWS_A_COMPONENT, channels // 3), 1)
@@ -46,7 +34,7 @@ def _floor(rows: Floats) -> float:
 def _noise(spectra: Floats, scale: Floats, count: int | None = None) -> Floats:
     """What the components leave in each channel, with extra weight on its worst rows."""
     weighted = (spectra - spectra.mean(axis=0)) / scale
-    loadings = _components(weighted, count or _count(spectra))
+    loadings = principal_components(weighted, count or _count(spectra), 1e-12).loadings
     # As if each channel were left out: a component that follows one channel's own noise would
     # make it look quiet, so weigh it more, and so follow it further.
     own = np.sum(loadings**2, axis=0).clip(0, 0.99)
@@ -76,7 +64,7 @@ def usable_channels(spectra: Floats, signal: str | None) -> Mask:
 def _space(rows: Floats, scale: Floats, count: int, above_noise: bool = False) -> Space:
     centre = rows.mean(axis=0)
     weighted = (rows - centre) / scale
-    loadings = _components(weighted, count)
+    loadings = principal_components(weighted, count, 1e-12).loadings
     scores = weighted @ loadings.T
     if above_noise:  # components of noise would drown the distances in the real ones
         noise = np.mean(np.square(weighted - scores @ loadings))

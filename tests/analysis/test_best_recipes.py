@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from specvigil.analysis.recipe import load_recipe
-from specvigil.analysis.training.request import Job, plan
-from specvigil.analysis.training.training import calibrate
+from specvigil.analysis.training.cross_validation import calibrate
+from specvigil.analysis.training.request import Request, plan
 from specvigil.spectra.table import read_table
 
 
-def metrics(name, table, test, *job, **options):
+def metrics(name, table, test, *request, **options):
     recipe = load_recipe(name).model_copy(update={"folds": 2})
-    return calibrate([plan(table, recipe, Job(job, **options), test)])[0].metrics
+    return calibrate([plan(table, recipe, Request(request, **options), test)])[0].metrics
 
 
 def both(folder, *description):

@@ -6,8 +6,9 @@ from specvigil.analysis.maintenance.laboratory import check_against_laboratory
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.report import write_report
 from specvigil.analysis.report.control_chart import write_control_chart
-from specvigil.analysis.training.request import Job, plan
-from specvigil.analysis.training.training import build_model, calibrate, train
+from specvigil.analysis.training.cross_validation import calibrate
+from specvigil.analysis.training.request import Request, plan
+from specvigil.analysis.training.training import model_of, train
 from support.browser import page  # noqa: F401
 from support.mixtures import mixtures, readings
 
@@ -22,9 +23,9 @@ def show(page, path):  # noqa: F811
     return page.locator("h3").all_inner_texts()
 
 
-def report(path, table, recipe, job, test=None):
-    [calibration] = calibrate([plan(table, recipe, job, test)])
-    write_report(path, calibration, build_model(calibration))
+def report(path, table, recipe, request, test=None):
+    [calibration] = calibrate([plan(table, recipe, request, test)])
+    write_report(path, calibration, model_of(calibration))
     return path
 
 
@@ -39,8 +40,8 @@ def test_the_report_draws_every_chart_offline_and_keeps_text_as_text(page, tmp_p
         regression=[{"step": "rsbgwo", "moves": 10}, {"step": "mlr"}],
         classification=[{"step": "tree"}],
     )
-    job = Job([MARKUP, "grade"])
-    path = report(tmp_path / "r.html", marked(mixtures()), recipe, job, marked(mixtures(20, 1)))
+    request = Request([MARKUP, "grade"])
+    path = report(tmp_path / "r.html", marked(mixtures()), recipe, request, marked(mixtures(20, 1)))
     assert set(show(page, path)) >= {
         "Variables on the spectra", "Predicted against reference", "Residuals", "Convergence",
         "Error against the number of variables", "Robustness", "Errors", "Test: confusion",
@@ -55,7 +56,7 @@ def test_a_model_of_readings_is_shown_beside_the_naive_forecasts(page, tmp_path)
     rain = np.random.default_rng(0).random(40)
     recipe = Recipe(split="chronological", lags=1, regression=[{"step": "mlr"}])
     table = readings(rain=rain, level=np.convolve(rain, [1, 0.5, 0.2])[:40])
-    titles = show(page, report(tmp_path / "r.html", table, recipe, Job(["level"], ["rain"])))
+    titles = show(page, report(tmp_path / "r.html", table, recipe, Request(["level"], ["rain"])))
     assert titles == ["Predicted against reference", "Residuals", "Errors"]
     assert "repeating the last value" in page.locator("table").inner_text()
 

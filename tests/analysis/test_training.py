@@ -11,8 +11,9 @@ from specvigil.analysis.fitting.metrics import score
 from specvigil.analysis.fitting.splits import fold_numbers, kennard_stone
 from specvigil.analysis.recipe import Recipe, load_recipe
 from specvigil.analysis.selection import ForwardBands
-from specvigil.analysis.training.request import Job, plan, plans_to_compare
-from specvigil.analysis.training.training import calibrate, train
+from specvigil.analysis.training.cross_validation import calibrate
+from specvigil.analysis.training.request import Request, plan, plans_to_compare
+from specvigil.analysis.training.training import train
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Spectrum
 from support.mixtures import AXIS, column, metrics, mixtures, readings
@@ -52,9 +53,9 @@ def test_kennard_stone_takes_the_extremes_first():
 def test_a_holdout_gives_the_rmsep_of_whole_groups(split):
     table = column(mixtures(), batch=np.arange(60) // 3)
     recipe = Recipe(split=split, holdout=0.2, regression=[e.PLS()])
-    [found] = calibrate([plan(table, recipe, Job(["sugar"], group="batch"))])
-    assert len(found.test) == 12
-    assert not set(found.test.groups) & set(found.samples.groups)
+    [found] = calibrate([plan(table, recipe, Request(["sugar"], group="batch"))])
+    assert len(found.plan.test) == 12
+    assert not set(found.plan.test.groups) & set(found.plan.samples.groups)
     assert found.metrics["sugar"]["rmsep"] < 0.1
 
 
@@ -84,7 +85,7 @@ def test_outliers_are_listed_and_still_count_in_the_error():
 
 def test_a_missing_reference_is_skipped_only_on_request_and_only_for_its_target():
     table = cell(mixtures(), "sugar", 4, "")
-    with pytest.raises(InputError, match=r"'s4'.*'sugar'.*--skip-missing"):
+    with pytest.raises(InputError, match=r"'s4'.*'sugar'.*skip such rows"):
         train(table, ["sugar"], "pls")
     found = train(table, ["sugar", "salt"], "pls", skip_missing=True).about["metrics"]
     assert (found["sugar"]["rows"], found["salt"]["rows"]) == (59, 60)
@@ -147,7 +148,7 @@ def test_a_jump_is_held_and_doubted_until_it_persists(slope):
 
 def test_compared_recipes_share_rows_and_folds(slope):
     recipes = [Recipe(**SERIES), Recipe(**SERIES | {"lags": 3, "split": "random", "folds": 3})]
-    one, other = plans_to_compare(slope, recipes, Job(["move"], INPUTS))
+    one, other = plans_to_compare(slope, recipes, Request(["move"], INPUTS))
     assert (one.samples.ids, one.test.ids) == (other.samples.ids, other.test.ids)
     assert one.folds is other.folds
     assert all(earlier.max() < later.min() for earlier, later in one.folds)
@@ -179,7 +180,7 @@ def test_a_dry_spectrum_cancels_the_material(signal):
 @pytest.mark.parametrize(
     ("table", "target", "options", "message"),
     [
-        (replace(mixtures(), unit=None), "sugar", {}, "Pass --unit"),
+        (replace(mixtures(), unit=None), "sugar", {}, "Give their unit"),
         (mixtures(4), "sugar", {}, "4 rows can train"),
         (column(mixtures(), one=[1] * 60), "one", {}, "the same in every row"),
         (column(mixtures(), one=[1] * 60), "sugar", {"group": "one"}, "all one group"),
@@ -192,7 +193,7 @@ def test_a_dry_spectrum_cancels_the_material(signal):
         (mixtures(), "grade", {"test": cell(mixtures(), "grade", 0, "sour")}, "class 'sour'"),
         (mixtures(), "salt", {"test": replace(mixtures(), x=AXIS + 50)}, "the model needs 1000"),
         (mixtures(), "salt", {"recipe": "water-stage", "test": mixtures().take([])}, "more of"),
-        (readings(a=range(9), b=range(9)), "a", {}, "with --spectra"),
+        (readings(a=range(9), b=range(9)), "a", {}, "folder of spectra"),
         (
             mixtures(), "salt",
             {"recipe": Recipe(steps=[StandardScaler()], regression=[e.PLS()])}, "cannot be saved",

@@ -91,7 +91,7 @@ def test_references_are_joined_to_a_folder_of_files(model, tmp_path):
     references, joined = write(tmp_path / "references.csv", rows), tmp_path / "joined.model"
     run("train", references, "--spectra", folder, *PLS, *STATED, "--output", joined)
     assert joined.read_bytes() == model.read_bytes()
-    with pytest.raises(InputError, match="Pass --unit and --signal"):
+    with pytest.raises(InputError, match="Give their unit and signal"):
         run("predict", model, folder / "s3.txt")
     assert [r["id"] for r in results("predict", model, folder / "s3.txt", *STATED)] == ["s3"]
 
@@ -122,7 +122,7 @@ def test_a_failed_run_loses_no_file(model, table):
     other.write_text("precious")
     before = {file: file.read_bytes() for file in table.parent.iterdir()}
     for options, message in [
-        (["--output", model], "Pass --unit"),
+        (["--output", model], "Give their unit"),
         ([*STATED, "--output", model, "--target", "suger"], "no column 'suger'"),
         ([*STATED, "--output", table], "would replace"),
         ([*STATED, "--output", other], "is not a model"),

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.summary import summary
 from specvigil.analysis.training import train
-from specvigil.analysis.training.replicates import families
-from specvigil.analysis.training.request import Job, plan
+from specvigil.analysis.training.replicates import sample_numbers
+from specvigil.analysis.training.request import Request, plan
 from specvigil.common.errors import InputError
 from support.mixtures import column, metrics, mixtures, readings
 
@@ -57,7 +57,7 @@ def test_ids_that_name_points_or_classes_are_not_replicates():
     table = mixtures()
     for ids in (["north"] * 60, table.columns["grade"]):
         found = plan(
-            replace(table, ids=ids), Recipe(classification=[{"step": "svc"}]), Job(["grade"])
+            replace(table, ids=ids), Recipe(classification=[{"step": "svc"}]), Request(["grade"])
         )
         assert len(set(found.samples.groups)) == 60
 
@@ -65,7 +65,7 @@ def test_ids_that_name_points_or_classes_are_not_replicates():
 def test_copied_readings_are_kin_and_counts_that_agree_are_not():
     def groups(rain):
         table = readings(rain=[*rain] * 2, move=[*rain[::-1]] * 2)
-        found = plan(table, Recipe(regression=[{"step": "mlr"}]), Job(["move"], ["rain"]))
+        found = plan(table, Recipe(regression=[{"step": "mlr"}]), Request(["move"], ["rain"]))
         return len(set(found.samples.groups))
 
     assert (groups(NOISE), groups(range(30))) == (30, 60)
@@ -85,12 +85,14 @@ def test_test_samples_take_no_part_in_the_fit():
 
 
 def test_a_split_by_time_keeps_a_group_on_one_side():
-    found = plan(column(mixtures(), run=np.arange(60) // 7), BY_TIME, Job(["sugar"], group="run"))
+    found = plan(
+        column(mixtures(), run=np.arange(60) // 7), BY_TIME, Request(["sugar"], group="run")
+    )
     groups = found.samples.groups
     assert not set(groups) & set(found.test.groups)
     assert not any(set(groups[earlier]) & set(groups[later]) for earlier, later in found.folds)
     with pytest.raises(InputError, match="share their group"):
-        plan(column(mixtures(), run=np.arange(60) % 7), BY_TIME, Job(["sugar"], group="run"))
+        plan(column(mixtures(), run=np.arange(60) % 7), BY_TIME, Request(["sugar"], group="run"))
 
 
 def test_two_spectra_many_times_are_too_few():
@@ -100,7 +102,7 @@ def test_two_spectra_many_times_are_too_few():
 
 @given(st.lists(st.tuples(*[st.none() | st.integers(0, 9)] * 2), min_size=1, max_size=30))
 def test_rows_that_share_a_mark_share_a_family(rows):
-    numbers = families(*zip(*rows, strict=True))
+    numbers = sample_numbers(*zip(*rows, strict=True))
     for row, number in zip(rows, numbers, strict=True):
         kin = [any(a == b and a is not None for a, b in zip(row, o, strict=True)) for o in rows]
         assert (numbers[kin] == number).all()

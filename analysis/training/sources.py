@@ -1,0 +1,47 @@
+"""Where a calibration's rows come from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from specvigil.analysis.recipe import Recipe
+from specvigil.common.errors import InputError
+from specvigil.spectra.spectrum import Signal, Unit
+from specvigil.spectra.table import Table, read_table
+from specvigil.spectra.units import standard_unit
+
+Source = Table | Path | str
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The tables to train and test on, and what the user says of their spectra."""
+
+    table: Source
+    test: Source | None = None
+    spectra: Path | str | None = None  # a folder of the instrument files that the rows name
+    unit: str | None = None
+    signal: str | None = None
+    percent: bool | None = None
+
+    def read(self, recipe: Recipe) -> tuple[Table, Table | None]:
+        """Read both tables. What is left unstated is the recipe's or, for `test`, the table's."""
+        unit = self.unit and standard_unit(self.unit)
+        for value, allowed in ((unit, get_args(Unit)), (self.signal, get_args(Signal))):
+            if value and value not in allowed:
+                raise InputError(f"{value!r} is not known. Use one of: {', '.join(allowed)}.")
+        table = self._read(self.table, recipe)
+        return table, None if self.test is None else self._read(self.test, table)
+
+    def _read(self, source: Source, other: Recipe | Table) -> Table:
+        if not isinstance(source, Table) and Path(source).is_dir():
+            raise InputError(
+                f"{source}: it is a folder. Give the table of reference values, "
+                "and the folder as its spectra.",
+                options=("spectra",),
+            )
+        found = source if isinstance(source, Table) else read_table(source, self.spectra)
+        stated = self.unit or found.unit or other.unit, self.signal or found.signal or other.signal
+        if found is source and stated == (found.unit, found.signal) and self.percent is None:
+            return found  # its caller has described it
+        return found.describe(*stated, self.percent)
