@@ -28,7 +28,8 @@ from specvigil.analysis.fitting.splits import Split
 from specvigil.analysis.recipes import recipe_text
 from specvigil.analysis.selection.registry import STEPS as SELECTORS
 from specvigil.common.errors import InputError
-from specvigil.spectra.spectrum import Signal, Unit
+from specvigil.spectra.settings import UnitSetting
+from specvigil.spectra.spectrum import Signal
 
 Makers = Mapping[str, Callable[..., Any]]
 NESTED = ("pretreatments", "models", "teacher")  # settings that are lists of steps
@@ -119,7 +120,7 @@ class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     about: str = ""
-    unit: Unit | None = None  # of a table that states none
+    unit: UnitSetting | None = None  # of a table that states none
     signal: Signal | None = None
     range: Annotated[list[FiniteFloat], Field(min_length=2, max_length=2)] | None = None
     dry: str | None = None  # a column: in each group, its lowest row is the dry spectrum

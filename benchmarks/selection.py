@@ -1,4 +1,4 @@
-"""RSBGWO, the genetic algorithm, MIC and mRMR beside their peers, in CPU time on one thread.
+"""The selectors beside their peers, in CPU time on one thread.
 
 minepy builds only up to Python 3.10, and sklearn-genetic needs an older scikit-learn, so they get
 an environment of their own. Without one, their rows say that they were not run.
@@ -15,18 +15,20 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sklearn.linear_model import LinearRegression
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.svm import SVC
 
 from benchmarks.common import load, show
 from specvigil.analysis.fitting.parallel import one_thread
-from specvigil.analysis.selection import MRMR, RSBGWO, GeneticSVM, mic
+from specvigil.analysis.selection import CARS, MRMR, RSBGWO, SPA, VIP, GeneticSVM, mic
 from specvigil.analysis.selection.information import bin_columns
 from specvigil.analysis.selection.selector import inner_folds
+from support.refitting import RefittingCARS, RefittingRSBGWO, RefittingSPA
 
 
 def timed(work, runs=3):
@@ -52,21 +54,34 @@ def peer(python, name, **arrays):
     return found["answer"], found["seconds"]
 
 
-class RefittingRSBGWO(RSBGWO):
-    """The same search, with the same cache, but with scikit-learn as its fitness."""
-
-    def _error(self, X, y, fold):
-        options = {"cv": PredefinedSplit(fold), "scoring": "neg_root_mean_squared_error"}
-        regression = LinearRegression(tol=1e-12)  # by default it drops near-collinear directions
-        return lambda subset: -cross_val_score(regression, X[:, subset], y, **options).mean()
-
-
-def wolves(X, y):
-    ours, seconds = timed(lambda: RSBGWO().fit(X, y))
-    theirs, peer_seconds = timed(lambda: RefittingRSBGWO().fit(X, y), runs=1)
+def refitted(ours, theirs, X, y):
+    """The same search, with scikit-learn's estimators in place of our arithmetic."""
+    _, seconds = timed(lambda: ours.fit(X, y))
+    _, peer_seconds = timed(lambda: theirs.fit(X, y), runs=1)
     assert list(ours.order_) == list(theirs.order_)
-    np.testing.assert_allclose(ours.history_, theirs.history_, rtol=1e-6)
+    if ours.history_ is not None:
+        np.testing.assert_allclose(ours.history_, theirs.history_, rtol=1e-6)
     return seconds, peer_seconds, f"the same {len(ours.order_)} channels"
+
+
+def importance(X, y):
+    """Both fit ten components, and score every channel."""
+    from chemotools.feature_selection import VIPSelector
+
+    ours, seconds = timed(lambda: VIP(threshold=0, components=10).fit(X, y), runs=9)
+    theirs, peer_seconds = timed(lambda: VIPSelector(PLSRegression(10).fit(X, y)).fit(X), runs=9)
+    gap = np.abs(ours.scores_ - theirs.feature_scores_[ours.order_]).max()
+    assert gap < 1e-6
+    return seconds, peer_seconds, f"within {gap:.0e}"
+
+
+def chemometric(X, y):
+    size = f"{X.shape[0]} x {X.shape[1]:,}"
+    cars = partial(refitted, CARS(components=10), RefittingCARS(components=10), X, y)
+    spa = partial(refitted, SPA(starts=10), RefittingSPA(starts=10), X, y)
+    yield f"VIP, {size}", "chemotools", 2, partial(importance, X, y)
+    yield f"CARS, 50 runs, {size}", "PLSRegression", 10, cars
+    yield f"SPA, 10 starts, {size}", "cross_val_score", 10, spa
 
 
 def genetic(python):
@@ -114,8 +129,16 @@ def main():
     thirds = np.digitize(y, np.quantile(y, [1 / 3, 2 / 3])).astype(
         float
     )  # ordered, as minepy's are
+    corn = load("corn/corn_m5.csv")
     rows = [
-        ("RSBGWO, 323 x 4,501", "cross_val_score", 30, lambda: wolves(X, y)),
+        *chemometric(corn.y, corn.numbers("protein")),
+        *chemometric(X, y),
+        (
+            "RSBGWO, 323 x 4,501",
+            "cross_val_score",
+            30,
+            lambda: refitted(RSBGWO(), RefittingRSBGWO(), X, y),
+        ),
         ("mRMR, 30 of 4,501", "fast-select", 50, lambda: mrmr(X, y)),
         ("Genetic algorithm, 80 x 100, 200 rows", "sklearn-genetic", 10, lambda: genetic(python)),
         (
@@ -132,7 +155,7 @@ def main():
             return work, name, "", "", "not run: needs --peers", f"{target}x", ""
         ours, theirs, answers = measure()
         verdict = f"{target}x" if theirs / ours >= target else f"{target}x, **missed**"
-        return work, name, f"{ours:.3f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x", verdict, answers
+        return work, name, f"{ours:.3g}", f"{theirs:.3g}", f"{theirs / ours:.1f}x", verdict, answers
 
     header = ["Work", "Peer", "specvigil, s", "Peer, s", "Ratio", "Target", "Answers"]
     with one_thread():

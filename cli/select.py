@@ -25,6 +25,9 @@ class Method(StrEnum):
     bpso = "bpso"
     ga = "ga"
     forward = "forward"
+    cars = "cars"
+    spa = "spa"
+    vip = "vip"
 
 
 @app.command()
@@ -36,7 +39,8 @@ def select(
         int | None, Option(min=1, help="How many to choose; by default, the method decides.")
     ] = None,
     threshold: Annotated[
-        float | None, Option(min=0, max=100, help="For bif, mic and mrmr: keep scores over this.")
+        float | None,
+        Option(min=0, max=100, help="For bif, mic, mrmr or vip: keep scores over it."),
     ] = None,
     inputs: Annotated[
         list[str] | None,
@@ -109,7 +113,7 @@ def _text(found: "Selection") -> str:
 
     columns = [["Variable", *found.selected]]
     if found.scores:
-        columns.append(["Score", *(f"{score:.1f}" for score in found.scores)])
+        columns.append(["Score", *(f"{score:.2f}" for score in found.scores)])
     if found.frequency:
         shares = [found.frequency.get(name, 0) for name in found.selected]
         columns.append(["In repeats", *(f"{share:.0%}" for share in shares)])

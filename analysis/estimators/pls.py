@@ -52,7 +52,8 @@ def cross_validate_pls(X: Floats, y: Floats, folds: Indices, count: int) -> Floa
     centres, levels = trains @ X / sizes, trains @ y[:, None] / sizes
     moments, trace = ((y - levels) * trains) @ X, float(np.vdot(X, X))
 
-    if 3 * X.shape[1] <= min(len(X), 4500):  # X'X is small, and each fold's stays in the cache
+    # With many rows and few columns, each fold's X'X is small and stays in the cache.
+    if 3 * X.shape[1] <= min(len(X), 4500) and X.size > 50_000:
         parts = [(part := X[test]).T @ part for test in tests]
         whole, paths = sum(parts), []
         for part, size, centre, moment in zip(parts, sizes, centres, moments, strict=True):
@@ -73,12 +74,15 @@ def cross_validate_pls(X: Floats, y: Floats, folds: Indices, count: int) -> Floa
     return predictions
 
 
+def pls_coefficients(centred: Floats, Y: Floats, count: int) -> Floats:
+    """Regress each column of `Y` with 1 to `count` components (responses x count x columns)."""
+    moments, trace = (Y - Y.mean(axis=0)).T @ centred, float(np.vdot(centred, centred))
+    return _coefficients(lambda rows: rows @ centred.T @ centred, moments, count, trace)
+
+
 def fit_pls(X: Floats, y: Floats, count: int) -> Linear:
     """Fit PLS with `count` components, and give it as one linear step."""
-    centred = X - X.mean(axis=0)
-    moments, trace = (y - y.mean())[None] @ centred, float(np.vdot(centred, centred))
-    weights = _coefficients(lambda rows: rows @ centred.T @ centred, moments, count, trace)[0, -1]
-    return centred_line(X, y, weights)
+    return centred_line(X, y, pls_coefficients(X - X.mean(axis=0), y[:, None], count)[0, -1])
 
 
 @dataclass(eq=False, repr=False)

@@ -15,8 +15,9 @@ from specvigil.analysis.fitting.pca import principal_components
 from specvigil.analysis.steps import Step
 from specvigil.analysis.steps.peaks import Feature
 from specvigil.analysis.steps.scatter import Norm
-from specvigil.spectra.spectrum import Floats, Unit
-from specvigil.spectra.units import RATIOS, convert_axis, convert_signal
+from specvigil.spectra.settings import UnitSetting
+from specvigil.spectra.spectrum import Floats
+from specvigil.spectra.units import RATIOS, convert_axis, convert_signal, standard_unit
 
 Ranges = Annotated[Sequence[tuple[float, float]], Field(min_length=1)]
 
@@ -36,6 +37,7 @@ def _positions(step: Pretreatment, needed: bool) -> Floats:
 
 
 def _converted(ranges: Ranges, unit: str | None, to: str | None) -> Floats:
+    unit, to = unit and standard_unit(unit), to and standard_unit(to)
     return convert_axis(np.array(ranges, dtype=float), unit or to, to or unit)
 
 
@@ -74,7 +76,7 @@ class Crop(_SeesOpaque):
     """Keeps the channels within `ranges`, which are given in `ranges_unit`."""
 
     ranges: Ranges = ((-np.inf, np.inf),)
-    ranges_unit: Unit | None = None  # that of the spectra, if unset
+    ranges_unit: UnitSetting | None = None  # that of the spectra, if unset
     axis: Floats | None = None
     unit: str | None = None
 
@@ -268,7 +270,7 @@ class PeakFeatures(Pretreatment):
         "right",
         "ratio",
     )
-    bands_unit: Unit | None = None  # that of the spectra, if unset
+    bands_unit: UnitSetting | None = None  # that of the spectra, if unset
     axis: Floats | None = None
     unit: str | None = None
 

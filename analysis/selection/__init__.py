@@ -6,13 +6,18 @@ from specvigil.analysis.selection.forward import ForwardBands
 from specvigil.analysis.selection.genetic import GeneticSVM
 from specvigil.analysis.selection.information import BIF, MRMR
 from specvigil.analysis.selection.maximal_information import MIC, mic
+from specvigil.analysis.selection.pls_importance import CARS, VIP
+from specvigil.analysis.selection.projections import SPA
 from specvigil.analysis.selection.swarms import RSBGWO, GreyWolf, ParticleSwarm
 
 __all__ = [
     "BIF",
+    "CARS",
     "MIC",
     "MRMR",
     "RSBGWO",
+    "SPA",
+    "VIP",
     "CorrelationFilter",
     "DropFaint",
     "ForwardBands",

@@ -18,6 +18,9 @@ METHODS: dict[str, Callable[..., Any]] = {
     "bpso": selection.ParticleSwarm,
     "ga": selection.GeneticSVM,
     "forward": selection.ForwardBands,
+    "cars": selection.CARS,
+    "spa": selection.SPA,
+    "vip": selection.VIP,
 }
 STEPS: dict[str, Callable[..., Any]] = {
     "correlation": selection.CorrelationFilter,

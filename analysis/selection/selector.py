@@ -30,7 +30,7 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     Attributes, once fitted; the last three are None where a method has no such thing:
         order_: the chosen columns, in order of choice.
-        scores_: for each chosen column, 0 to 100.
+        scores_: for each chosen column, 0 to 100, or its VIP.
         history_: the best fitness at the start and after each move or generation; lower is better.
         errors_: the cross-validated error with the first 1, 2, ... variables.
     """
@@ -105,12 +105,17 @@ class Ranking(ColumnSelector):
         """Each column's score, from 0 to 100."""
 
     def _choose(self, X: Floats, y: Labels, groups: ArrayLike | None) -> Indices:
-        scores = self._score(X, y).round(9)  # rounding error must not decide between equals
-        order = np.argsort(-scores, kind="stable")[: self.count]
-        if self.threshold is not None:
-            order = order[: max(1, np.count_nonzero(scores > self.threshold))]
-        self.scores_ = scores[order]
+        order, self.scores_ = keep_best(self._score(X, y), self.count, self.threshold)
         return order
+
+
+def keep_best(scores: Floats, count: int | None, threshold: float | None) -> tuple[Indices, Floats]:
+    """Give the best `count` columns that score over `threshold`, at least one, and their scores."""
+    scores = scores.round(9)  # rounding error must not decide between equals
+    order = np.argsort(-scores, kind="stable")[:count]
+    if threshold is not None:
+        order = order[: max(1, np.count_nonzero(scores > threshold))]
+    return order, scores[order]
 
 
 def has_classes(y: Labels) -> bool:

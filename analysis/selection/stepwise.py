@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from specvigil.analysis.selection.selector import Mask
+from specvigil.analysis.selection.least_squares import responses
+from specvigil.analysis.selection.selector import Labels, Mask
 from specvigil.analysis.steps import Indices
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
+
+RANKED = 40  # how many of a large subset are put in order and drawn
 
 
 class CandidateBands:
@@ -99,3 +102,16 @@ class Stepwise:
         self.residuals = self.residuals - np.outer(column, slopes)
         self._moments -= overlaps * slopes
         self._energies -= overlaps[:, 0] ** 2
+
+
+def forward_order(X: Floats, y: Labels, subset: Indices, count: int | None) -> Indices:
+    """Order a subset of columns by forward selection, and cut or extend it to any `count`."""
+    columns, all_rows = np.arange(X.shape[1]), np.ones(len(X), dtype=bool)
+    bands = CandidateBands(X, np.column_stack([columns, columns + 1]))
+    search = Stepwise(bands, responses(y), all_rows, bands.energies(np.ones(len(X))))
+    for _ in range(count or RANKED):
+        search.add(among=np.isin(columns, subset))
+    if count:
+        search.fill(count)
+        return np.array(search.chosen)
+    return np.concatenate([search.chosen, np.setdiff1d(subset, search.chosen)])

@@ -12,7 +12,7 @@ from pydantic import Field
 from scipy.special import expit
 
 from specvigil.analysis.estimators.base import Count
-from specvigil.analysis.selection.least_squares import LeastSquaresError, responses
+from specvigil.analysis.selection.least_squares import LeastSquaresError
 from specvigil.analysis.selection.selector import (
     ColumnSelector,
     Labels,
@@ -20,14 +20,12 @@ from specvigil.analysis.selection.selector import (
     Several,
     inner_folds,
 )
-from specvigil.analysis.selection.stepwise import CandidateBands, Stepwise
+from specvigil.analysis.selection.stepwise import RANKED, forward_order
 from specvigil.analysis.steps import Indices
 from specvigil.spectra.spectrum import Floats
 
 Fitness = Callable[[Mask, Indices], Floats]  # for rows of bits over the given columns
 BestSoFar = Iterator[tuple[Indices, float]]  # the best subset so far and its fitness, move by move
-
-RANKED = 40  # how many of a large subset are put in order and drawn
 
 
 @dataclass(eq=False, repr=False)
@@ -79,20 +77,9 @@ class Swarm(ColumnSelector):
                 break
         subsets, merits = zip(*progress, strict=True)
         self.history_ = np.array(merits)
-        order = self._ranked(X, y, subsets[-1])
+        order = forward_order(X, y, subsets[-1], self.count)
         self.errors_ = np.array([error(order[: n + 1]) for n in range(min(len(order), RANKED))])
         return order
-
-    def _ranked(self, X: Floats, y: Labels, subset: Indices) -> Indices:
-        columns, all_rows = np.arange(X.shape[1]), np.ones(len(X), dtype=bool)
-        bands = CandidateBands(X, np.column_stack([columns, columns + 1]))
-        search = Stepwise(bands, responses(y), all_rows, bands.energies(np.ones(len(X))))
-        for _ in range(self.count or RANKED):
-            search.add(among=np.isin(columns, subset))
-        if self.count:
-            search.fill(self.count)
-            return np.array(search.chosen)
-        return np.concatenate([search.chosen, np.setdiff1d(subset, search.chosen)])
 
 
 class GreyWolf(Swarm):

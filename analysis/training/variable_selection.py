@@ -85,7 +85,9 @@ def _selector(method: str, count: int | None, threshold: float | None, seed: int
     selector: Selector = METHODS[method](count=count)
     own = selector.get_params()
     if threshold is not None and "threshold" not in own:
-        raise InputError(f"{method} gives no scores. Give a count in place of the threshold.")
+        raise InputError(
+            f"{method} gives no scores. Give a count in place of the threshold.", options=("count",)
+        )
     settings = {"threshold": threshold, "random_state": seed, "widths": (1,)}
     selector.set_params(**{name: value for name, value in settings.items() if name in own})
     return selector
@@ -120,7 +122,9 @@ def _candidates(
     except InputError as error:
         if inputs:
             raise
-        raise InputError(f"{error} Or name the input columns to choose among.") from None
+        raise InputError(
+            f"{error} Or name the input columns to choose among.", options=("input",)
+        ) from None
 
     clear = _clear_channels(table, opaque)
     headers = [table.headers[channel] for channel in clear]
@@ -132,9 +136,13 @@ def _clear_channels(table: Table, opaque: float | None) -> list[int]:
         return list(range(len(table.headers)))
     if table.signal not in (None, "absorbance"):
         raise InputError(
-            f"{table.path}: it holds {table.signal}, not absorbance. Leave out the opaque limit."
+            f"{table.path}: it holds {table.signal}, not absorbance. Leave out the limit.",
+            options=("opaque",),
         )
     clear: list[int] = np.flatnonzero(table.y.max(axis=0) <= opaque).tolist()
     if not clear:
-        raise InputError(f"{table.path}: no channel stays under {opaque:g}. Raise the limit.")
+        raise InputError(
+            f"{table.path}: no channel stays under {opaque:g}. Raise the limit.",
+            options=("opaque",),
+        )
     return clear

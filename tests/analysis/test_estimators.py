@@ -46,7 +46,7 @@ def test_works_in_a_pipeline():
     assert cross_val_score(pipeline, table.y, table.numbers("sugar")).min() > 0.99
 
 
-@pytest.mark.parametrize("shape", [(30, 200), (60, 40), (200, 12), (1001, 1002)])
+@pytest.mark.parametrize("shape", [(30, 200), (60, 40), (200, 12), (2000, 30), (1001, 1002)])
 def test_pls_cross_validation_equals_a_fit_for_each_fold(shape):
     rows = np.random.default_rng(1).normal(5, 1, shape).cumsum(axis=1)
     y, folds = rows[:, 3] - rows[:, 9] + np.cos(np.arange(len(rows))), np.arange(len(rows)) % 3

@@ -10,11 +10,10 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from specvigil.analysis.selection.registry import STEPS
+from specvigil.analysis.selection.registry import METHODS, STEPS
 from specvigil.analysis.selection.stability import selection_frequency
 from specvigil.common.errors import InputError
 
-METHODS = ["bif", "mic", "mrmr", "mrmr-quotient", "rsbgwo", "bgwo", "bpso", "ga", "forward"]
 QUICK = {"size": 16, "moves": 20, "generations": 20, "widths": (1,)}
 each_method = pytest.mark.parametrize("method", METHODS)
 
@@ -34,7 +33,9 @@ def planted(rows=120, width=12):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("method", STEPS)
 def test_scikit_learn_accepts_it(method):
-    check_estimator(make(method, size=4, moves=2, generations=2, C=10.0, gamma=0.05, widths=(1, 2)))
+    check_estimator(
+        make(method, size=4, moves=2, generations=2, runs=3, C=10.0, gamma=0.05, widths=(1, 2))
+    )
 
 
 @each_method
@@ -80,7 +81,7 @@ def test_nothing_to_learn_is_explained(method):
         make(method).fit(X, y)
 
 
-@pytest.mark.parametrize("method", ["rsbgwo", "bgwo", "bpso", "forward"])
+@pytest.mark.parametrize("method", ["rsbgwo", "bgwo", "bpso", "forward", "spa"])
 def test_copies_of_columns_are_explained_for_a_regression(method):
     X, y = planted()
     with pytest.raises(InputError, match="can use only 4"):
