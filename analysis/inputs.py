@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -20,6 +21,8 @@ Readings = Mapping[str, float | str]
 @stored("inputs")
 @dataclass(frozen=True, eq=False)
 class Inputs:
+    """The readings that a model takes, and how each becomes numbers."""
+
     names: tuple[str, ...] = ()
     codes: dict[str, dict[str, float]] = field(default_factory=dict)  # for each word, its number
     lags: int = 0
@@ -33,14 +36,26 @@ class Inputs:
 
     @property
     def labels(self) -> list[str]:
+        """The name of each number: `rain[-1]` is the row before."""
         return [
             f"{name}[-{lag}]" if lag else name
             for name in self.names
             for lag in range(name in self.targets, self.lags + 1)
         ]
 
+    def histories(self, spectra: Sequence[Spectrum]) -> list[Sequence[Readings]]:
+        """Give, for each of a series, the earlier readings of its point that the model needs."""
+        if not self.history:
+            return [()] * len(spectra)
+        recent: dict[str | None, deque[Readings]] = defaultdict(lambda: deque(maxlen=self.history))
+        histories: list[Sequence[Readings]] = []
+        for spectrum in spectra:
+            histories.append(tuple(recent[spectrum.point]))
+            recent[spectrum.point].append(spectrum.readings)
+        return histories
+
     def row(self, readings: Readings, earlier: Sequence[Readings]) -> tuple[Floats, list[str]]:
-        """The numbers, in the order of `labels`, and any doubts about them."""
+        """Give the numbers, in the order of `labels`, and any doubts about them."""
         if len(earlier) < self.history:
             raise InputError(
                 f"the model needs {self.history} earlier rows of readings, and has {len(earlier)}"
@@ -77,7 +92,7 @@ class Inputs:
 
 
 def check_order(path: Path, spectra: Sequence[Spectrum]) -> None:
-    """Rows that are read as a series must not show by their times that they are out of order."""
+    """Refuse a series whose times show that its rows are out of order."""
     latest: dict[str | None, datetime] = {}
     for spectrum in spectra:
         if spectrum.time:

@@ -2,7 +2,7 @@
 
 import math
 import zipfile
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,20 +14,24 @@ from numpy.typing import NDArray
 
 from specvigil.analysis.alignment import Alignment
 from specvigil.analysis.classes import natural_order
+from specvigil.analysis.dead_channels import filled, in_words
 from specvigil.analysis.inputs import Inputs, Readings
 from specvigil.analysis.model_file import INDEX, digest, pack, stored, unpack, zipped
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.steps import Step, Variables, folded, run, trace
+from specvigil.analysis.verdict.intake import Intake
 from specvigil.analysis.verdict.outputs import Interval
-from specvigil.analysis.verdict.verdict import Verdict
+from specvigil.analysis.verdict.verdict import Batch, Outputs, Verdict
 from specvigil.common.errors import InputError
 from specvigil.common.files import write_whole
 from specvigil.common.quantities import Quantity, Status
-from specvigil.spectra.spectrum import NO_CHANNELS, Floats, Spectrum
+from specvigil.spectra.spectrum import Floats, Spectrum
 
 Origin = Literal["trained", "imported"]
 
-OPAQUE = 6.0  # the absorbance given to a channel that passed no light and that no target reads
+INCALCULABLE = "no value can be calculated: the spectrum is flat, or passes no light"
+BATCH_VALUES = 2**16  # so that a batch stays in the processor's cache
+FEWEST_IN_BATCH, MOST_IN_BATCH = 16, 256
 
 
 @stored("chain")
@@ -52,6 +56,8 @@ class Checks:
 @stored("model")
 @dataclass(eq=False)
 class Model:
+    """Turns spectra and readings into values, and says how far each can be trusted."""
+
     axis: Floats  # ascending; empty for a model of readings alone
     unit: str | None
     signal: str | None
@@ -71,10 +77,12 @@ class Model:
 
     @cached_property
     def version(self) -> str:
+        """The start of the hash of all that the model holds."""
         return digest((self._members or pack(self))[INDEX])[:8]
 
     @property
     def targets(self) -> list[str]:
+        """The names of what it predicts."""
         return list(self.chains)
 
     @property
@@ -95,10 +103,12 @@ class Model:
 
     @property
     def inputs(self) -> list[str]:
+        """The names of the readings that it needs."""
         return list(self.readings.names)
 
     @property
     def lags(self) -> int:
+        """How many earlier rows of readings it needs."""
         return self.readings.history
 
     @cached_property
@@ -109,6 +119,7 @@ class Model:
 
     @property
     def variables(self) -> dict[str, list[float]]:
+        """For each target, the positions of the channels that it reads."""
         return {name: self.axis[read].tolist() for name, read in self.reads.items()}
 
     @cached_property
@@ -117,33 +128,43 @@ class Model:
         return Alignment(self.axis, self.unit, self.signal)
 
     @cached_property
-    def _align(self) -> Alignment:
+    def _intake(self) -> Intake:
         # A transfer was learnt from interpolated spectra, and its error was measured on them.
-        return self.align if self.transfer else replace(self.align, allow=self._allow)
+        align = self.align if self.transfer else replace(self.align, allow=self._allow)
+        read = np.any(list(self.reads.values()), axis=0)
+        fills = self.verdict.fills_dead_channels
+        return Intake(align, self.readings, self.needs_dry, read, fills, self.checks.rows[0])
 
     def _allow(self, errors: Floats) -> None:
         """Narrow lines cannot be interpolated: see what it would do to the check spectra."""
         rows, channels = self.checks.rows.copy(), len(self.axis)
         padded = np.pad(rows[:, :channels], ((0, 0), (2, 2)), "reflect", reflect_type="odd")
         rows[:, :channels] += errors * np.diff(padded, 4)
+        if moved := self._moved_by(rows, 1 / 3):
+            raise InputError(
+                "the spectrum's channels lie between the model's, and its bands are too narrow "
+                f"to interpolate for {moved[0]}: measure on its axis, or use `transfer`"
+            )
+
+    def _moved_by(self, rows: Floats, share: float) -> list[str]:
+        """The targets that these altered check rows move by over `share` of their uncertainty."""
+        moved = []
         for name, chain in self.chains.items():
             outputs, verdict = self.checks.outputs[name], self.verdict.targets[name]
             room = verdict.half_width if isinstance(verdict, Interval) else np.ptp(outputs) / 2
-            if not np.abs(run(chain.steps, rows) - outputs).max() <= room / 3:
-                raise InputError(
-                    "the spectrum's channels lie between the model's, and its bands are too narrow "
-                    f"to interpolate for {name}: measure on its axis, or use `transfer`"
-                )
+            if not np.abs(run(chain.steps, rows) - outputs).max() <= share * room:
+                moved.append(name)
+        return moved
 
     @cached_property
-    def _fast(self) -> list[tuple[tuple[Step, ...], list[tuple[str, tuple[str, ...], slice]]]]:
-        """Folded chains, each with its targets' names, classes and places among its outputs."""
+    def _fast(self) -> list[tuple[tuple[Step, ...], list[tuple[str, slice]]]]:
+        """Folded chains, each with its targets' names and their places among its outputs."""
         chains, fast = list(self.chains.items()), []
         for steps, numbers in folded([c.steps for _, c in chains], self.checks.rows.shape[1]):
             targets, stop = [], 0
             for name, chain in (chains[number] for number in numbers):
                 start, stop = stop, stop + (len(chain.classes) or 1)
-                targets.append((name, chain.classes, slice(start, stop)))
+                targets.append((name, slice(start, stop)))
             fast.append((steps, targets))
         return fast
 
@@ -154,9 +175,46 @@ class Model:
 
         `earlier` holds the readings of the rows before this one, oldest first.
         """
-        prediction = self.estimate(spectrum, dry=dry, earlier=earlier)
+        [prediction] = self._estimate([spectrum], dry, [earlier])
         self.check_amounts(prediction)
         return prediction
+
+    def predict_all(
+        self, spectra: Iterable[Spectrum], dry: Spectrum | None = None
+    ) -> list[Prediction]:
+        """Give what `predict` would for each of a series of spectra, but many times faster.
+
+        They are in order of time: a model with lags reads the earlier rows of the same point.
+        """
+        predictions = self.estimate_all(spectra, dry)
+        for prediction in predictions:
+            self.check_amounts(prediction)
+        return predictions
+
+    def estimate(
+        self, spectrum: Spectrum, *, dry: Spectrum | None = None, earlier: Sequence[Readings] = ()
+    ) -> Prediction:
+        """Do all that `predict` does, except `check_amounts`."""
+        return self._estimate([spectrum], dry, [earlier])[0]
+
+    def estimate_all(
+        self,
+        spectra: Iterable[Spectrum],
+        dry: Spectrum | None = None,
+        earlier: Iterable[Sequence[Readings]] | None = None,
+    ) -> list[Prediction]:
+        """Do all that `predict_all` does, except `check_amounts`.
+
+        `earlier` gives each spectrum's own history, for spectra that are not one whole series.
+        """
+        rows = list(spectra)
+        histories = self.readings.histories(rows) if earlier is None else list(earlier)
+        size = min(max(BATCH_VALUES // (len(self.axis) + 1), FEWEST_IN_BATCH), MOST_IN_BATCH)
+        predictions = []
+        for start in range(0, len(rows), size):
+            part = slice(start, start + size)
+            predictions += self._estimate(rows[part], dry, histories[part])
+        return predictions
 
     def check_amounts(self, prediction: Prediction) -> None:
         """Judge the final amounts, after any correction: impossible values, and their total."""
@@ -167,81 +225,87 @@ class Model:
         statuses: dict[str, Status] = dict.fromkeys(self.chains, "bad")
         return Prediction("bad", list(reasons), statuses=statuses, units=dict(self.units))
 
-    @np.errstate(all="ignore")
-    def estimate(
-        self, spectrum: Spectrum, *, dry: Spectrum | None = None, earlier: Sequence[Readings] = ()
-    ) -> Prediction:
-        """Do all that `predict` does, except `check_amounts`."""
-        measured = y = row = inputs = NO_CHANNELS
-        doubts = spectrum.doubts
-        try:
-            if len(self.axis):
-                measured = self._measured(spectrum)
-                y = row = self._transferred(measured)
-            if self.needs_dry:
-                row = relative(y, self._dry(dry), self.signal)
-                doubts += (
-                    tuple(f"in the dry spectrum, {each}" for each in dry.doubts) if dry else ()
-                )
-            if self.readings.names:
-                inputs, held = self.readings.row(spectrum.readings, earlier)
-                row, doubts = np.concatenate([row, inputs]), (*doubts, *held)
-        except InputError as error:
-            return self.refusal([str(error), *spectrum.doubts])
-
-        values: dict[str, Any] = dict.fromkeys(self.chains)
-        outputs = {}
-        for steps, targets in self._fast:
-            output = run(steps, row[None])[0]
-            numbers = output.tolist()
-            if not math.isfinite(sum(numbers)):
-                reason = "no value can be calculated: the spectrum is flat, or passes no light"
-                return self.refusal([reason, *doubts])
-            for name, classes, place in targets:
-                outputs[name] = scores = output[place]
-                values[name] = classes[scores.argmax()] if classes else numbers[place.start]
-        prediction = Prediction("good", [], values, units=dict(self.units))
-        self.verdict.judge(y, inputs, outputs, prediction, measured)
-        for doubt in doubts:
-            prediction.doubt(doubt)
-        return self.refusal(prediction.reasons) if prediction.status == "bad" else prediction
-
-    def predict_all(
-        self, spectra: Iterable[Spectrum], dry: Spectrum | None = None
-    ) -> list[Prediction]:
-        """In order of time: a model with lags reads the earlier rows of the same point."""
-        histories: dict[str | None, deque[Readings]] = defaultdict(lambda: deque(maxlen=self.lags))
-        predictions = []
-        for spectrum in spectra:
-            earlier = histories[spectrum.point]
-            predictions.append(self.predict(spectrum, dry=dry, earlier=earlier))
-            earlier.append(spectrum.readings)
+    def evaluate(self, batch: Batch) -> list[Prediction]:
+        """Calculate and judge the values of a batch, all of whose numbers are finite."""
+        outputs, units = self._outputs(batch), self.units
+        good: dict[str, Status] = dict.fromkeys(self.chains, "good")
+        predictions = [
+            Prediction("good", [], {}, {}, {}, {}, good.copy(), units.copy()) for _ in batch.spectra
+        ]
+        incalculable = defaultdict(list)
+        for name, chain in self.chains.items():
+            classes = chain.classes
+            for row, numbers in enumerate(outputs[name].tolist()):
+                if not math.isfinite(sum(numbers)):
+                    incalculable[row].append(name)
+                elif classes:
+                    predictions[row].values[name] = classes[numbers.index(max(numbers))]
+                else:
+                    predictions[row].values[name] = numbers[0]
+        for row, names in incalculable.items():
+            predictions[row].refuse(INCALCULABLE, names)
+        self.verdict.judge(batch, outputs, predictions, self._outputs)
         return predictions
 
-    def _measured(self, spectrum: Spectrum) -> Floats:
-        y = self._align(spectrum)
-        if not math.isfinite(y.dot(y)):
-            read = np.any(list(self.reads.values()), axis=0)
-            if self.signal == "absorbance":
-                y = np.where((y == np.inf) & ~read, OPAQUE, y)
-            if not math.isfinite(y.dot(y)):
-                at = self.axis[np.nan_to_num(np.abs(y), nan=np.inf).argmax()]
-                raise InputError(f"the spectrum has no usable {self.signal} at {at:g} {self.unit}")
-        return y
+    def rows_of(self, batch: Batch) -> Floats:
+        """Give what the chains read: the spectra, against any dry one, and then the inputs."""
+        rows = batch.spectra
+        if batch.dry is not None:
+            rows = relative(rows, batch.dry, self.signal)
+        return np.hstack([rows, batch.inputs]) if batch.inputs.size else rows
 
-    def _transferred(self, y: Floats) -> Floats:
-        return run(self.transfer, y[None])[0] if self.transfer else y
+    def _outputs(self, batch: Batch) -> Outputs:
+        rows, outputs = self.rows_of(batch), {}
+        for steps, targets in self._fast:
+            found = run(steps, rows)
+            for name, place in targets:
+                outputs[name] = found[:, place]
+        return outputs
 
-    def _dry(self, dry: Spectrum | None) -> Floats:
-        if dry is None:
-            raise InputError("the model needs this specimen's dry spectrum, and none has been set")
-        try:
-            return self._transferred(self._measured(dry))
-        except InputError as error:
-            raise InputError(f"the dry spectrum does not fit: {error}") from None
+    @np.errstate(all="ignore")
+    def _estimate(
+        self,
+        spectra: Sequence[Spectrum],
+        dry: Spectrum | None,
+        histories: Sequence[Sequence[Readings]],
+    ) -> list[Prediction]:
+        taken = self._intake.take(spectra, dry, histories)
+        if len(taken.refused) == len(spectra):
+            predictions = [self.refusal([]) for _ in spectra]
+        else:
+            batch = Batch(taken.measured, taken.measured, taken.inputs, taken.dry)
+            if self.transfer:
+                batch.spectra = run(self.transfer, batch.measured)
+                batch.dry = None if taken.dry is None else run(self.transfer, taken.dry[None])[0]
+            predictions = self.evaluate(batch)
+        for row, prediction in enumerate(predictions):
+            if row in taken.refused:
+                prediction = predictions[row] = self.refusal([taken.refused[row]])
+            elif row in taken.dead:
+                self._judge_filled(taken.dead[row], prediction)
+            elif prediction.reasons and INCALCULABLE in prediction.reasons:
+                lit = self._intake.without_dark(spectra[row], taken.measured[row])
+                if lit:
+                    [predictions[row]] = self._estimate([lit], dry, [histories[row]])
+                    continue
+            if row in taken.doubts:
+                for doubt in taken.doubts[row]:
+                    prediction.doubt(doubt)
+        return predictions
+
+    def _judge_filled(self, dead: NDArray[np.bool_], prediction: Prediction) -> None:
+        """Doubt every value, and refuse those that the check spectra show to need the channels."""
+        rows, channels = self.checks.rows.copy(), len(self.axis)
+        rows[:, :channels] = [filled(self.axis, row, dead) for row in rows[:, :channels]]
+        where = in_words(self.axis[dead], self.unit)
+        fault = f"the spectrum has no usable {self.signal} in {where}"
+        if needing := self._moved_by(rows, 1):
+            prediction.refuse(f"{fault}, which {', '.join(needing)} cannot do without", needing)
+        if prediction.values:
+            prediction.doubt(f"{fault}, so that was filled in from the channels beside it")
 
     def revised(self, **changes: Any) -> "Model":
-        """A new version with some fields replaced, and check outputs to match."""
+        """Give a new version with some fields replaced, and check outputs to match."""
         model = replace(self, **changes)
         model.checks = checks_for(model.chains, model.checks.rows)
         model.name = self.name
@@ -249,22 +313,18 @@ class Model:
 
     @np.errstate(all="ignore")
     def check(self) -> None:
-        """Its fast form must give what its steps gave when it was made, and the rest must run."""
-        checks, outputs = self.checks, {}
-        for steps, targets in self._fast:
-            found = run(steps, checks.rows)
-            for name, _, place in targets:
-                outputs[name] = found[0, place]
-                if not np.abs(found[:, place] - checks.outputs[name]).max() <= checks.slack[name]:
-                    raise InputError(
-                        f"it does not reproduce its check spectra for {name!r}. "
-                        "Restore it from a copy, or train it again."
-                    )
-        y, inputs = np.split(checks.rows[0], [len(self.axis)])
-        trial = Prediction("good", values=dict.fromkeys(outputs, 0.0))
-        self.verdict.judge(self._transferred(y), inputs, outputs, trial, y)
+        """Refuse a model that no longer gives what it gave for its check rows, or cannot run."""
+        spectra, inputs = np.hsplit(self.checks.rows, [len(self.axis)])
+        for name, found in self._outputs(Batch(spectra, spectra, inputs)).items():
+            if not np.abs(found - self.checks.outputs[name]).max() <= self.checks.slack[name]:
+                raise InputError(
+                    f"it does not reproduce its check spectra for {name!r}. "
+                    "Restore it from a copy, or train it again."
+                )
+        self.evaluate(Batch(spectra[:1], run(self.transfer, spectra[:1]), inputs[:1]))
 
     def save(self, path: Path | str) -> None:
+        """Write the model file, whole or not at all."""
         path = Path(path)
         self.check()
         write_whole(path, zipped(self._members or pack(self)))
@@ -273,22 +333,24 @@ class Model:
 
 @np.errstate(all="ignore")
 def checks_for(chains: dict[str, Chain], rows: Floats) -> Checks:
+    """Record what the chains give for these rows."""
     outputs, slack = {}, {}
     nudged = rows * (1 + 1e-14 * np.cos(np.arange(rows.size).reshape(rows.shape)))
     for name, chain in chains.items():
         outputs[name] = output = run(chain.steps, rows)
         rounding = np.abs(run(chain.steps, nudged) - output).max()
-        slack[name] = float(1e-7 * np.abs(output).max() + 100 * rounding + 1e-12)
+        precision = max(step.precision for step in chain.steps)
+        slack[name] = float(precision * np.abs(output).max() + 100 * rounding + 1e-12)
     return Checks(rows, outputs, slack)
 
 
 def relative(spectra: Floats, dry: Floats, signal: str | None) -> Floats:
-    """What the specimen has gained since it was dry, in the same signal."""
+    """Give what the specimen has gained since it was dry, in the same signal."""
     return spectra - dry if signal == "absorbance" else spectra / dry
 
 
 def check_replaceable(path: Path) -> None:
-    """A model may replace an older model, but not, by a slip of the hand, a table."""
+    """Refuse to write a model over a file that is not one, such as a table."""
     if not path.is_file() or not path.stat().st_size or path.suffix == ".model":
         return
     if not zipfile.is_zipfile(path) or not zipfile.Path(path, INDEX).exists():
@@ -296,6 +358,7 @@ def check_replaceable(path: Path) -> None:
 
 
 def load_model(path: Path | str) -> Model:
+    """Read a model file, and check that it still gives what it gave when it was made."""
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path}: no such model file. Check the path, or make one with `train`.")

@@ -1,36 +1,28 @@
 """How well verdicts, stage events and transfers do on the reference data.
 
-Run as `python -m benchmarks.trust [gas] [runs] [collections] [transfer] [others] [speed]`.
+Run as `python -m benchmarks.trust [gas] [runs] [collections] [transfer] [numbers] [unknown]`.
 """
 
 import sys
+from collections import defaultdict
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from benchmarks.common import DATA, GASES, load, seconds, show
+from benchmarks import splits
+from benchmarks.common import DATA, GASES, load, show
 from specvigil.analysis.maintenance.transfer import transfer
-from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.training import train
 from tests.support.disturbances import GAS_FAULTS, band
-from tests.support.soils import soils, wetting_runs
+from tests.support.soils import wetting_runs
 
 SHARED = DATA.parent
 STAGE_RECIPES = ["water-stage", "peak-tree"]
-SOUND = [
-    ("corn/corn_m5.csv", "protein", "absorbance"),
-    ("diesel/diesel.csv.gz", "cetane", "absorbance"),
-    ("gasoline/gasoline.csv", "octane", "absorbance"),
-    ("grape_sugar/grape_sugar.csv", "sugar_g_l", "reflectance"),
-    ("tecator/tecator.csv", "fat", "absorbance"),
-    ("wheat_kernels/wheat_kernels.csv", "protein", "absorbance"),
-]
-COLLECTIONS = ["bablet", "dupiau", "lesaignoux", "liu", "lobell", "philpot"]
 
 
-def good(predictions):
-    return np.array([prediction.status == "good" for prediction in predictions])
+def good(predictions, target=None):
+    return np.array([each.statuses.get(target, each.status) == "good" for each in predictions])
 
 
 def percent(flags):
@@ -54,7 +46,7 @@ def gas():
     for name in GASES:
         low, high = np.transpose([each.intervals[name] for each in predictions])
         covered = (low <= test.numbers(name)) & (test.numbers(name) <= high)
-        rows.append([name, f"±{(high - low).max() / 2:,.0f}", percent(covered)])
+        rows.append([name, f"±{np.median(high - low) / 2:,.0f}", percent(covered)])
     show(["Gas", "Interval, ppm", "Covers"], rows)
 
     along = np.linspace(-1, 1, len(x))
@@ -86,45 +78,48 @@ def runs():
     show(["Recipe", "Series", "Events", "Furthest from the true change", "Good"], rows)
 
 
+def interval_figures(model, table, target):
+    """Shares good, covered and wrong yet good, and the mean interval score (Winkler's)."""
+    table = table.take(table.filled(target))
+    predictions, true = model.predict_all(table.spectra()), table.numbers(target)
+    low, high = np.transpose([each.intervals.get(target, [np.nan] * 2) for each in predictions])
+    sound, covered = good(predictions, target), (low <= true) & (true <= high)
+    scores = high - low + 2 / 0.05 * (np.maximum(low - true, 0) + np.maximum(true - high, 0))
+    return sound.mean(), covered.mean(), (sound & ~covered).mean(), np.nanmean(scores)
+
+
+def numbers():
+    rows, shares = [], []
+    for split in splits.of_numbers():
+        model = split.train()
+        for target in split.targets:
+            *found, score = interval_figures(model, split.test, target)
+            rows.append([split.name, target, *map(percent, found), f"{score:.3g}"])
+            shares.append(found)
+    rows.append([f"Mean of {len(shares)}", "", *map(percent, np.transpose(shares)), ""])
+    show(["Split", "Target", "Good", "Covered", "Wrong yet good", "Interval score"], rows)
+
+
+def unknown():
+    """Each class in turn is left out of the calibration, and then shown to the model."""
+    found = defaultdict(list)
+    for split in splits.of_classes():
+        model, [target] = split.train(), split.targets
+        sound = good(model.predict_all(split.test.spectra()))
+        known = np.isin(split.test.labels(target), model.classes[target])
+        found[split.name.split(",")[0]].append([sound[~known].mean(), sound[known].mean()])
+    rows = ([name, *map(percent, np.transpose(shares))] for name, shares in found.items())
+    show(["Set", "Unknown class passed as good", "Known classes good"], rows)
+
+
 def collections():
-    def figures(model, table):
-        predictions = model.predict_all(table.spectra())
-        wrong = np.array([each.values.get("stage") for each in predictions]) != table.labels(
-            "stage"
-        )
-        return [percent(each) for each in (wrong, good(predictions), wrong & good(predictions))]
-
-    own, unseen = (load(f"water_stage/{n}.csv.gz", "nm", "reflectance") for n in ("train", "test"))
     rows = []
-    for recipe in STAGE_RECIPES:
-        model = train(own, ["stage"], recipe, group="specimen")
-        rows.append([recipe, "unseen soils of the same collections", *figures(model, unseen)])
-        for name in ("dupiau", "lobell", "philpot"):
-            rows.append([recipe, f"{name}, by that model", *figures(model, soils(SHARED, name))])
-        for name in ("bablet", "lesaignoux", "liu"):
-            model = train(soils(SHARED, name), ["stage"], recipe, group="specimen")
-            rest = soils(SHARED, *(other for other in COLLECTIONS if other != name))
-            rows.append([recipe, f"all the others, from {name} alone", *figures(model, rest)])
-    show(["Recipe", "Predicted", "Wrong", "Good", "Wrong and good"], rows)
-
-
-def others():
-    """False alarms, on sets that have nothing wrong with them."""
-    rows = []
-    for name, target, signal in SOUND:
-        table = load(name, "nm", signal)
-        table = table.take(table.filled(target))
-        held = np.arange(len(table)) % 4 == 3
-        calibration = ~held
-        if table.find("split"):
-            calibration, held = (np.array(table.labels("split")) == n for n in ("train", "test"))
-        model = train(table.take(calibration), [target], "pls")
-        predictions = model.predict_all(table.take(held).spectra())
-        low, high = np.transpose([each.intervals[target] for each in predictions])
-        true = table.take(held).numbers(target)
-        covered = percent((low <= true) & (true <= high))
-        rows.append([name.split("/")[0], held.sum(), percent(good(predictions)), covered])
-    show(["Set", "Test rows", "Good", "Interval covers"], rows)
+    for split in splits.of_stages():
+        predictions = split.train().predict_all(split.test.spectra())
+        named = np.array([each.values.get("stage") for each in predictions])
+        wrong, sound = named != split.test.labels("stage"), good(predictions)
+        rows.append([split.name, *map(percent, (wrong, sound, wrong & sound))])
+    show(["Stages from", "Wrong", "Good", "Wrong yet good"], rows)
 
 
 def transfers():
@@ -135,8 +130,7 @@ def transfers():
     def figures(model, table):
         predictions = model.predict_all(table.spectra())
         errors = [each.values["protein"] for each in predictions] - table.numbers("protein")
-        covered = np.abs(errors) <= model.verdict.targets["protein"].half_width
-        return np.sqrt(np.mean(errors**2)), good(predictions).mean(), covered.mean()
+        return np.sqrt(np.mean(errors**2)), *interval_figures(model, table, "protein")[:2]
 
     for name in ("mp5", "mp6"):
         second = load(f"corn/corn_{name}.csv", "nm", "absorbance")
@@ -155,24 +149,8 @@ def transfers():
     show(["Protein model of m5 on", "Median RMSEP", "Worst", "Good", "Interval covers"], rows)
 
 
-def speed():
-    model, _, test = gas_model()
-    spectrum, check = test.spectra()[0], model.verdict.spectrum
-    shifted = replace(spectrum, y=np.roll(spectrum.y, 5))
-    work = {
-        "T², Q, largest residual and nearest sample": lambda: check.place(spectrum.y),
-        "the spectrum's whole verdict": lambda: check.judge(
-            spectrum.y, spectrum.y, Prediction("good")
-        ),
-        "four gases with their verdict": lambda: model.predict(spectrum),
-        "the same, naming the cause of a fault": lambda: model.predict(shifted),
-    }
-    times = [f"{1e6 * each:.1f}" for each in seconds(*work.values(), number=200, repeat=20)]
-    show(["One 4,501-point spectrum", "µs"], zip(work, times, strict=True))
-
-
 if __name__ == "__main__":
     parts = {"gas": gas, "runs": runs, "collections": collections, "transfer": transfers}
-    parts |= {"others": others, "speed": speed}
+    parts |= {"numbers": numbers, "unknown": unknown}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -9,14 +9,16 @@ import numpy as np
 from specvigil.analysis.model import Model, relative
 from specvigil.analysis.steps import Scale, Step, run
 from specvigil.analysis.steps.piecewise import Piecewise, windows
+from specvigil.analysis.verdict.class_check import ClassCheck
 from specvigil.analysis.verdict.limits import half_width
-from specvigil.analysis.verdict.outputs import Interval, Odds
-from specvigil.analysis.verdict.refit import for_second_instrument
+from specvigil.analysis.verdict.outputs import Interval
+from specvigil.analysis.verdict.refit import for_second_instrument, less_sure
 from specvigil.analysis.verdict.spectral import Mask, SpectrumCheck
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats, Spectrum
 
 FEWEST, MOST = 4, 200  # shared samples
+CLEAR = 1.5  # absorbance: for a model with no check of spectra, darker channels are only noise
 WINDOWS = (1, 5, 11, 21)
 RIDGES = (1e-1, 1e-3, 1e-5)  # of a window's variance; they draw the fit towards a plain offset
 WORTH_IT = 0.9  # a piecewise fit must beat the offset by this, as the best of many is partly luck
@@ -24,6 +26,8 @@ WORTH_IT = 0.9  # a piecewise fit must beat the offset by this, as the best of m
 
 @dataclass(frozen=True)
 class Method:
+    """One way to carry the second instrument's spectra to the first's."""
+
     window: int = 0  # none, for an offset alone
     ridge: float = 0.0
 
@@ -33,7 +37,7 @@ class Method:
         return "offset"
 
     def fit(self, first: Floats, second: Floats, judged: Mask) -> Step:
-        """Channels that are not `judged` go opaque, so what differs there is noise."""
+        """Fit the step. Channels that are not `judged` go opaque, so they differ by noise."""
         change = (first - second) * judged
         offset = change.mean(axis=0)
         if not self.window:
@@ -50,7 +54,7 @@ class Method:
         return Piecewise(taps, offset - np.vecdot(taps, centres))
 
     def held_out(self, first: Floats, second: Floats, judged: Mask) -> Floats:
-        """Each second spectrum, transferred by a fit to the others. Past 20, a few at a time."""
+        """Transfer each second spectrum by a fit to the others. Past 20, a few at a time."""
         parts = np.arange(len(first)) % 20
         transferred = np.empty_like(second)
         for part in np.unique(parts):
@@ -60,12 +64,12 @@ class Method:
 
 
 def transfer(model: Model, first: Sequence[Spectrum], second: Sequence[Spectrum]) -> Model:
-    """A new version for the second instrument. The two sequences hold the same samples in order.
+    """Make a version for the second instrument. The two sequences hold the same samples in order.
 
     `about["transfer"]` gives the method, and each target's RMS difference between the instruments.
     """
     check = model.verdict.spectrum
-    if not check:
+    if not len(model.axis):
         raise InputError("the model reads no spectra, so there is nothing to transfer.")
     if len(first) != len(second) or not FEWEST <= len(first) <= MOST:
         raise InputError(
@@ -74,9 +78,14 @@ def transfer(model: Model, first: Sequence[Spectrum], second: Sequence[Spectrum]
         )
     aim = run(model.transfer, _aligned(model, first, "first"))
     given = _aligned(model, second, "second")
-    _check_pairs(aim[:, check.usable], given[:, check.usable])
-    _check_order(check, aim, run(model.transfer, given))
-    judged = check.usable | np.any(list(model.reads.values()), axis=0)
+    judged = np.any(list(model.reads.values()), axis=0)
+    if check:
+        usable, judged = check.usable, judged | check.usable
+    else:
+        usable = judged = judged & (np.maximum(aim, given).max(axis=0) < CLEAR)
+    _check_pairs(aim[:, usable], given[:, usable])
+    if check:
+        _check_order(check, aim, run(model.transfer, given))
     expected = _outputs(model, aim, aim)
 
     def differences(spectra: Floats) -> dict[str, Floats]:
@@ -107,12 +116,16 @@ def transfer(model: Model, first: Sequence[Spectrum], second: Sequence[Spectrum]
             f"(RMS difference: {figures}). "
             "Use the model as it is, or measure more shared samples."
         )
-    doubt = _clustering(check, aim)
-    verdict = replace(
-        model.verdict,
-        spectrum=for_second_instrument(check, aim, given, held_out[best]),
-        targets={n: _widened(each, doubt * after[n]) for n, each in model.verdict.targets.items()},
-    )
+    doubt = _clustering(check, aim) if check else 1.0
+    targets = dict(model.verdict.targets)
+    for name, target in targets.items():
+        if isinstance(target, Interval):
+            targets[name] = target.widened(half_width(doubt * after[name][:, 0]))
+        elif check:
+            columns = check.columns(aim), check.columns(held_out[best])
+            targets[name] = less_sure(target, doubt * _rms(after[name]), *columns)
+    spectrum = check and for_second_instrument(check, aim, given, held_out[best])
+    verdict = replace(model.verdict, spectrum=spectrum, targets=targets)
     record = {"method": str(best), "samples": len(aim), "differences": errors}
     return model.revised(
         transfer=(best.fit(aim, given, judged),),
@@ -146,7 +159,7 @@ def _check_pairs(first: Floats, second: Floats) -> None:
 
 
 def _check_order(check: SpectrumCheck, first: Floats, second: Floats) -> None:
-    misfit, other = (np.median([check.place(row).q for row in rows]) for rows in (first, second))
+    misfit, other = (np.median(check.place(rows).statistics, axis=0)[1] for rows in (first, second))
     if misfit > max(2, 2 * other):
         raise InputError(
             "the first spectra are not from the model's instrument, and the second may be "
@@ -156,7 +169,7 @@ def _check_order(check: SpectrumCheck, first: Floats, second: Floats) -> None:
 
 def _clustering(check: SpectrumCheck, shared: Floats) -> float:
     """Samples from one corner of the calibration vouch for each other, but less for the rest."""
-    centre = np.mean([check.place(row).scores for row in shared], axis=0)
+    centre = check.place(shared).scores.mean(axis=0)
     return float(np.sqrt(len(shared) * np.mean(centre**2)).clip(1, 2))  # near 1 for a fair draw
 
 
@@ -174,17 +187,5 @@ def _rms(values: Floats) -> float:
     return float(np.sqrt(np.mean(values**2)))
 
 
-def _size(target: Interval | Odds) -> float:
+def _size(target: Interval | ClassCheck) -> float:
     return (target.half_width if isinstance(target, Interval) else 1 / (target.slope or 1)) or 1.0
-
-
-def _widened(target: Interval | Odds, differences: Floats) -> Interval | Odds:
-    if isinstance(target, Interval):
-        added = half_width(differences[:, 0])
-        return replace(target, half_width=math.hypot(target.half_width, added))
-    # Noise in the lead, which is a difference of two scores, draws the odds towards evens.
-    shrink = 1 / math.sqrt(1 + math.pi / 4 * (target.slope * _rms(differences)) ** 2)
-    offsets = tuple(shrink * offset for offset in target.offsets)
-    return replace(
-        target, offsets=offsets, slope=shrink * target.slope, support=shrink * target.support
-    )

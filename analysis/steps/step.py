@@ -64,6 +64,7 @@ class Step(ABC):
     """A fitted calculation on rows x columns. It never changes its input."""
 
     mixes: ClassVar[bool] = False  # its output is no longer variables that a chemist can name
+    precision: ClassVar[float] = 1e-7  # of its output: how far two machines may differ
 
     @abstractmethod
     def __call__(self, rows: Floats) -> Floats: ...

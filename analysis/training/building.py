@@ -15,6 +15,7 @@ from specvigil.analysis.training.figures import target_metrics
 from specvigil.analysis.training.samples import Samples
 from specvigil.analysis.verdict.evidence import Evidence, TargetEvidence
 from specvigil.analysis.verdict.fit import fit_verdict
+from specvigil.analysis.verdict.outputs import Interval
 from specvigil.spectra.spectrum import Floats
 
 FOLDS = 5
@@ -51,6 +52,10 @@ def build_model(
         verdict = fit_verdict(evidence)
         checks = checks_for(chains, _check_rows(samples, targets))
     metrics = about.get("metrics") or {n: target_metrics(samples, t) for n, t in targets.items()}
+    metrics = {name: dict(figures) for name, figures in metrics.items()}
+    for name, check in verdict.targets.items():
+        if isinstance(check, Interval):
+            metrics[name]["detection_limit"] = check.detection_limit
     record = {
         "specvigil": version("specvigil"),
         **about,

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from specvigil.analysis.steps import Indices
+from specvigil.analysis.verdict import constants
 from specvigil.analysis.verdict.space import Singles, Space
 from specvigil.spectra.spectrum import Floats
 
@@ -23,13 +24,13 @@ WORDS: dict[Cause, str] = {
 def cause(
     space: Space, spectrum: Floats, channels: Indices, residual: Singles, worst: int
 ) -> Cause:
-    """`residual` is that of the spectrum's `channels`, and is largest at `worst`."""
+    """Name the cause of `residual`, which is that of `channels` and is largest at `worst`."""
     if len(residual) < 20:
         return "shape"
     squares = np.square(residual, dtype=np.float64)
     total = squares.sum()
     narrow = squares.take([worst - 2, worst + 2], mode="wrap").max() < squares[worst] / 4
-    if squares[max(worst - 1, 0) : worst + 2].sum() > 0.45 * total and narrow:
+    if squares[max(worst - 1, 0) : worst + 2].sum() > constants.SPIKE * total and narrow:
         return "spike"
 
     moved = spectrum.astype(np.float32).take(channels + LAGS[:, None], mode="clip")
@@ -37,12 +38,15 @@ def cause(
     moved *= space.weights
     moved -= moved @ space.loadings.T @ space.loadings
     slope = moved[LAGS == 1][0] - moved[LAGS == -1][0]  # shows a shift of less than a channel
-    along = float(slope.dot(residual)) ** 2 > 0.6 * float(slope.dot(slope)) * total
-    if along or np.vecdot(moved, moved).min() < total / 4:
+    along = float(slope.dot(residual)) ** 2 > constants.SHIFT * float(slope.dot(slope)) * total
+    if along or np.vecdot(moved, moved).min() < constants.SHIFTED_REST * total:
         return "shift"
 
     quiet = np.partition(squares, most := len(squares) * 19 // 20)[:most].sum()
-    if residual[1:].dot(residual[:-1]) < 0.3 * total and quiet > 0.3 * total:
+    if (
+        residual[1:].dot(residual[:-1]) < constants.NOISE * total
+        and quiet > constants.NOISE * total
+    ):
         return "noise"
     near = np.abs(channels - channels[worst]) <= len(spectrum) / 25
-    return "band" if squares[near].sum() > 0.4 * total else "shape"
+    return "band" if squares[near].sum() > constants.BAND * total else "shape"

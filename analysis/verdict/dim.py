@@ -16,7 +16,7 @@ DECAY = -0.7 * math.log(10)  # exp(DECAY * absorbance) is transmittance to the p
 @stored("dim-channels")
 @dataclass(frozen=True, eq=False)
 class DimChannels:
-    """Their absorbance follows from the clear channels' scores, by Beer's law.
+    """Channels whose absorbance follows from the clear channels' scores, by Beer's law.
 
     It is compared as a power of transmittance, which evens out the detector's noise in a dark
     channel and the baseline's in a bright one.
@@ -27,13 +27,21 @@ class DimChannels:
     offsets: Singles
     tolerances: Singles
 
-    def errors(self, spectrum: Floats, scores: Singles) -> Singles:
-        """Over their tolerances."""
+    def errors(self, spectra: Floats, scores: Singles) -> Singles:
+        """Give each row's error in each of the channels, over its tolerance."""
         expected = scores.dot(self.slopes)
         expected += self.offsets
-        errors = spectrum.take(self.channels).astype(np.float32)
+        errors = spectra.take(self.channels, 1).astype(np.float32)
         errors *= DECAY
         np.exp(errors, out=errors)
         errors -= np.exp(expected, out=expected)
         errors /= self.tolerances
         return np.abs(errors, out=errors)
+
+    def faults(self, spectra: Floats, scores: Singles) -> dict[int, int]:
+        """Give the worst channel of each row that is beyond a tolerance."""
+        errors = self.errors(spectra, scores)
+        if errors.item(errors.argmax()) <= 1:
+            return {}
+        rows = np.flatnonzero(~(errors.max(axis=1) <= 1))
+        return {row: self.channels.item(errors[row].argmax()) for row in rows.tolist()}

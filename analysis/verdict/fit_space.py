@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
 from specvigil.analysis.fitting.pca import principal_components
+from specvigil.analysis.verdict import constants
 from specvigil.analysis.verdict.limits import upper_limits
 from specvigil.analysis.verdict.space import Singles, Space
 from specvigil.analysis.verdict.spectral import Mask
@@ -15,26 +16,27 @@ from specvigil.spectra.spectrum import Floats
 
 Folds = Sequence[tuple[NDArray[np.intp], NDArray[np.intp]]]
 
-COMPONENTS = 16  # at most: each costs time on every spectrum
-ROWS_A_COMPONENT = 5
-OPAQUE = 2.0  # absorbance, above which a channel's noise may swamp its signal
-SWAMPED = 8.0  # times the noise of the quietest channels
-PRECISION = 1e-5  # of the values: no noise is taken as less, or single precision would show
-
 
 def _count(spectra: Floats) -> int:
     rows, channels = spectra.shape
-    return max(min(COMPONENTS, rows // ROWS_A_COMPONENT, channels // 3), 1)
+    return max(
+        min(
+            constants.COMPONENTS,
+            rows // constants.ROWS_A_COMPONENT,
+            channels // constants.CHANNELS_A_COMPONENT,
+        ),
+        1,
+    )
 
 
 def _floor(rows: Floats) -> float:
-    return PRECISION * float(np.abs(rows).mean()) or 1e-12
+    return constants.PRECISION * float(np.abs(rows).mean()) or 1e-12
 
 
 def _noise(spectra: Floats, scale: Floats, count: int | None = None) -> Floats:
     """What the components leave in each channel, with extra weight on its worst rows."""
     weighted = (spectra - spectra.mean(axis=0)) / scale
-    loadings = principal_components(weighted, count or _count(spectra), 1e-12).loadings
+    loadings = principal_components(weighted, count or _count(spectra), constants.ROUNDING).loadings
     # As if each channel were left out: a component that follows one channel's own noise would
     # make it look quiet, so weigh it more, and so follow it further.
     own = np.sum(loadings**2, axis=0).clip(0, 0.99)
@@ -42,7 +44,9 @@ def _noise(spectra: Floats, scale: Floats, count: int | None = None) -> Floats:
     noise = np.mean(squares * squares, axis=0) ** 0.25 * scale
     # A channel that the components happen to fit closely is no quieter than its neighbours.
     nearby = uniform_filter1d(noise, 2 * max(len(noise) // 200, 2) + 1)
-    floored: Floats = np.maximum(noise, np.minimum(nearby, 3 * noise)) + _floor(spectra)
+    floored: Floats = np.maximum(
+        noise, np.minimum(nearby, constants.MOST_SMOOTHING * noise)
+    ) + _floor(spectra)
     return floored
 
 
@@ -52,24 +56,24 @@ def _spread(rows: Floats) -> Floats:
 
 
 def usable_channels(spectra: Floats, signal: str | None) -> Mask:
-    """All but those that some sample darkens until only noise is left."""
-    dark = spectra.max(axis=0) > OPAQUE
+    """Mark all channels but those that some sample darkens until only noise is left."""
+    dark = spectra.max(axis=0) > constants.DARK
     if signal != "absorbance" or not dark.any():
         return np.ones(spectra.shape[1], dtype=bool)
     noise = _noise(spectra, _noise(spectra, _spread(spectra)))
-    usable: Mask = ~dark | (noise <= SWAMPED * np.quantile(noise, 0.1))
+    usable: Mask = ~dark | (noise <= constants.SWAMPED * np.quantile(noise, 0.1))
     return usable
 
 
 def _space(rows: Floats, scale: Floats, count: int, above_noise: bool = False) -> Space:
     centre = rows.mean(axis=0)
     weighted = (rows - centre) / scale
-    loadings = principal_components(weighted, count, 1e-12).loadings
+    loadings = principal_components(weighted, count, constants.ROUNDING).loadings
     scores = weighted @ loadings.T
     if above_noise:  # components of noise would drown the distances in the real ones
         noise = np.mean(np.square(weighted - scores @ loadings))
         edge = noise * (np.sqrt(len(rows)) + np.sqrt(len(scale))) ** 2  # Marchenko and Pastur's
-        real = max(np.sum(np.sum(scores**2, axis=0) > 3 * edge), 1)
+        real = max(np.sum(np.sum(scores**2, axis=0) > constants.ABOVE_NOISE * edge), 1)
         loadings, scores = loadings[:real], scores[:, :real]
     spreads = scores.std(axis=0)
     parts = centre, 1 / scale, loadings, spreads, scores / spreads
@@ -80,35 +84,47 @@ def _space(rows: Floats, scale: Floats, count: int, above_noise: bool = False) -
 
 
 def space_of_spectra(spectra: Floats) -> Space:
-    """The noise and the count of real components depend on each other, so it goes round twice."""
+    """Fit the components of spectra, with each channel weighted by its noise."""
+    # The noise and the count of real components depend on each other, so it goes round twice.
     scale, most = _noise(spectra, _spread(spectra)), _count(spectra)
     scale = _noise(spectra, scale, len(_space(spectra, scale, most, above_noise=True).loadings))
     return _space(spectra, scale, most, above_noise=True)
 
 
 def space_of_readings(readings: Floats) -> Space:
+    """Fit the components of readings, with each weighted by its spread."""
     spread = readings.std(axis=0)
-    varies = spread > PRECISION * np.abs(readings).max(axis=0)
+    varies = spread > constants.PRECISION * np.abs(readings).max(axis=0)
     scale = np.where(varies, spread, np.abs(readings).max(axis=0) + 1)
-    return _space(readings, scale, max(min(COMPONENTS, len(readings) // ROWS_A_COMPONENT), 1))
+    return _space(
+        readings,
+        scale,
+        max(min(constants.COMPONENTS, len(readings) // constants.ROWS_A_COMPONENT), 1),
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """Where each row lay while its fold left it out."""
+    """A space with its limits, and where each of its rows lay while a fold left it out."""
 
-    q: Floats  # over the limit, or NaN for a row that was never left out
+    space: Space
+    columns: Floats  # the rows
+    folds: Folds
+    weights: list[Floats]  # of the columns, in each fold
+    statistics: Floats  # over the limits, or NaN for a row that was never left out
     distances: Singles  # squared; infinite to the rows that were left out with it
 
 
-def validated(fit: Callable[[Floats], Space], rows: Floats, folds: Folds) -> tuple[Space, HeldOut]:
-    statistics = np.full((len(rows), 4), np.nan)
+def validated(fit: Callable[[Floats], Space], rows: Floats, folds: Folds) -> HeldOut:
+    """Fit a space to the rows, with limits from fitting it again in each fold."""
+    statistics, weights = np.full((len(rows), 4), np.nan), []
     distances = np.full((len(rows), len(rows)), np.inf, dtype=np.float32)
     for train, test in folds:
         space = fit(rows[train])
-        for row in test:
-            position = space.place(rows[row])
-            statistics[row], distances[row, train] = position.statistics, position.distances
-    # Where the components explain everything, the residual is rounding, and sets no limit.
-    limits = tuple(upper_limits(statistics[~np.isnan(statistics[:, 0])]).clip(1e-3).tolist())
-    return replace(fit(rows), limits=limits), HeldOut(statistics[:, 1] / limits[1], distances)
+        positions = space.place(rows[test])
+        statistics[test] = positions.statistics
+        distances[np.ix_(test, train)] = positions.distances()
+        weights.append(space.weights.astype(float))
+    limits = upper_limits(statistics[~np.isnan(statistics[:, 0])]).clip(constants.LEAST_LIMIT)
+    space = replace(fit(rows), limits=tuple(limits.tolist()))
+    return HeldOut(space, rows, folds, weights, statistics / limits, distances)

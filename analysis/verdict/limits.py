@@ -3,21 +3,19 @@
 import math
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
+from specvigil.analysis.verdict import constants
 from specvigil.spectra.spectrum import Floats
 
-PLENTY = 100  # figures, beyond which their own quantile is steadier than any assumed shape
-GROSS = 20.0  # times the upper quartile: a faulty or exotic sample, which must not set a limit
 
-
-def _rank(values: Floats, level: float) -> float:
-    """The value that a further one stays under with probability `level`, or else the largest."""
+def ranked(values: Floats, level: float) -> float:
+    """Give the value that a further one stays under with probability `level`, or the largest."""
     return float(np.sort(values)[min(math.ceil(level * (len(values) + 1)), len(values)) - 1])
 
 
 def upper_limits(statistics: Floats) -> Floats:
-    """For rows of Position.statistics, whose last two are distances and not squares."""
+    """Give the limits for rows of `Statistics`, whose last two are distances and not squares."""
     powers = np.array([1, 1, 2, 2])
     limits: Floats = np.array([upper_limit(each) for each in (statistics**powers).T]) ** (
         1 / powers
@@ -26,21 +24,25 @@ def upper_limits(statistics: Floats) -> Floats:
 
 
 def upper_limit(values: Floats) -> float:
-    """What 99 % of new samples stay under, for a statistic that is a sum of squares."""
-    gross = GROSS * float(np.quantile(values, 0.75))
+    """Give what 99 % of new samples stay under, for a statistic that is a sum of squares."""
+    gross = constants.GROSS * float(np.quantile(values, 0.75))
     values = values[values <= gross]
     if len(values) < 2 or not values.any():
         return float(values.max())
     # A hundred figures say little about their own top hundredth, so a fitted tail backs them up.
     middle, high = np.log(np.quantile(values[values > 0], [0.5, 0.9]))
-    spread = (high - middle) / 1.2816 * math.sqrt(1 + 1 / len(values))
-    tail = math.exp(middle + stdtrit(max(len(values) // 2, 3), 0.99) * spread)
-    return max(_rank(values, 0.99), min(tail, 3 * float(values.max()), gross))
+    spread = (high - middle) / ndtri(0.9) * math.sqrt(1 + 1 / len(values))
+    tail = math.exp(middle + stdtrit(max(len(values) // 2, 3), constants.LIMIT_LEVEL) * spread)
+    return max(
+        ranked(values, constants.LIMIT_LEVEL),
+        min(tail, constants.MOST_EXTRAPOLATED * float(values.max()), gross),
+    )
 
 
 def half_width(errors: Floats) -> float:
-    """Of an interval that holds 95 % of errors like these."""
-    ranked = _rank(np.abs(errors), 0.95)
-    if len(errors) >= PLENTY:
-        return ranked
-    return max(ranked, float(stdtrit(len(errors), 0.975) * np.sqrt(np.mean(errors**2))))
+    """Give the half-width of an interval that holds 95 % of errors like these."""
+    counted = ranked(np.abs(errors), constants.COVERAGE)
+    if len(errors) >= constants.PLENTY:
+        return counted
+    t = stdtrit(len(errors), (1 + constants.COVERAGE) / 2)
+    return max(counted, float(t * np.sqrt(np.mean(errors**2))))

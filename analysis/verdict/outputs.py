@@ -1,53 +1,117 @@
-"""How far one target's result can be relied on: an interval for a number, odds for a class."""
+"""How far a number can be relied on: its interval, its range, and the total of a mixture."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
-
-import numpy as np
-from numpy.typing import NDArray
 
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
-from specvigil.analysis.verdict.space import Position, Singles
+from specvigil.analysis.verdict import constants
+from specvigil.analysis.verdict.space import Positions
 from specvigil.common.quantities import format_value, whole_sample
-from specvigil.spectra.spectrum import Floats
 
-OVER_WHOLE, BELOW_NONE, GROSS_TOTAL = 1.1, 0.5, 10.0
 _whole_sample = lru_cache(whole_sample)
+
+
+@stored("spread")
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """How the error grows with the amount, and with the distance from the calibration's centre.
+
+    A sample's half-width, over the usual one, is
+    `base + level * (value - lowest reference) + sqrt(t2 * T² + q * Q)`.
+    """
+
+    base: float = 1.0
+    level: float = 0.0
+    t2: float = 0.0
+    q: float = 0.0
+    at_lowest: float = 1.0  # what that comes to for an ordinary sample with the lowest reference
 
 
 @stored("interval")
 @dataclass(frozen=True, eq=False)
 class Interval:
-    half_width: float
+    """The 95 % interval of a number, and the range that it was calibrated over."""
+
+    half_width: float  # of the usual sample
     low: float  # the lowest and highest references
     high: float
+    spread: Spread | None = None  # without one, every sample has the usual width
+    never_negative: bool = False
 
-    def judge(self, name: str, output: Floats, _: object, prediction: Prediction) -> None:
-        value, half = output.item(0), self.half_width
-        prediction.intervals[name] = (value - half, value + half)
-        if not self.low - half <= value <= self.high + half:
-            prediction.doubt(
-                f"{name} is {value:.6g}, outside the calibrated range "
-                f"of {self.low:.6g} to {self.high:.6g}",
-                [name],
+    @property
+    def detection_limit(self) -> float:
+        """The least amount that can be told from none, by the error at the lowest reference."""
+        return constants.DETECTION * self.half_width * (self.spread.at_lowest if self.spread else 1)
+
+    def widened(self, added: float) -> "Interval":
+        """Give the interval with a further, independent error of this half-width at every level."""
+        half_width, spread = math.hypot(self.half_width, added), self.spread
+        if spread and half_width:
+            kept = self.half_width / half_width
+            lowest = math.hypot(spread.at_lowest * self.half_width, added) / half_width
+            base = kept * spread.base + lowest - kept * spread.at_lowest
+            spread = Spread(
+                base, kept * spread.level, kept**2 * spread.t2, kept**2 * spread.q, lowest
             )
+        return replace(self, half_width=half_width, spread=spread)
+
+    def judge(
+        self,
+        name: str,
+        positions: Positions | None,
+        shifts: Mapping[int, float],
+        predictions: Sequence[Prediction],
+    ) -> None:
+        """Give each value its interval, and doubt any that lies outside the calibrated range.
+
+        `shifts` holds, by row, how far a misfit of the spectrum may have moved the value.
+        """
+        usual, low, high, spread = self.half_width, self.low, self.high, self.spread
+        for row, prediction in enumerate(predictions):
+            value = prediction.values.get(name)
+            if not isinstance(value, float):
+                continue
+            half = room = usual
+            if spread and positions:
+                t2, q, _, neighbour = positions.statistics[row]
+                share = spread.base + math.sqrt(spread.t2 * t2 + spread.q * q)
+                if value > low:
+                    share += spread.level * (value - low)
+                if (
+                    t2 > 1 or q > 1 or neighbour > 1
+                ):  # further out than cross-validation vouches for
+                    share = max(share, math.sqrt(t2), math.sqrt(q), neighbour)
+                    share = min(share, constants.MOST_WIDENING)
+                half *= share
+                if row in shifts and math.isfinite(shifts[row]):
+                    half += shifts[row]
+            if self.never_negative and value < half:
+                prediction.intervals[name] = (0.0, max(value, 0.0) + half)
+            else:
+                prediction.intervals[name] = (value - half, value + half)
+            if not low - room <= value <= high + room:
+                unit = prediction.units.get(name)
+                prediction.doubt(
+                    f"{name} is {format_value(value, unit)}, outside the calibrated range "
+                    f"of {format_value(low)} to {format_value(high, unit)}",
+                    [name],
+                )
 
     def check_possible(self, name: str, unit: str, prediction: Prediction) -> None:
         """Refuse a share of the sample that is clearly more than all of it, or far below none."""
-        whole = _whole_sample(unit)
+        whole, value = _whole_sample(unit), float(prediction.values[name])
         if whole is None or self.high > whole or self.low < -self.half_width:
             return  # not a share: moisture on a dry basis, say, or a difference
-        low, high = prediction.intervals[name]
-        if low > OVER_WHOLE * whole:
+        if value - self.half_width > constants.OVER_WHOLE * whole:
             problem = "more than the whole sample"
-        elif high < -BELOW_NONE * self.high:
+        elif value + self.half_width < -constants.BELOW_NONE * self.high:
             problem = "far below zero"
         else:
             return
-        value = format_value(prediction.values[name], unit)
-        prediction.refuse(f"{name} would be {value}, which is {problem}", [name])
+        prediction.refuse(f"{name} would be {format_value(value, unit)}, {problem}", [name])
 
 
 @stored("total")
@@ -57,54 +121,17 @@ class Total:
 
     most: float
 
-    def judge(self, prediction: Prediction) -> None:
-        total = sum(low + high for low, high in prediction.intervals.values()) / 2
+    def judge(self, names: Iterable[str], prediction: Prediction) -> None:
+        """Doubt a total over the calibration's, and refuse one that is grossly so."""
+        total = 0.0
+        for name in names:
+            total += float(prediction.values.get(name, 0.0))
         if total > self.most:
-            object_to = prediction.refuse if total > GROSS_TOTAL * self.most else prediction.doubt
-            object_to(
-                f"the values add up to {total:.6g}, more than in any calibration sample: "
+            reason = (
+                f"the values add up to {format_value(total)}, more than in any calibration sample: "
                 "check the cell's pressure and the scale of the spectrum"
             )
-
-
-def support(distances: Singles, members: NDArray[np.intp], named: int) -> float:
-    """Positive where the nearest sample of the named class is nearer than any other class's."""
-    own = distances.min(where=members == named, initial=1e30)
-    other = distances.min(where=(members != named) & (members >= 0), initial=1e30)
-    return min(max(math.log((abs(other) + 1e-6) / (abs(own) + 1e-6)), -3.0), 3.0)
-
-
-@stored("odds")
-@dataclass(frozen=True, eq=False)
-class Odds:
-    """The log odds that the winning class is right, from its lead and its neighbours' support."""
-
-    offsets: tuple[float, ...]  # for each class
-    slope: float  # for the lead over the next class
-    support: float
-    members: NDArray[np.intp]  # the class of each calibration sample, or -1
-    usual_q: float
-    least: float  # the lowest probability of a good result
-
-    def judge(
-        self, name: str, output: Floats, position: Position | None, prediction: Prediction
-    ) -> None:
-        assert position
-        scores = output.tolist()
-        *_, second, best = sorted(scores)
-        named = scores.index(best)
-        log_odds = self.offsets[named] + self.slope * (best - second)
-        log_odds += self.support * support(position.distances, self.members, named)
-        # Cross-validation vouches for material like the calibration's. Another material often stays
-        # under the limit of Q but above its usual level, and its classes are wrong far more often.
-        if position.q > self.usual_q:
-            log_odds -= 2 * math.log(position.q / self.usual_q)
-        probability = prediction.probabilities[name] = (1 + math.tanh(log_odds / 2)) / 2
-        if probability < self.least:
-            unusual = position.q > 1.5 * self.usual_q
-            cause = "the material is unusual" if unusual else "it lies between classes"
-            prediction.doubt(
-                f"{name} is only {math.floor(100 * probability)} % likely "
-                f"to be {prediction.values[name]}: {cause}",
-                [name],
-            )
+            if total > constants.GROSS_TOTAL * self.most:
+                prediction.refuse(reason)
+            else:
+                prediction.doubt(reason)

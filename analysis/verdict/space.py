@@ -1,4 +1,4 @@
-"""The region that the calibration samples fill, and how far a new sample lies from it."""
+"""The region that the calibration samples fill, and how far new samples lie from it."""
 
 import math
 from dataclasses import dataclass
@@ -12,23 +12,23 @@ from specvigil.spectra.spectrum import Floats
 
 # Single precision halves the time, and its rounding is far below any instrument's noise.
 Singles = NDArray[np.float32]
+# T², Q, the largest residual, and the distance to the nearest sample, each over their limits.
+Statistics = tuple[float, float, float, float]
 
 
 @dataclass(slots=True, eq=False)
-class Position:
-    """Of one sample among the calibration's. The four statistics are over their limits."""
+class Positions:
+    """Where some samples lie among the calibration's. Each field has a row for each sample."""
 
-    t2: float
-    q: float
-    peak: float  # the largest residual
-    neighbour: float  # the distance to the nearest calibration sample
+    statistics: list[Statistics]
     scores: Singles
-    residual: Singles
-    distances: Singles  # squared, to each calibration sample
+    residuals: Singles
+    offsets: Singles  # the squared distance to each calibration sample, less that to their centre
 
-    @property
-    def statistics(self) -> tuple[float, float, float, float]:
-        return self.t2, self.q, self.peak, self.neighbour
+    def distances(self) -> Singles:
+        """Give the squared distance to each calibration sample."""
+        distances: Singles = self.offsets + np.vecdot(self.scores, self.scores)[:, None]
+        return distances
 
 
 @stored("space")
@@ -41,39 +41,53 @@ class Space:
     loadings: Singles  # components x columns, orthonormal
     spreads: Singles  # of each component's scores
     neighbours: Singles  # the calibration's scores over their spreads, rows x components
-    limits: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)  # in the order of Position.statistics
+    limits: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)  # in the order of Statistics
     blank: Singles | None = None  # the scores of an empty cell, where that is a valid sample
 
     @cached_property
-    def _lookup(self) -> tuple[Singles, Singles, float]:
-        """For expanding the squared distances, and the blank's own square."""
-        squares = np.vecdot(self.neighbours, self.neighbours)
-        blank = 0.0 if self.blank is None else float(self.blank.dot(self.blank))
-        return (-2 * self.neighbours.T).copy(), squares, blank
+    def _prepared(self) -> tuple[Singles, ...]:
+        """Its arrays in the shapes that `place` needs, since broadcasting costs time."""
+        return (
+            self.centre[None],
+            self.weights[None],
+            (self.loadings / self.spreads[:, None]).T,
+            self.loadings * self.spreads[:, None],
+            (-2 * self.neighbours.T).copy(),
+            np.vecdot(self.neighbours, self.neighbours)[None],
+        )
 
-    def place(self, row: Floats) -> Position:
-        # Each NumPy call costs more than its arithmetic, so they are few, and work in place.
-        residual = row.astype(np.float32)
-        residual -= self.centre
-        residual *= self.weights
-        scores = self.loadings.dot(residual)
-        residual -= scores.dot(self.loadings)
-        scores /= self.spreads
-        t2, q = float(scores.dot(scores)), float(residual.dot(residual))
-        peak = max(residual.item(residual.argmax()), -residual.item(residual.argmin()))
+    @cached_property
+    def _blank_square(self) -> float:
+        return 0.0 if self.blank is None else float(self.blank.dot(self.blank))
 
-        columns, squares, blank = self._lookup
-        distances = scores.dot(columns)
-        distances += squares
-        distances += t2
-        gap = distances.item(distances.argmin())
+    def place(self, rows: Floats | Singles) -> Positions:
+        """Find where each row lies."""
+        # For one row, a NumPy call costs more than its arithmetic: so they are few, and in place.
+        centre, weights, to_scores, from_scores, to_offsets, squares = self._prepared
+        residuals = rows.astype(np.float32)
+        residuals -= centre
+        residuals *= weights
+        scores = residuals.dot(to_scores)
+        fitted = scores.dot(from_scores)
+        residuals -= fitted
+        sizes = np.abs(residuals, out=fitted)
+        offsets = scores.dot(to_offsets)
+        offsets += squares
+
+        t2s, qs = np.vecdot(scores, scores).tolist(), np.vecdot(sizes, sizes).tolist()
+        worst, nearest = sizes.argmax(1).tolist(), offsets.argmin(1).tolist()
+        towards_blank = None if self.blank is None else scores.dot(self.blank).tolist()
         most_t2, most_q, most_peak, most_gap = self.limits
-        if self.blank is not None and (along := float(scores.dot(self.blank))) > 0:
-            # Any dilution of the mean sample is as ordinary as the mean sample itself.
-            gap = min(gap, (t2 - 2 * along + blank) * most_gap**2 / most_t2)
-            dilution = min(along / blank, 1.0)
-            t2 = abs(t2 - dilution * (2 * along - dilution * blank))
-        return Position(
-            t2 / most_t2, q / most_q, peak / most_peak, math.sqrt(abs(gap)) / most_gap,
-            scores, residual, distances,
-        )  # fmt: skip
+        statistics = []
+        for row, t2 in enumerate(t2s):
+            peak, gap = sizes.item(row, worst[row]), offsets.item(row, nearest[row]) + t2
+            if towards_blank and (along := towards_blank[row]) > 0:
+                # Any dilution of the mean sample is as ordinary as the mean sample itself.
+                blank = self._blank_square
+                gap = min(gap, (t2 - 2 * along + blank) * most_gap**2 / most_t2)
+                dilution = min(along / blank, 1.0)
+                t2 = abs(t2 - dilution * (2 * along - dilution * blank))
+            statistics.append(
+                (t2 / most_t2, qs[row] / most_q, peak / most_peak, math.sqrt(abs(gap)) / most_gap)
+            )
+        return Positions(statistics, scores, residuals, offsets)

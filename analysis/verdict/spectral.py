@@ -1,6 +1,7 @@
 """Judges a whole spectrum, not only the channels that a model reads, and says what is wrong."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,9 +10,10 @@ from numpy.typing import NDArray
 
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
+from specvigil.analysis.verdict import constants
 from specvigil.analysis.verdict.causes import WORDS, cause
 from specvigil.analysis.verdict.dim import DimChannels
-from specvigil.analysis.verdict.space import Position, Singles, Space
+from specvigil.analysis.verdict.space import Positions, Singles, Space
 from specvigil.spectra.spectrum import Floats
 
 Mask = NDArray[np.bool_]
@@ -21,6 +23,8 @@ UNITS = {"1/cm": "cm⁻¹"}
 @stored("spectrum-check")
 @dataclass(frozen=True, eq=False)
 class SpectrumCheck:
+    """What the calibration's spectra were like, and the limits that new ones must keep to."""
+
     axis: Floats
     unit: str | None
     usable: Mask  # the channels that never go opaque, which `space` spans
@@ -30,6 +34,7 @@ class SpectrumCheck:
     faintest: float = 0.0  # the least sum of squares of a spectrum that holds a sample
     dim: DimChannels | None = None
     flattest: float = 0.0  # the same as `faintest`, about the spectrum's mean
+    tolerance: float = 1.0  # how many times a limit's distance a spectrum may lie without a doubt
 
     @cached_property
     def _channels(self) -> NDArray[np.intp]:
@@ -39,58 +44,97 @@ class SpectrumCheck:
     def _evenly(self) -> Floats:
         return np.full(len(self.axis), len(self.axis) ** -0.5)
 
-    def place(self, spectrum: Floats) -> Position:
-        whole = len(self._channels) == len(spectrum)
-        return self.space.place(spectrum if whole else spectrum.take(self._channels))
+    @cached_property
+    def _unwatched(self) -> bool:
+        return not self.watched.all()
 
-    def judge(self, spectrum: Floats, measured: Floats, prediction: Prediction) -> Position | None:
-        """None if the spectrum is `bad`."""
-        same = measured[1:] == measured[:-1]
-        same &= self.watched
-        if self._first_plateau(same) >= 0:
-            if measured.min() == measured.max():
-                prediction.refuse("the spectrum is constant, with no noise: the detector is dead")
-                return None
-            self._plateau(measured, same, prediction)
+    def columns(self, spectra: Floats) -> Singles:
+        """Give the usable channels."""
+        return self._usable(spectra).astype(np.float32)
 
+    def _usable(self, spectra: Floats) -> Floats:
+        return spectra if len(self._channels) == len(self.axis) else spectra.take(self._channels, 1)
+
+    def place(self, spectra: Floats) -> Positions:
+        """Find where each spectrum lies among the calibration's."""
+        return self.space.place(self._usable(spectra))
+
+    def explained(self, spectra: Floats, positions: Positions, rows: list[int]) -> Floats:
+        """Give some of the spectra without their residuals."""
+        explained = spectra[rows]
+        explained[:, self._channels] -= positions.residuals[rows] / self.space.weights
+        return explained
+
+    def judge(
+        self, spectra: Floats, measured: Floats, predictions: Sequence[Prediction]
+    ) -> tuple[Positions, list[int]]:
+        """Doubt or refuse each faulty spectrum. `measured` holds them as before any transfer.
+
+        Gives their positions, and the rows whose residuals are over a limit.
+        """
+        self._check_plateaus(measured, predictions)
         if self.faintest:
-            if (power := float(measured.dot(measured))) < self.faintest:
-                prediction.doubt("the spectrum is far weaker than any calibration sample's")
-            elif power - float(measured.dot(self._evenly)) ** 2 < self.flattest:
+            self._check_strength(measured, predictions)
+        positions = self.place(spectra)
+        dim = self.dim.faults(spectra, positions.scores) if self.dim else {}
+        far, misfits = self.tolerance, []
+        for row, (t2, q, peak, neighbour) in enumerate(positions.statistics):
+            prediction = predictions[row]
+            if not prediction.values:
+                continue
+            if not math.isfinite(t2 + q + neighbour):
+                prediction.refuse("the spectrum's values are far too large to be a measurement")
+                continue
+            prediction.diagnostics |= {"t2": t2, "q": q, "peak": peak, "neighbour": neighbour}
+            if q > 1 or peak > 1:
+                misfits.append(row)
+            if q > far * far or peak > far:
+                figure = f"Q is {q:.3g}" if q > far * far else f"the largest residual is {peak:.3g}"
+                words = self._misfit(spectra[row], positions.residuals[row])
+                prediction.doubt(f"{words} ({figure} times its limit)")
+            elif row in dim:
                 prediction.doubt(
+                    f"the absorbance near {self._where(self.axis[dim[row]])} "
+                    "does not fit the rest of the spectrum: an unknown band or a faulty channel"
+                )
+            if t2 > far * far:
+                prediction.doubt(
+                    "the spectrum is more extreme than the calibration samples, in its "
+                    f"composition, baseline or scale (T² is {t2:.3g} times its limit)"
+                )
+            elif neighbour > far:
+                prediction.doubt(
+                    "no calibration sample resembles this one "
+                    f"(the nearest is {neighbour:.3g} times as far as its limit)"
+                )
+        return positions, misfits
+
+    def _check_strength(self, measured: Floats, predictions: Sequence[Prediction]) -> None:
+        levels = measured.dot(self._evenly).tolist()
+        for row, power in enumerate(np.vecdot(measured, measured).tolist()):
+            if not predictions[row].values:
+                continue
+            if power < self.faintest:
+                predictions[row].doubt("the spectrum is far weaker than any calibration sample's")
+            elif power - levels[row] * levels[row] < self.flattest:
+                predictions[row].doubt(
                     "the spectrum is far flatter than any calibration sample's: "
                     "there is stray light, or no sample"
                 )
 
-        position = self.place(spectrum)
-        t2, q, peak, neighbour = position.statistics
-        if not math.isfinite(t2 + q + neighbour):
-            prediction.refuse("the spectrum's values are far too large to be a measurement")
-            return None
-        prediction.diagnostics.update(t2=t2, q=q, peak=peak, neighbour=neighbour)
-        if q > 1 or peak > 1:
-            figure = f"Q is {q:.3g}" if q > 1 else f"the largest residual is {peak:.3g}"
-            prediction.doubt(
-                f"{self._misfit(spectrum, position.residual)} ({figure} times its limit)"
-            )
-        elif self.dim:
-            errors = self.dim.errors(spectrum, position.scores)
-            if not errors.item(worst := errors.argmax()) <= 1:
-                prediction.doubt(
-                    f"the absorbance near {self._where(self.axis[self.dim.channels[worst]])} "
-                    "does not fit the rest of the spectrum: an unknown band or a faulty channel"
-                )
-        if t2 > 1:
-            prediction.doubt(
-                "the spectrum is more extreme than the calibration samples, in its composition, "
-                f"baseline or scale (T² is {t2:.3g} times its limit)"
-            )
-        elif neighbour > 1:
-            prediction.doubt(
-                "no calibration sample resembles this one "
-                f"(the nearest is {neighbour:.3g} times as far as its limit)"
-            )
-        return position
+    def _check_plateaus(self, measured: Floats, predictions: Sequence[Prediction]) -> None:
+        same = measured[:, 1:] == measured[:, :-1]
+        if self._unwatched:
+            same &= self.watched
+        if self._first_plateau(same) < 0:  # in all the rows at once
+            return
+        for spectrum, pairs, prediction in zip(measured, same, predictions, strict=True):
+            if self._first_plateau(pairs) < 0:
+                continue
+            if spectrum.min() == spectrum.max():
+                prediction.refuse("the spectrum is constant, with no noise: the detector is dead")
+            else:
+                self._plateau(spectrum, pairs, prediction)
 
     def _where(self, *positions: float) -> str:
         unit = UNITS.get(self.unit or "", self.unit or "")
@@ -102,7 +146,10 @@ class SpectrumCheck:
     def _plateau(self, measured: Floats, same: Mask, prediction: Prediction) -> None:
         steps = np.abs(np.diff(measured))
         least = steps[steps > 0].min()
-        if least * self.space.weights.max() > 1 and np.isclose(steps, least).mean() > 0.05:
+        if (
+            least * self.space.weights.max() > 1
+            and np.isclose(steps, least).mean() > constants.COARSE_STEPS
+        ):
             # Rounded more coarsely than its noise, it has runs everywhere but at its top.
             same = same & (measured[1:] == measured[1:][self.watched].max())
         if (start := self._first_plateau(same)) < 0:

@@ -111,8 +111,8 @@ def test_lines_too_narrow_to_interpolate_are_refused():
         ({"unit": None}, "unstated unit"),
         ({"unit": "1/cm"}, "covers"),
         ({"signal": "counts"}, "counts cannot be converted"),
-        ({"y": np.where(AXIS == 1200, np.nan, SAMPLE.y)}, "no usable absorbance at 1200 nm"),
-        ({"y": np.where(AXIS == 1200, 0, 0.5), "signal": "reflectance"}, "at 1200 nm"),
+        ({"y": np.where(AXIS >= 1200, np.nan, SAMPLE.y)}, "no usable absorbance at 1200 nm"),
+        ({"y": np.where(AXIS >= 1200, 0, 0.5), "signal": "reflectance"}, "at 1200 nm"),
         ({"y": SAMPLE.y * 1e200}, "no usable"),
         ({"x": AXIS * np.nan}, "not numbers"),
         (Spectrum(readings={"mass": 3.0}), "needs a spectrum"),
@@ -145,11 +145,16 @@ def test_a_dark_channel_that_no_target_reads_does_not_stop_the_result():
 
 
 @pytest.mark.parametrize("last", [e.PLS(2), e.TreeRegressor(), e.KernelRidge(1, 1)], ids=repr)
-def test_no_light_where_a_model_reads_is_bad(last):
+def test_a_model_does_without_a_dark_channel_but_not_a_dark_band(last):
     table = replace(mixtures(20), y=10 ** -mixtures(20).y, signal="reflectance")
     model = train(table, ["salt"], Recipe(folds=2, steps=[e.Absorbance()], regression=[last]))
     spectrum = table.spectra()[0]
-    assert model.predict(replace(spectrum, y=np.where(AXIS == 1200, 0, spectrum.y))).status == "bad"
+    found = model.predict(replace(spectrum, y=np.where(AXIS == 1300, 0, spectrum.y)))
+    assert found.values == pytest.approx(model.predict(spectrum).values, abs=0.02)
+    assert found.status == "uncertain"
+    assert "the channel at 1300 nm, so that was filled in" in found.reasons[-1]
+    band = np.where(abs(AXIS - 1180) < 30, 0, spectrum.y)
+    assert model.predict(replace(spectrum, y=band)).status == "bad"
 
 
 def test_an_instruments_doubts_are_passed_on(model):
@@ -159,10 +164,20 @@ def test_an_instruments_doubts_are_passed_on(model):
 
 def test_threads_and_batches_agree(saved):
     spectra = [replace(s, x=s.x[::-1].copy(), y=s.y[::-1]) for s in mixtures(600, 2).spectra()]
+    spectra[3].unit, spectra[4].doubts = None, ("the lamp is cold",)
+    spectra[5].y[7], spectra[6].y[:], spectra[7].y[:], spectra[8].y[50] = np.nan, np.nan, 0.2, 1.0
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(load_model(saved).predict, spectra)) == load_model(saved).predict_all(
-            spectra
-        )
+        singly = list(pool.map(load_model(saved).predict, spectra))
+    for one, other in zip(singly, load_model(saved).predict_all(spectra), strict=True):
+        assert (one.statuses, one.reasons) == (other.statuses, other.reasons)
+        assert one.values == pytest.approx(other.values, abs=1e-10)
+        assert one.diagnostics == pytest.approx(other.diagnostics, rel=1e-3, abs=0.01)
+        assert one.probabilities == pytest.approx(other.probabilities, abs=1e-3)
+        for name, interval in one.intervals.items():
+            assert interval == pytest.approx(other.intervals[name], abs=1e-4)
+    assert [each.status for each in singly[3:9]] == [
+        *("bad", "uncertain", "uncertain", "bad", "bad", "uncertain")
+    ]
 
 
 @given(st.floats(0, 1, exclude_max=True), st.integers(0, 8))

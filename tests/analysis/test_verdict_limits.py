@@ -16,6 +16,6 @@ def test_sound_spectra_of_few_constituents_are_seldom_doubted(rows, channels, ba
 
     fold = np.arange(rows) % 5
     folds = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(5)]
-    space, _ = validated(space_of_spectra, mixtures(rows), folds)
+    space = validated(space_of_spectra, mixtures(rows), folds).space
     assert len(space.loadings) <= bands
-    assert np.mean([max(space.place(y).statistics) > 1 for y in mixtures(300)]) < 0.07
+    assert np.mean(np.max(space.place(mixtures(300)).statistics, axis=1) > 1) < 0.07

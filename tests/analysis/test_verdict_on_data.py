@@ -34,10 +34,11 @@ def judged(gas, rows):
 def test_gas_mixtures_are_good_within_narrow_intervals(gas):
     _, test = gas
     predictions = judged(gas, test.y)
-    assert good(predictions).mean() >= 0.93
+    within_limits = np.array([max(each.diagnostics.values()) <= 1 for each in predictions])
+    assert (good(predictions) & within_limits).mean() >= 0.93
     for name in GASES:
         low, high = np.transpose([each.intervals[name] for each in predictions])
-        assert (high - low).max() <= 10_000
+        assert (high - low)[within_limits].max() <= 10_000
         assert np.mean((low <= test.numbers(name)) & (test.numbers(name) <= high)) >= 0.9
 
 

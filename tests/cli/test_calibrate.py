@@ -107,7 +107,7 @@ def test_predict_converts_on_request_and_never_guesses_percent(model, table, tmp
 
 def test_one_bad_row_does_not_stop_the_others_and_text_stays_text(model, tmp_path):
     rows = mixtures(3)
-    rows.y[1, 5], rows.ids[0] = float("nan"), "=1+1"
+    rows.y[1, 5:], rows.ids[0] = float("nan"), "=1+1"
     found = list(
         csv.DictReader(run("predict", model, write(tmp_path / "a.csv", rows)).splitlines())
     )
