@@ -1,11 +1,19 @@
 """Numbers as people write them: decimal points or commas, and thousands set apart."""
 
 import re
+import threading
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import orjson
 
 from specvigil.common.errors import InputError
+from specvigil.spectra.spectrum import Floats
+
+try:
+    import simdjson
+except ImportError:  # it is twice as fast as orjson, but is not built for every system
+    simdjson = None  # type: ignore[assignment]
 
 # Java, and so Ocean's programs, write U+FFFD for NaN and ∞ for infinity, or ? in a code page.
 MISSING = frozenset((
@@ -13,6 +21,8 @@ MISSING = frozenset((
     "?", "-?", "\ufffd", "∞", "-∞",
 ))  # fmt: skip
 
+_own = threading.local()  # a parser keeps its buffers, and serves one thread
+_LINE_END = -7e300
 _EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 is a fraction to some and a thousand to others
 _AMBIGUOUS = re.compile(_EITHER)
 _DECIMAL = re.compile(rf"^(?!{_EITHER}$)[+-]?\d*([.,])\d+(?:[eE][+-]?\d+)?$", re.MULTILINE)
@@ -24,18 +34,18 @@ _NARROW = {0xFEE0 + code: code for code in range(0x21, 0x7F)} | {ord("−"): ord
 
 
 def narrow(text: str) -> str:
-    """With full-width digits and signs, and the typographer's minus, in ASCII."""
+    """Put full-width digits and signs, and the typographer's minus, in ASCII."""
     return text if text.isascii() else text.translate(_NARROW)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark in the first cell that can be read in only one way."""
+    """Find the decimal mark in the first cell that can be read in only one way."""
     found = _DECIMAL.search(narrow("\n".join(cells)))
     return found[1] if found else None
 
 
 def to_number(cell: str, mark: str | None = None) -> float | None:
-    """The cell's value, or None if it is text. Given the file's `mark`, a guess is refused."""
+    """Read a cell's number, or give None for text. Given the file's `mark`, a guess is refused."""
     text = narrow(cell.strip())
     if mark and mark not in text and _AMBIGUOUS.fullmatch(text):
         raise InputError(
@@ -52,29 +62,56 @@ def to_number(cell: str, mark: str | None = None) -> float | None:
         return None
 
 
-def plain_numbers(text: str, delimiter: str, mark: str) -> list[float] | None:
-    """The values in delimited text that holds nothing but plainly written numbers.
+def _json_numbers(array: bytes) -> Floats:
+    """Parse a JSON array of numbers. Raises ValueError or TypeError if it is not one."""
+    if simdjson is None:
+        return np.array(orjson.loads(array), dtype=float)
+    if not hasattr(_own, "parser"):
+        _own.parser = simdjson.Parser()
+    return np.frombuffer(_own.parser.parse(array).as_buffer(of_type="d"))
 
-    They make a JSON array, which parses several times faster than CSV does. Other text gives None,
-    and is left to `to_number`.
+
+def plain_numbers(text: bytes, delimiter: str, mark: str) -> Floats | None:
+    """Read delimited text that holds nothing but plainly written numbers, or else give None.
+
+    Most such text makes a JSON array, which parses about twice as fast as CSV does.
     """
-    if any(sign in text for sign in 'ul"[{'):  # JSON's other values
+    if any(sign in text for sign in b'ul"[{_'):  # JSON's other values, and Python's 1_0
         return None
     if delimiter != ",":
-        if ("," if mark == "." else ".") in text:
+        if (b"," if mark == "." else b".") in text:
             return None
-        text = text.translate(str.maketrans(f",{delimiter}", ".,"))
+        text = text.translate(bytes.maketrans(b"," + delimiter.encode(), b".,"))
     elif mark != ".":
         return None
     try:
-        values: list[float] = orjson.loads(f"[{text}]")
-    except orjson.JSONDecodeError:
+        return _json_numbers(b"[%b]" % text)
+    except (ValueError, TypeError, RuntimeError):
+        pass
+    try:  # such as +1, .5 and NaN
+        return np.array(list(map(float, text.split(b","))))
+    except ValueError:
         return None
-    return values
+
+
+def plain_rows(lines: Sequence[bytes], delimiter: str, mark: str, width: int) -> Floats | None:
+    """Read lines of `width` plain numbers each into an array, or else give None."""
+    # A number that no instrument gives stands for each line end, and so shows each row's length.
+    line_end = f"{delimiter}{_LINE_END:g}{delimiter}".encode()
+    text = line_end.join([*lines, b""])[:-1]
+    if b'"' in text:
+        if text.count(b'"') != 2 * width * len(lines):
+            return None
+        text = text.translate(None, b'"')
+    values = plain_numbers(text, delimiter, mark)
+    if values is None or values.size != len(lines) * (width + 1):
+        return None
+    rows = values.reshape(-1, width + 1)
+    return rows[:, :-1] if lines and (rows[:, -1] == _LINE_END).all() else None
 
 
 def looks_cut(cells: Sequence[str]) -> bool:
-    """Whether the last of many numbers lacks decimals that all the others have."""
+    """Tell whether the last of many numbers lacks decimals that all the others have."""
     if len(cells) < 100:
         return False
     *others, last = (len(cell.strip().replace(",", ".").partition(".")[2]) for cell in cells)

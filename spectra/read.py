@@ -1,115 +1,65 @@
 """The spectra in a file of any format. A format's library is loaded when a file needs it."""
 
-import re
-from dataclasses import dataclass, field
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from specvigil.common.errors import InputError
-from specvigil.spectra.formats import source
+from specvigil.spectra.formats import (
+    asd,
+    foss,
+    jcamp,
+    nirscan,
+    ocean,
+    omnic,
+    perkinelmer,
+    sed,
+    sig,
+    source,
+    spc,
+)
 from specvigil.spectra.formats.columns import misplaced_axis, parse_columns
-from specvigil.spectra.formats.layout import lay_out, names_axis, runs_down
-from specvigil.spectra.formats.ocean import is_ocean, parse_ocean
+from specvigil.spectra.formats.header import counting_names
+from specvigil.spectra.formats.headings import names_axis
+from specvigil.spectra.formats.layout import find_layout, no_axis, runs_down
 from specvigil.spectra.formats.rows import parse_table
+from specvigil.spectra.formats.text import LineReader, Text
 from specvigil.spectra.options import AUTOMATIC, ReadOptions
 from specvigil.spectra.samples import Table
 from specvigil.spectra.spectrum import Spectrum
 
-_HEAD = 2**22  # bytes enough to show a file's layout
+log = logging.getLogger(__name__)
+
 # OPUS numbers its files instead: .0, .1 and so on.
 SUFFIXES = frozenset((
     ".csv", ".tsv", ".txt", ".dat", ".dpt", ".prn", ".asc", ".xy", ".xlsx", ".dx", ".jdx", ".jcm",
     ".spc", ".spa", ".da", ".nir", ".cal", ".asd", ".sed", ".sig", ".ttt", ".trt", ".tat",
     ".absorbance", ".transmission", ".scope", ".jaz",
 ))  # fmt: skip
-
-
-def _format(content: bytes, suffix: str) -> str:
-    if content.startswith(b"\n\n\xfe\xfe"):
-        return "opus"
-    if content.startswith(b"PK\x03\x04"):
-        return "workbook"
-    if suffix == ".da":
-        return "da"
-    if b"\0" in content[:256] and not content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        if suffix in (".nir", ".cal"):
-            return "isi"
-        if suffix == ".spc" or content[1:2] in b"KLM":
-            return "spc"
-    return "text"
-
-
-def _is_jcamp(lines: list[str]) -> bool:
-    head = "\n".join(line[:200].strip() for line in lines[:20]).upper()
-    # Shimadzu's plain columns follow a few such labels, with no table declared.
-    plain = re.search(r"^##YUNITS=.+\n[\d.,]+\s+-?\d", head, re.MULTILINE)
-    return bool(re.search(r"^##\s*(TITLE|JCAMP.?DX)\s*=", head, re.MULTILINE)) and not plain
-
-
-def _parse_binary(content: bytes, kind: str, path: Path) -> list[Spectrum]:
-    if kind == "opus":
-        from specvigil.spectra.formats.opus import parse_opus
-
-        return parse_opus(content, path)
-    from specvigil.spectra.formats import foss, spc
-
-    return {"da": foss.parse_da, "isi": foss.parse_isi, "spc": spc.parse_spc}[kind](content)
-
-
-def _parse(
-    path: Path,
-    prefer_table: bool,
-    rows: "Rows | None" = None,
-    finished: bool = True,
-    content: bytes | None = None,
-) -> Table | list[Spectrum]:
-    content = source.read_bytes(path) if content is None else content
-    suffix, delimiter = source.suffix_of(path), None
-    kind = _format(content, suffix)
-    if kind == "workbook":
-        from specvigil.spectra.formats.workbook import workbook_lines
-
-        lines, delimiter = workbook_lines(content), "\t"
-    elif kind == "text":
-        text = source.decode(content)
-        del content  # so that a large table is in memory twice at most
-        lines = source.split_lines(text)
-        del text
-    else:
-        return _parse_binary(content, kind, path)
-    if _is_jcamp(lines):
-        from specvigil.spectra.formats.jcamp import parse_jcamp
-
-        return parse_jcamp(lines)
-    if is_ocean(lines):
-        return parse_ocean(lines, suffix)
-    layout = lay_out(lines, delimiter)
-    if runs_down(layout, suffix) and not (prefer_table and layout.header != layout.numbers):
-        return parse_columns(lines, layout)
-    if rows is None:
-        return parse_table(lines, layout, path)
-    if lines[-1].strip() and not finished:
-        rows.unfinished, lines[-1] = True, ""
-        if layout.rows[layout.header][0] == len(lines) - 1:
-            return []
-    return parse_table(lines, layout, path, rows.problems)
-
-
-def read_file(
-    path: Path, prefer_table: bool = False, options: ReadOptions = AUTOMATIC
-) -> Table | list[Spectrum]:
-    """What the file holds, as it holds it. With `prefer_table`, headed columns are a table's."""
-    with source.naming(path):
-        found = _parse(path, prefer_table)
-        if not len(found):
-            raise InputError(f"it holds no spectra. {source.AGAIN}")
-        axes = [found.x] if isinstance(found, Table) else {id(s.x): s.x for s in found}.values()
-        if not all(np.isfinite(x).all() for x in axes):
-            raise InputError(f"its axis is not all numbers. {source.AGAIN}")
-        if isinstance(found, Table):
-            found.date_order = options.date_order
-        return found
+MOST_SENSORS = 64  # numbered columns beyond these are channels that have lost their positions
+_HEAD = 2**22  # bytes enough to show a file's layout
+_WORKBOOK = b"PK\x03\x04"
+_BINARY_FORMATS: dict[str, Callable[[bytes], list[Spectrum]]] = {
+    "ASD": asd.parse_asd,
+    "OMNIC": omnic.parse_spa,
+    "Vision": foss.parse_da,
+    "ISI": foss.parse_isi,
+    "GRAMS SPC": spc.parse_spc,
+}
+_TEXT_FORMATS: dict[
+    str, tuple[Callable[[list[str]], bool], Callable[[list[str], ReadOptions], list[Spectrum]]]
+] = {
+    "JCAMP-DX": (jcamp.is_jcamp, lambda lines, _: jcamp.parse_jcamp(lines)),
+    "Ocean": (ocean.is_ocean, ocean.parse_ocean),
+    "ASD ViewSpec": (asd.is_viewspec, asd.parse_viewspec),
+    "Spectral Evolution": (sed.is_sed, sed.parse_sed),
+    "SVC": (sig.is_sig, sig.parse_sig),
+    "PerkinElmer": (perkinelmer.is_perkinelmer, perkinelmer.parse_perkinelmer),
+    "NIRscan": (nirscan.is_nirscan, nirscan.parse_nirscan),
+}
 
 
 @dataclass
@@ -119,6 +69,123 @@ class Rows:
     spectra: list[Spectrum] = field(default_factory=list)
     problems: dict[int, str] = field(default_factory=dict)  # a message for each bad row, by line
     unfinished: bool = False  # the last line has no line end, and was left out
+
+
+def _binary_format(content: bytes, suffix: str) -> str | None:
+    if content.startswith(b"\n\n\xfe\xfe"):
+        return "OPUS"
+    if content.startswith(omnic.SIGNATURE):
+        return "OMNIC"
+    if asd.is_asd(content):
+        return "ASD"
+    if suffix == ".da":
+        return "Vision"
+    if b"\0" in content[:256] and not content.startswith((b"\xff\xfe", b"\xfe\xff", _WORKBOOK)):
+        if suffix in (".nir", ".cal"):
+            return "ISI"
+        if suffix == ".spc" or (content[1:2] in spc.VERSIONS and b"\0" in content[:32]):
+            return "GRAMS SPC"
+    return None
+
+
+def _text_format(text: Text) -> str | None:
+    head = text.head()
+    return next((name for name, (fits, _) in _TEXT_FORMATS.items() if fits(head)), None)
+
+
+def _parse(
+    path: Path,
+    content: bytes,
+    options: ReadOptions,
+    prefer_table: bool = False,
+    rows: Rows | None = None,
+    finished: bool = True,
+) -> Table | list[Spectrum]:
+    """Read the content in its format. Given `rows`, note a table's faults there and go on."""
+    suffix = source.suffix_of(path)
+    if name := _binary_format(content, suffix):
+        log.debug("Format: %s", name)
+        if name != "OPUS":
+            return _BINARY_FORMATS[name](content)
+        from specvigil.spectra.formats.opus import parse_opus
+
+        return parse_opus(content, path)
+    if content.startswith(_WORKBOOK):
+        from specvigil.spectra.formats.workbook import workbook_text
+
+        text, options = Text(workbook_text(content), "utf-8"), replace(options, delimiter="\t")
+    else:
+        text = Text(content, options.encoding)
+    name = None if options.layout else _text_format(text)
+    log.debug("Format: %s", name or "general text")
+    if name:
+        spectra = _TEXT_FORMATS[name][1](text.lines(), options)
+        return ocean.with_signal_of(suffix, spectra) if name == "Ocean" else spectra
+    layout = find_layout(LineReader(text.content), options)
+    if runs_down(layout, suffix, prefer_table):
+        return parse_columns(text.lines(), layout)
+    if rows is None:
+        return parse_table(text, layout, path)
+    if not finished and (last := text.last_line()).strip():
+        rows.unfinished, text.content = True, text.content.removesuffix(last)
+        if layout.rows[layout.header][0] == text.line_count - 1:
+            return []
+    return parse_table(text, layout, path, rows.problems)
+
+
+def _check_whole(found: Table | list[Spectrum]) -> None:
+    if not len(found):
+        raise InputError(f"it holds no spectra. {source.AGAIN}")
+    axes = [found.x] if isinstance(found, Table) else {id(s.x): s.x for s in found}.values()
+    if not all(x.size or isinstance(found, Table) for x in axes):
+        raise InputError(f"it holds a spectrum with no points. {source.AGAIN}")
+    if not all(np.isfinite(x).all() for x in axes):
+        raise InputError(f"its axis is not all numbers. {source.AGAIN}")
+
+
+def _check_readings(table: Table, options: ReadOptions) -> None:
+    """Refuse a table without channels, unless it can be one of sensors' readings."""
+    if table.x.size or not len(table) or options.layout == "readings":
+        return
+    for name in filter(names_axis, table.columns):
+        if not table.has_ids or len(set(table.ids)) < len(table):
+            raise misplaced_axis(name)
+    if len(names := counting_names(list(table.columns))) > MOST_SENSORS:
+        raise no_axis(f"{names[0]!r} to {names[-1]!r} only count its columns")
+    if not any(map(table.is_numeric, table.columns)):
+        raise InputError(
+            "it holds neither spectra nor readings. Head each channel's column with its number."
+        )
+
+
+def read_file(
+    path: Path, prefer_table: bool = False, options: ReadOptions = AUTOMATIC
+) -> Table | list[Spectrum]:
+    """Read a file as the table or the spectra that it holds.
+
+    With `prefer_table`, headed columns are a table's even if the first could be an axis.
+    """
+    with source.naming(path):
+        found = _parse(path, source.read_bytes(path), options, prefer_table)
+        _check_whole(found)
+        return found
+
+
+def read_spectra(path: Path | str, options: ReadOptions = AUTOMATIC) -> list[Spectrum]:
+    """Read the file's spectra, in its own order and scale, with whatever it states of them.
+
+    Damage is an InputError that names the file. A file that cannot be opened is an OSError.
+    """
+    return spectra_of(read_file(Path(path), options=options), options)
+
+
+def spectra_of(found: Table | list[Spectrum], options: ReadOptions = AUTOMATIC) -> list[Spectrum]:
+    """Turn what `read_file` gave into spectra, or into readings if a table has no channels."""
+    if not isinstance(found, Table):
+        return found
+    with source.naming(found.path):
+        _check_readings(found, options)
+    return found.spectra()
 
 
 def read_rows(
@@ -135,11 +202,14 @@ def read_rows(
     """
     rows = Rows()
     with source.naming(path):
-        found = _parse(path, False, rows, finished, content)
-    if not isinstance(found, Table):
-        rows.spectra = found
-        return rows
-    found.date_order = options.date_order
+        content = source.read_bytes(path) if content is None else content
+        found = _parse(path, content, options, rows=rows, finished=finished)
+        if not isinstance(found, Table):
+            if not rows.unfinished:
+                _check_whole(found)
+            rows.spectra = found
+            return rows
+        _check_readings(found, options)
     rows.spectra, bad_times = found.spectra_and_bad_times()
     if not found.has_ids:
         for spectrum in rows.spectra:
@@ -150,24 +220,19 @@ def read_rows(
     return rows
 
 
-def read_spectra(path: Path | str, options: ReadOptions = AUTOMATIC) -> list[Spectrum]:
-    """The file's spectra, in its own order and scale, with whatever it states of them.
-
-    Damage is an InputError that names the file. A file that cannot be opened is an OSError.
-    """
-    found = read_file(Path(path), options=options)
-    if not isinstance(found, Table):
-        return found
-    if not found.x.size:
-        with source.naming(found.path):
-            if not found.has_ids and (axis := next(filter(names_axis, found.columns), None)):
-                raise misplaced_axis(axis)
-            if not any(map(found.is_numeric, found.columns)):
-                raise InputError(
-                    "it holds neither spectra nor readings. "
-                    "Head each channel's column with its number."
-                )
-    return found.spectra()
+def holds_table(path: Path | str, options: ReadOptions = AUTOMATIC) -> bool:
+    """Tell whether the file is a table with a row for each sample, or an instrument's export."""
+    path = Path(path)
+    with source.naming(path):
+        content, suffix = source.read_bytes(path, _HEAD), source.suffix_of(path)
+        if _binary_format(content, suffix):
+            return False
+        if content.startswith(_WORKBOOK):
+            return True
+        text = Text(content, options.encoding)
+        if not options.layout and _text_format(text):
+            return False
+        return not runs_down(find_layout(LineReader(text.content), options), suffix)
 
 
 def is_readable_name(name: str) -> bool:
@@ -177,7 +242,7 @@ def is_readable_name(name: str) -> bool:
 
 
 def files_in(*places: Path) -> list[Path]:
-    """Each file, and in a folder's place its files by name, but for hidden and lock files."""
+    """List each file, and in a folder's place its files by name, but for hidden and lock files."""
     files = []
     for place in places:
         if not place.is_dir():
@@ -187,15 +252,3 @@ def files_in(*places: Path) -> list[Path]:
         else:
             raise InputError(f"{place}: the folder holds no files. Check the path.")
     return files
-
-
-def holds_table(path: Path | str) -> bool:
-    """Whether the file is a table with a row for each sample, and not an instrument's export."""
-    path = Path(path)
-    with source.naming(path):
-        content, suffix = source.read_bytes(path, _HEAD), source.suffix_of(path)
-        kind = _format(content, suffix)
-        if kind != "text":
-            return kind == "workbook"
-        lines = source.split_lines(source.decode(content))
-        return not (_is_jcamp(lines) or is_ocean(lines) or runs_down(lay_out(lines), suffix))

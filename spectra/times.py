@@ -47,6 +47,10 @@ _LONGEST = 80  # characters
 _CURE = "Write it as 2027-03-01 14:30."
 
 
+class OpenDateOrder(InputError):
+    """Dates such as 01/03/2026 could be read in more than one order."""
+
+
 def parse_time(text: str, order: DateOrder | None = None, need_clock: bool = False) -> datetime:
     """Read one date and time, which is local unless it has a zone.
 
@@ -165,7 +169,7 @@ def _order_of(texts: list[str]) -> DateOrder:
     for text, dates in meanings.items():
         if len({dates[order] for order in orders}) > 1:
             choices = " or ".join(f"{order} ({dates[order]})" for order in orders)
-            raise InputError(f"{text!r} could be {choices}. {_CURE}")
+            raise OpenDateOrder(f"{text!r} could be {choices}. {_CURE}")
     return orders[0]
 
 

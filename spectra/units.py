@@ -10,25 +10,26 @@ from specvigil.spectra.spectrum import Floats
 RATIOS = ("reflectance", "transmittance")
 
 _UNITS = {
-    "nm": r"nm|nanomet(?:er|re)s?",
-    "1/cm": r"1/cm|/cm|cm\^?[-−]1|cm⁻¹|wavenumbers?",
-    "µm": r"[uµμ]m|micromet(?:er|re)s?|microns?",
+    "nm": r"nm|nanomet(?:er|re)s?|纳米",
+    "1/cm": r"1/cm|/cm|cm\^?[-−]1|cm⁻¹|wavenumbers?|波数",
+    "µm": r"[uµμ]m|micromet(?:er|re)s?|microns?|微米",
 }
 _SIGNALS = {
-    "absorbance": r"a|abs(?:orbance)?(?:units|au)?|log1/[rt]",
-    "reflectance": r"r|refl|reflectance|reflection",
-    "transmittance": r"t|transmittance|transmission",
+    "absorbance": r"a|abs(?:orbance)?(?:units|au)?|log1/[rt]|吸光度",
+    "reflectance": r"r|refl|reflectance|reflection|反射率",
+    "transmittance": r"t|transmittance|transmission|透[过射光]率",
     "counts": r"(?:intensity)?counts",
+    "irradiance": r"(?:absolute)?irradiance",
 }
 
 
 def _named(word: str, spellings: dict[str, str]) -> str | None:
-    bare = re.sub(r"[\s()\[\]%_.]|percent", "", word.lower())
+    bare = re.sub(r"[\s()\[\]%_.]|percent(?:age)?", "", word.lower())
     return next((name for name, known in spellings.items() if re.fullmatch(known, bare)), None)
 
 
 def unit_named(word: str) -> str | None:
-    """Our name for a unit as a file spells it, if we know it."""
+    """Give our name for a unit as a file spells it, if we know it."""
     return _named(word, _UNITS)
 
 
@@ -38,32 +39,32 @@ def standard_unit(word: str) -> str:
 
 
 def unit_in(heading: str) -> str | None:
-    """The unit in a heading such as `Wavelength (nm)`."""
-    if "raman" in heading.lower():
+    """Find the unit in a heading such as `Wavelength (nm)`."""
+    if "raman" in heading.lower() or "拉曼" in heading:
         return "Raman shift 1/cm"
     words = [*reversed(re.split(r"[\s()\[\]_,]+", heading)), heading.rpartition("/")[2]]
     return next(filter(None, map(unit_named, words)), None)
 
 
 def signal_named(word: str) -> tuple[str | None, bool]:
-    """Our name for a signal as a file spells it, if we know it, and whether it is in percent."""
+    """Give our name for a signal as a file spells it, if known, and whether it is in percent."""
     signal = _named(word, _SIGNALS)
     percent = "%" in word or "percent" in word.lower()
     return (signal, percent) if signal in RATIOS or not percent else (None, False)
 
 
 def signal_word(signal: str | None, percent: bool) -> str | None:
-    """The spelling that `signal_named` reads back."""
+    """Spell a signal in the way that `signal_named` reads back."""
     return f"{signal} (%)" if percent else signal
 
 
 def beyond_fractions(y: Floats) -> bool:
-    """Whether a ratio is too high to be a fraction. Noisy ends and glints may pass 1."""
+    """Tell whether a ratio is too high to be a fraction. Noisy ends and glints may pass 1."""
     return 4 * int(np.count_nonzero(y > 2)) > y.size
 
 
 def convert_axis(x: Floats, unit: str | None, to: str | None) -> Floats:
-    """The same channels in another unit. Between nm and 1/cm, an ascending axis descends."""
+    """Convert an axis to another unit. Between nm and 1/cm, an ascending axis descends."""
     if unit == to:
         return x
     if unit == "µm" and to in ("nm", "1/cm"):
@@ -80,7 +81,7 @@ def convert_axis(x: Floats, unit: str | None, to: str | None) -> Floats:
 
 
 def convert_signal(y: Floats, signal: str | None, to: str | None, percent: bool = False) -> Floats:
-    """`y` as another signal, with ratios as fractions. `percent` says that `y` runs to 100.
+    """Convert `y` to another signal, with ratios as fractions. `percent` says that `y` runs to 100.
 
     A ratio of zero or less has no absorbance, and gives a value that is not finite.
     """

@@ -1,111 +1,134 @@
 """Spectra that run down a text file: an axis, then a column of values for each spectrum."""
 
+import logging
 import re
-from itertools import islice
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from specvigil.common.errors import InputError
-from specvigil.spectra import limits
-from specvigil.spectra.formats.layout import Layout, cells_of, counts_points, is_point, names_axis
-from specvigil.spectra.formats.source import cut_short
-from specvigil.spectra.numerals import (
-    MISSING,
-    decimal_mark,
-    looks_cut,
-    narrow,
-    plain_numbers,
-    to_number,
+from specvigil.spectra.formats.axes import is_ordered, is_regular, restates_axis, scan_starts
+from specvigil.spectra.formats.headings import (
+    Role,
+    axis_unit,
+    is_setting,
+    may_name_axis,
+    names_axis,
+    role_of,
+    signal_in,
 )
+from specvigil.spectra.formats.layout import TextLayout, counts_points, no_axis
+from specvigil.spectra.formats.number_block import check_count, read_numbers
+from specvigil.spectra.numerals import to_number
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import RATIOS, beyond_fractions, signal_named, unit_in, unit_named
 
+log = logging.getLogger(__name__)
+
 # JASCO, Shimadzu and spectral libraries put JCAMP-DX's labels above plain columns.
 _LABEL = re.compile(r"\W*([XY]) ?UNITS[\s=:,;]+([^\t,;]+)", re.IGNORECASE)
+_COUNT = re.compile(r"\W*(?:NPOINTS|Number of X Values)[\s=:,;]+(\d{1,9})\W*$", re.IGNORECASE)
 
 
-def _point(cells: list[str], mark: str) -> list[float | None] | None:
-    """A line's numbers, with None for a missing value; or None if it is not such a line."""
-    row = [to_number(cell, mark) for cell in cells]
-    if None in row:
-        gaps = [cell for cell, value in zip(cells, row, strict=True) if value is None]
-        if row[0] is None or any(cell.lower() not in MISSING for cell in gaps):
-            return None
-    return row
-
-
-def _read_plain(lines: list[str], delimiter: str, mark: str, width: int) -> Floats | None:
-    """All the lines at once, if each is `width` plain numbers."""
-    if delimiter == " ":
-        delimiter = "\t" if "\t" in lines[0] else " "
-    if {line.count(delimiter) for line in lines} != {width - 1}:
-        return None
-    values = plain_numbers(delimiter.join(lines), delimiter, mark)
-    return np.array(values, dtype=float).reshape(-1, width).T.copy() if values else None
-
-
-def read_numbers(lines: list[str], start: int, delimiter: str, headed: bool) -> Floats:
-    """The block of numbers from line `start` on, as columns. Only notes may follow it."""
-    first = [cells_of(line, delimiter, start + 1) for line in lines[start : start + 50]]
-    width, cells = len(first[0]), [cell for row in first for cell in row]
-    limits.check_shape(width - 1, len(lines) - start - lines.count(""))
-    if delimiter == "," and width > 2 and not headed and not re.search("[.,]", "".join(cells)):
-        raise InputError(
-            f"line {start + 1}: its commas could be decimal marks as well as separators. Export it "
-            "with tabs or decimal points or, if these are whole numbers, head each column."
-        )
-    mark = decimal_mark(cells) or ("," if any("," in cell for cell in cells) else ".")
-    if (
-        not lines[-1]
-        and (plain := _read_plain(lines[start:-1], delimiter, mark, width)) is not None
-    ):
-        return plain
-    values, last, note = [], [], 0
-    for number, line in enumerate(islice(lines, start, None), start + 1):
-        if not (cells := cells_of(line, delimiter, number)):
-            continue
-        try:
-            row = _point(cells, mark)
-        except InputError as error:
-            raise InputError(f"line {number}: {error}") from None
-        if row and not note and len(row) == width:
-            values.append(row)
-            last.append(cells[-1])
-        elif values and not row and not is_point(cells):
-            note = note or number
-        else:
-            raise InputError(f"line {note or number} is not {width} numbers. Correct or delete it.")
-    if lines[-1] and not note and looks_cut(last):
-        raise cut_short("its last number is incomplete")
-    return np.array(values, dtype=float).T.copy()
+@dataclass(eq=False)
+class _Column:
+    words: tuple[str, ...]  # its headings: a name, and perhaps a unit under it
+    values: Floats
+    role: Role
 
 
 def misplaced_axis(heading: str) -> InputError:
+    """Make the error for a table in which an axis is one of the named columns."""
     return InputError(
-        f"column {heading!r} should be the axis of a spectrum. "
-        "Put it first, and give each row a number in every column."
+        f"column {heading!r} should be the axis of a spectrum. Put it first, and give each row a "
+        "number in every column. If it is a long table, with a row for each point of each sample, "
+        "make it wide: a row for each sample and a column for each channel."
     )
 
 
-def _signal(words: tuple[str, ...]) -> tuple[str | None, bool]:
-    """What a column's headings say it holds. A single letter is more likely a sample's name."""
-    spellings = [narrow(word) for word in (" ".join(words), *words) if len(word) > 1]
-    return next((named for named in map(signal_named, spellings) if named[0]), (None, False))
+def _heading_rows(rows: list[list[str]], width: int) -> list[list[str]]:
+    """Pick the rows that head the columns, and give each a cell for every column."""
+    headings: list[list[str]] = []
+    for cells in rows:
+        # Some programs name a column that they leave out, or give no unit to the last.
+        uneven = names_axis(cells[0]) and (len(cells) > width or bool(headings))
+        if (len(cells) == width or uneven) and not is_setting(cells):
+            headings.append((cells + [""] * width)[:width])
+    return headings
 
 
-def _spectra(columns: Floats, above: list[list[str]]) -> list[Spectrum]:
-    """The spectra under these rows of headings: names, and perhaps units under them."""
-    headings = list(zip(*above, strict=True)) or [()] * len(columns)
-    x, unit = columns[0], unit_in(narrow(" ".join(headings[0])))
-    spectra = []
-    for column, words in zip(columns[1:], headings[1:], strict=True):
-        if any(map(names_axis, words)):  # some programs repeat the axis before each spectrum
-            if words != headings[0]:
-                raise misplaced_axis(words[0])
-            x = x if np.array_equal(x, column) else column
-            continue
-        name = words[0] if words and len(columns) > 2 else None
-        spectra.append(Spectrum(x, column, unit, *_signal(words), id=name))
+def _heads_axis(column: _Column) -> bool:
+    return column.role == "axis" or any(map(may_name_axis, column.words))
+
+
+def _columns(numbers: Floats, headings: list[list[str]]) -> list[_Column]:
+    """Give each column its role, from its headings or else from its numbers."""
+    titles = list(zip(*headings, strict=True)) or [()] * len(numbers)
+    columns = [
+        _Column(words, values, role_of(words))
+        for words, values in zip(titles, numbers, strict=True)
+    ]
+    first, *others = columns
+    for column in others:
+        name = column.words[0] if column.words else ""
+        misplaced = column.role == "axis" and not _heads_axis(first)
+        if misplaced or name.lower() == "id":
+            raise misplaced_axis(name if misplaced else first.words[0])
+        repeated = bool(name) and column.words == first.words
+        if repeated or restates_axis(column.values, first.values):
+            column.role = "axis"
+    first.role = "axis"
+    # Unheaded pairs of x and y may each have an axis of their own.
+    x, y = numbers[::2], numbers[1::2]
+    if not headings and len(x) == len(y) and x.shape[1] > 7 and not any(map(is_regular, y)):
+        for column in columns[::2] if all(map(is_regular, x)) else ():
+            column.role = "axis"
+    return columns
+
+
+def _samples(columns: list[_Column]) -> list[_Column]:
+    """Pick the columns that are spectra of samples."""
+    results = [column for column in columns if column.role == "spectrum"]
+    raw = [column for column in columns if column.role == "raw signal"]
+    means = [column for column in columns if column.role == "mean"]
+    corrected = any(column.role == "dark or reference" for column in columns) and len(results) == 1
+    if corrected or any(signal_in(column.words)[0] not in (None, "counts") for column in results):
+        raw = []  # the result was computed from it
+    if len(results + raw) > 1:
+        means = []
+    # A file of a dark or a reference alone is that spectrum.
+    lone = [column for column in columns[1:] if len(columns) == 2]
+    return results + raw + means or lone
+
+
+def _scans(spectrum: Spectrum) -> list[Spectrum]:
+    """Split scans that lie one under another, and drop the rows after a short one's end."""
+    x, y = spectrum.x, spectrum.y
+    if np.isnan(x[-1]) and np.isnan(y[-1]):
+        end = np.flatnonzero(np.isfinite(x) | np.isfinite(y)).max(initial=-1) + 1
+        x, y = x[:end], y[:end]
+    if not (starts := scan_starts(x)):
+        return [replace(spectrum, x=x, y=y)]
+    if min(np.diff([0, *starts, x.size])) < 3:
+        raise InputError(f"its axis jumps back at {x[starts[0]]:g}. Correct or delete that line.")
+    parts = zip(np.split(x, starts), np.split(y, starts), strict=True)
+    return [replace(spectrum, x=own_x, y=own_y) for own_x, own_y in parts]
+
+
+def _spectra(columns: list[_Column]) -> list[Spectrum]:
+    samples, spectra = set(_samples(columns)), []
+    axis = previous = columns[0]
+    for column in columns[1:]:
+        if column in samples:
+            name = column.words[0] if column.words and len(samples) > 1 else None
+            unit, (signal, percent) = axis_unit(axis.words), signal_in(column.words)
+            spectra.append(Spectrum(axis.values, column.values, unit, signal, percent, id=name))
+        elif column.role == "axis" and previous.role != "axis":
+            same = np.array_equal(column.values, axis.values) and column.words == axis.words
+            axis = axis if same else column
+        else:
+            log.debug("Left out: %s column %r", column.role, " ".join(column.words))
+        previous = column
     return spectra
 
 
@@ -115,28 +138,51 @@ def _take_labels(spectrum: Spectrum, preamble: list[str]) -> None:
     if spectrum.unit == "1/cm" and any(re.search("TYPE.+RAMAN", line, re.I) for line in preamble):
         spectrum.unit = "Raman shift 1/cm"
     if not spectrum.signal:
-        spectrum.signal, percent = signal_named(labels.get("Y", ""))
-        spectrum.percent = percent or (spectrum.signal in RATIOS and beyond_fractions(spectrum.y))
+        spectrum.signal, spectrum.percent = signal_named(labels.get("Y", ""))
+    if count := next(filter(None, map(_COUNT.match, preamble)), None):
+        check_count(spectrum.x, int(count[1]))
 
 
 def _starts_axis(cells: list[str], x: Floats) -> bool:
-    """A lone number above the block may be a count of points, or else a point with no value."""
+    """Tell whether a lone number above the block is a point with no value, and not a count."""
     if len(cells) > 1 or len(x) < 2 or (position := to_number(cells[0])) is None:
         return False
     return bool(abs(2 * x[0] - x[1] - position) < abs(x[1] - x[0]) / 10)
 
 
-def parse_columns(lines: list[str], layout: Layout) -> list[Spectrum]:
-    start, point = layout.rows[layout.numbers or 0]
-    rows = layout.rows[: layout.numbers or 0][-2:]
+def _check_direction(numbers: Floats) -> None:
+    """Refuse unheaded numbers whose first column is not an axis, but samples' numbers or values."""
+    first, values = numbers[0], numbers[1:]
+    if len(values) < 8 or first.size < 3:
+        return
+    numbered = (first % 1 == 0).all() and first[0] <= 1
+    few_points = first.size < len(values) and (first.size < 20 or not is_regular(first))
+    across, down = (np.nanmean(np.abs(np.diff(values, 2, axis))) for axis in (0, 1))
+    if (few_points or numbered or first.min() > 1e5) and across < down:
+        raise no_axis("its rows are spectra, and it has no header")
+
+
+def parse_columns(lines: list[str], layout: TextLayout) -> list[Spectrum]:
+    """Read the spectra, without any dark, reference, deviation or second axis beside them."""
+    if layout.numbers is None:
+        raise InputError("it has no columns of numbers. Give an axis, and values beside it.")
+    start, point = layout.rows[layout.numbers]
+    rows = layout.rows[: layout.numbers][-2:]
     before = [cells for i, cells in rows if not _LABEL.match(lines[i])]
-    above = [cells for cells in before if len(cells) == len(point)]
-    columns = read_numbers(lines, start, layout.delimiter, headed=bool(above))
-    if rows and _starts_axis(rows[-1][1], columns[0]):
+    headings = _heading_rows(before, len(point))
+    axes = [sum(names_axis(cell) or may_name_axis(cell) for cell in row) for row in headings]
+    numbers = read_numbers(
+        lines, start, layout.delimiter, bool(headings), layout.options.decimal,
+        uneven=max(axes, default=0) * 2 == len(point) > 2,
+    )  # fmt: skip
+    log.debug("Layout: columns, with the first point in line %d", start + 1)
+    if rows and _starts_axis(rows[-1][1], numbers[0]):
         raise InputError(f"line {rows[-1][0] + 1} has no value. Correct or delete it.")
-    if any(map(counts_points, above)):
-        columns, above = columns[1:], [cells[1:] for cells in above]
-    spectra = _spectra(columns, above)
+    if any(map(counts_points, headings)):
+        numbers, headings = numbers[1:], [cells[1:] for cells in headings]
+    if not headings and not layout.options.layout:
+        _check_direction(numbers)
+    spectra = _spectra(_columns(numbers, headings))
     match before:
         case [*_, [unit, "A"]] if unit_named(unit) and len(spectra) == 1:  # PerkinElmer
             spectra[0].signal = "absorbance"
@@ -145,4 +191,11 @@ def parse_columns(lines: list[str], layout: Layout) -> list[Spectrum]:
                 spectrum.id = name
     if len(spectra) == 1:
         _take_labels(spectra[0], lines[:start])
+    percent = {s.signal for s in spectra if s.signal in RATIOS and beyond_fractions(s.y)}
+    for spectrum in spectra:
+        spectrum.percent = spectrum.percent or spectrum.signal in percent
+    spectra = [scan for spectrum in spectra for scan in _scans(spectrum)]
+    for x in {id(spectrum.x): spectrum.x for spectrum in spectra}.values():
+        if x.size > 20 and not (layout.options.layout or is_ordered(x) or is_regular(np.sort(x))):
+            raise no_axis("its first column does not run one way")
     return spectra

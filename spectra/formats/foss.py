@@ -8,7 +8,14 @@ import numpy as np
 
 from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.formats.source import AGAIN, cut_short, fixed_text, moment, naming
+from specvigil.spectra.formats.source import (
+    AGAIN,
+    cut_short,
+    fixed_text,
+    float_array,
+    moment,
+    naming,
+)
 from specvigil.spectra.spectrum import Floats, Spectrum
 
 BLOCK = 128  # headers and values are padded to whole blocks
@@ -19,7 +26,7 @@ def _padded(count: int) -> int:
 
 
 def _values(content: bytes, count: int, offset: int) -> Floats:
-    return np.frombuffer(content, "<f4", count, offset).astype(float)
+    return float_array(content, "<f4", count, offset)
 
 
 def _da_axis(header: bytes) -> Floats:

@@ -12,6 +12,7 @@ from specvigil.common.errors import InputError
 from specvigil.spectra import limits
 from specvigil.spectra.formats.asdf import Lines, Ordinates, ordinates
 from specvigil.spectra.formats.source import AGAIN, cut_short, moment, zone_of
+from specvigil.spectra.numerals import to_number
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import RATIOS, beyond_fractions, signal_named, unit_in
 
@@ -25,12 +26,15 @@ _PER_VARIABLE = {
     "LAST": ("LASTX", ""),
     "VARDIM": ("XDIM", "YDIM"),
 }
+_LISTS = {*_PER_VARIABLE, "CONCENTRATIONS"}  # whose values may take several lines
 _WANTED = {
     *_PER_VARIABLE, "TITLE", "DATATYPE", "SAMPLEDESCRIPTION", "ORIGIN", "LONGDATE", "DATE", "TIME",
     "XUNITS", "YUNITS", "XFACTOR", "YFACTOR", "FIRSTX", "LASTX", "FIRSTY", "NPOINTS",
+    "BLOCKS", "CONCENTRATIONS",
 }  # fmt: skip
 # A remark may follow. Fortran writes D for E.
 _NUMBER = re.compile(r"([+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+))(?: ?[ED]([+-]?\d+))?(?:\s.*|[,;])?", re.I)
+_CONCENTRATION = re.compile(r"\(\s*(<[^<>]{1,200}>|[^(),]{1,200})\s*,([^(),]{0,50})[,)]")
 
 
 @dataclass
@@ -40,6 +44,7 @@ class _Trace:
     kind: str
     form: str
     labels: dict[str, str]
+    block: dict[str, str]  # all its block's labels, with any that follow the table
     lines: Lines = field(default_factory=list)
 
     def number(self, label: str, default: float | None = None) -> float:
@@ -54,15 +59,27 @@ class _Trace:
         return value
 
 
+def _may_be_whole(
+    open_blocks: list[dict[str, str]], titles: int, last: _Trace | None, ends_in_data: bool
+) -> bool:
+    """Tell whether a file without its ##END states enough to show that nothing else is missing."""
+    if not last or last.kind == "DATATABLE" or "NPOINTS" not in last.labels or ends_in_data:
+        return False
+    outer, inner = open_blocks[0], open_blocks[-1]
+    if "BLOCKS" in outer or outer is not last.block:
+        return outer.get("BLOCKS") == str(titles - 1) and (inner is outer or inner is last.block)
+    return inner is outer
+
+
 def _traces(lines: list[str]) -> Iterator[_Trace]:
     blocks: list[dict[str, str]] = []
-    trace, label = None, ""
+    trace, last, label, titles = None, None, "", 0
     for number, line in enumerate(lines, 1):
         line = line.partition("$$")[0].strip()
         if not line.startswith("##"):
             if line and trace:
                 trace.lines.append((number, line))
-            elif label in _PER_VARIABLE or (label in _WANTED and not blocks[-1][label]):
+            elif label in _LISTS or (label in _WANTED and not blocks[-1][label]):
                 blocks[-1][label] += line  # a list goes on, or a value starts under its label
             continue
         if trace:
@@ -76,12 +93,17 @@ def _traces(lines: list[str]) -> Iterator[_Trace]:
             continue
         if not blocks or (label == "TITLE" and "TITLE" in blocks[-1]):
             blocks.append({})
+            titles += 1
         if label in TABLES:
-            trace = _Trace(label, value.replace(" ", "").upper(), blocks[-1].copy())
+            trace = last = _Trace(
+                label, value.replace(" ", "").upper(), blocks[-1].copy(), blocks[-1]
+            )
         else:
             blocks[-1][label] = value
-    if blocks:
+    if blocks and not _may_be_whole(blocks, titles, last, bool(trace and lines[-1].strip())):
         raise cut_short("its last ##END is missing")
+    if trace:
+        yield trace
 
 
 def _label_page(trace: _Trace) -> None:
@@ -102,7 +124,7 @@ def _label_page(trace: _Trace) -> None:
 
 
 def _listed_axis(table: Ordinates, factor: float, even: Floats) -> Floats | None:
-    """Diode arrays' programs give each point a line and its true x, under the label for even x."""
+    """Take the x of each line, where a diode array's program has given each point its own."""
     listed = np.array([x for _, x, _ in table.starts])
     if [index for _, _, index in table.starts] != list(range(even.size)):
         return None
@@ -161,7 +183,7 @@ def _check_first(trace: _Trace, y: Floats, factor: float) -> None:
 
 
 def _time(labels: dict[str, str]) -> datetime | None:
-    """Only the standard's order, year first, is read: 01/02/2024 may be either of two days."""
+    """Read a date in the standard's order, year first: 01/02/2024 may be either of two days."""
     text = labels.get("LONGDATE") or labels.get("DATE", "")
     found = re.match(
         r"(\d{4}|\d\d)[/-] ?(\d\d?)[/-] ?(\d\d?)[ T]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?"
@@ -176,6 +198,16 @@ def _time(labels: dict[str, str]) -> datetime | None:
     if year > date.today().year:
         return None
     return moment(year, month, day, hour, minute, float(found[6] or 0), zone_of(found[7] or ""))
+
+
+def _concentrations(labels: dict[str, str]) -> dict[str, float | str]:
+    """Read entries such as `(<fat>, 3.5, %)`: a name, a reference value and its unit."""
+    found: dict[str, float | str] = {}
+    for name, amount in _CONCENTRATION.findall(labels.get("CONCENTRATIONS", "")):
+        value = to_number(amount)
+        if value is not None and math.isfinite(value):
+            found[name.strip("<> ")] = value
+    return found
 
 
 def _spectrum(trace: _Trace, room: int) -> Spectrum:
@@ -200,11 +232,12 @@ def _spectrum(trace: _Trace, room: int) -> Spectrum:
     # The standard says fractions, and many programs write percent under the same word.
     percent = percent or (signal in RATIOS and beyond_fractions(y))
     signal = signal or labels.get("YUNITS") or None
-    return Spectrum(x, y, unit, signal, percent, _time(labels), labels.get("TITLE") or None)
+    name, readings = labels.get("TITLE") or None, _concentrations(trace.block)
+    return Spectrum(x, y, unit, signal, percent, _time(labels), name, readings=readings)
 
 
 def _is_accessory(trace: _Trace) -> bool:
-    """Whether it only goes with another trace: an imaginary part, a dark, a reference."""
+    """Tell whether it only goes with another trace: an imaginary part, a dark, a reference."""
     labels = trace.labels
     return labels.get("YSYMBOL", "").upper() == "I" or (
         labels.get("ORIGIN", "").upper().startswith("OCEAN")
@@ -212,7 +245,16 @@ def _is_accessory(trace: _Trace) -> bool:
     )
 
 
+def is_jcamp(lines: list[str]) -> bool:
+    """Tell whether the lines start as a JCAMP-DX file does."""
+    head = "\n".join(line[:200].strip() for line in lines[:20]).upper()
+    # Shimadzu's plain columns follow a few such labels, with no table declared.
+    plain = re.search(r"^##YUNITS=.+\n[\d.,]+\s+-?\d", head, re.MULTILINE)
+    return bool(re.search(r"^##\s*(TITLE|JCAMP.?DX)\s*=", head, re.MULTILINE)) and not plain
+
+
 def parse_jcamp(lines: list[str]) -> list[Spectrum]:
+    """Read each block or page as a spectrum, with its concentrations as reference values."""
     traces = list(_traces(lines))
     limits.check_shape(len(traces), 0)
     for trace in traces:

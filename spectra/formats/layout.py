@@ -1,44 +1,52 @@
 """How a text file is laid out: its delimiter, its header, and which way its spectra run."""
 
 import csv
+import logging
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
+
 from specvigil.common.errors import InputError
+from specvigil.spectra.formats.axes import is_regular
 from specvigil.spectra.formats.header import channel_of
+from specvigil.spectra.formats.headings import may_name_axis, names_axis
 from specvigil.spectra.numerals import MISSING, to_number
-from specvigil.spectra.units import unit_named
+from specvigil.spectra.options import AUTOMATIC, ReadOptions
+
+log = logging.getLogger(__name__)
 
 Row = tuple[int, list[str]]  # a line's index, and its cells without the empty ones at its end
 
-_AXIS = re.compile(
-    r"\W*(wave ?(length|number|$)|wellen(länge|zahl)|longueur d.onde|longitud de onda"
-    r"|raman ?shift|λ|wvl$"
-    # These mean other things too, unless they have a unit.
-    r"|(wl|wn|lambda|x|frequency)[\W_]+(nm|cm\^?-1|1/cm)\W*$)",
-    re.IGNORECASE,
-)
+_LOWEST_WAVELENGTH = 150  # nm
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 300, 30_000
 
 
 @dataclass
-class Layout:
+class TextLayout:
+    """What the first lines of a text file show of its structure."""
+
     delimiter: str
     rows: list[Row]  # the first few
     header: int  # which of `rows` heads a table
     numbers: int | None  # which of `rows` starts a block of numbers, if any does
+    options: ReadOptions
 
 
-def names_axis(header: str) -> bool:
-    return bool(_AXIS.match(header) or unit_named(header))
+def no_axis(reason: str) -> InputError:
+    """Make the error for spectra whose file does not say where their channels are."""
+    return InputError(
+        f"the axis is missing: {reason}. Head each channel with its wavelength or wavenumber, or "
+        "put these in the first column. If the file is right as it is, give `convert` its layout."
+    )
 
 
 def split(lines: Iterator[str], delimiter: str, number: int, strict: bool = True) -> list[str]:
-    """The cells of the next row, which is row `number`. A quoted cell may take several lines."""
+    """Split off the cells of the next row, which is row `number`, of one line or several."""
     ended = (f"{line.strip(' ')}\n" for line in lines)
     reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict)
     try:
@@ -49,6 +57,7 @@ def split(lines: Iterator[str], delimiter: str, number: int, strict: bool = True
 
 
 def trimmed(cells: list[str]) -> list[str]:
+    """Drop the empty cells at the end of a row."""
     end = len(cells)
     while end and not cells[end - 1]:
         end -= 1
@@ -56,18 +65,20 @@ def trimmed(cells: list[str]) -> list[str]:
 
 
 def cells_of(line: str, delimiter: str, number: int) -> list[str]:
-    """The cells of one line taken alone, without the empty ones at its end."""
+    """Split the cells of one line taken alone, without the empty ones at its end."""
     if '"' in line:
         return trimmed(split(iter([line]), delimiter, number, strict=False))
-    return line.split() if delimiter == " " else trimmed([c.strip() for c in line.split(delimiter)])
+    if delimiter == " ":  # a unit in brackets belongs to the heading before it
+        return re.findall(r"\S+(?: [(\[][^)\]]{1,20}[)\]])?", line)
+    return trimmed([cell.strip() for cell in line.split(delimiter)])
 
 
 def _is_number(cell: str) -> bool:
     return to_number(cell.strip(' "')) is not None
 
 
-def _delimiter(lines: list[str]) -> str:
-    """The one that sets the most numbers free. A decimal comma sets free fewer than its rival."""
+def find_delimiter(lines: list[str]) -> str:
+    """Find the delimiter that leaves the most cells as numbers, which a decimal comma does not."""
     ends = [line[:500] + line[500:][-500:] for line in lines[-20:]]
     marks = [mark for mark in "\t;|," if sum(mark in line for line in ends) > min(1, len(ends) - 1)]
     last = ends[-1].split()[:20]
@@ -82,7 +93,7 @@ def _delimiter(lines: list[str]) -> str:
 
 
 def _header(rows: list[Row]) -> int:
-    """The first row that is no title: as wide as the table, or plainly a header."""
+    """Find the first row that is no title: as wide as the table, or plainly a header."""
     widths = Counter[int]()
     for _, cells in rows:
         widths[len(cells)] += len(cells) ** 2
@@ -103,14 +114,14 @@ def _header(rows: list[Row]) -> int:
 
 
 def is_point(cells: list[str]) -> bool:
-    """Whether a row beside a block of numbers is one of them, if a broken one, and not a note."""
+    """Tell whether a row beside a block of numbers is a point, perhaps broken, or a note."""
     first = cells[0].lower()
     broken = first in MISSING or bool(re.search(r"^#.*[!?]$|\d$", first))
     return _is_number(first) or (broken and len(cells) == 2 and _is_number(cells[1]))
 
 
 def _numbers(rows: list[Row]) -> int | None:
-    """Where the rows of numbers start that are the file's substance, and not its preamble."""
+    """Find where the main block of numbers starts, after any numbers in a preamble."""
     runs, start = Counter[int](), 0
     for i, (_, cells) in enumerate(rows):
         if len(cells) < 2 or not _is_number(cells[0]):
@@ -122,13 +133,21 @@ def _numbers(rows: list[Row]) -> int | None:
         return None
     longest = max(runs.values())
     start = next(start for start, length in runs.items() if 2 * length > longest)
+    # Where pairs of columns end at different lines, the widest rows come first.
+    wider = start
+    while wider and len(rows[wider - 1][1]) > len(rows[start][1]):
+        if not all(_is_number(cell) for cell in rows[wider - 1][1] if cell):
+            break
+        wider -= 1
+    start = wider if start - wider > 2 else start
     width = len(rows[start][1])
     # Damage early in a spectrum must not make a preamble of the points before it.
     alike = (i for i in range(start) if len(rows[i][1]) == width and is_point(rows[i][1]))
     return next(alike, start)
 
 
-def lay_out(lines: list[str], delimiter: str | None = None) -> Layout:
+def find_layout(lines: Iterable[str], options: ReadOptions = AUTOMATIC) -> TextLayout:
+    """Find the delimiter, the header and the start of the numbers, from the first lines."""
     sample: list[tuple[int, str]] = []
     size = 0
     for index, line in enumerate(lines):
@@ -139,25 +158,33 @@ def lay_out(lines: list[str], delimiter: str | None = None) -> Layout:
                 break
     if not sample:
         raise InputError("it is empty. Give a file that holds spectra or a table.")
-    if any("\0" in line for _, line in sample):
-        raise InputError(
-            "it is binary, and in no format that is known. Export it as JCAMP-DX, CSV or .xlsx."
-        )
-    delimiter = delimiter or _delimiter([line for _, line in sample])
+    delimiter = options.delimiter or find_delimiter([line for _, line in sample])
     rows = [(i, cells_of(line, delimiter, i + 1)) for i, line in sample]
     rows = [row for row in rows if row[1]] or [(0, [""])]
-    return Layout(delimiter, rows, _header(rows), _numbers(rows))
+    log.debug("Delimiter: %r", delimiter)
+    return TextLayout(delimiter, rows, _header(rows), _numbers(rows), options)
 
 
 def counts_points(headings: list[str]) -> bool:
-    """Whether a column of pixel numbers, or pandas' or R's index, comes before the axis."""
+    """Tell whether a column of pixel numbers, or pandas' or R's index, comes before the axis."""
     counter = re.fullmatch(r"\W*(pixels?|index|)\W*", headings[0], re.IGNORECASE)
     return bool(counter) and len(headings) > 2 and names_axis(headings[1])
 
 
-def runs_down(layout: Layout, suffix: str) -> bool:
-    """Whether the first column is an axis, so that each other column is a spectrum."""
-    if layout.numbers is None:
+def _has_axis_under(heading: str, x: list[float]) -> bool:
+    """Tell whether the numbers make an axis of a column whose heading leaves it open."""
+    if len(x) < 4 or not is_regular(np.array(x)):
+        return False
+    if not heading:  # which R and pandas also put above their row numbers
+        return min(x) >= _LOWEST_WAVELENGTH
+    return may_name_axis(heading) and x[0] not in (0, 1)
+
+
+def runs_down(layout: TextLayout, suffix: str, prefer_table: bool = False) -> bool:
+    """Tell whether the first column is an axis, so that each other column is a spectrum."""
+    if layout.options.layout:
+        return layout.options.layout == "columns"
+    if layout.numbers is None or (prefer_table and layout.header != layout.numbers):
         return False
     block = [cells for _, cells in layout.rows[layout.numbers :][:8]]
     above = [cells for _, cells in layout.rows[: layout.numbers]]
@@ -165,9 +192,11 @@ def runs_down(layout: Layout, suffix: str) -> bool:
     headed, pair = layout.header < layout.numbers, len(block[0]) == 2
     if any(map(counts_points, headings)):
         return True
+    x = [value for cells in block if (value := to_number(cells[0])) is not None]
+    if any(_has_axis_under(row[0], x) and (row[0] or not channel_of(row[-1])) for row in headings):
+        return True
     if headed and layout.rows[layout.header][1][0].lower() in ("id", ""):
         return False
-    x = [value for cells in block if (value := to_number(cells[0])) is not None]
     if any(names_axis(cells[0]) for cells in headings):
         # The word may also stand in a table's corner, above its row numbers.
         return x[:1] not in ([0], [1]) or channel_of(headings[-1][-1]) is None

@@ -7,10 +7,11 @@ import numpy as np
 
 from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.formats.columns import read_numbers
-from specvigil.spectra.formats.layout import lay_out
+from specvigil.spectra.formats.layout import find_layout
+from specvigil.spectra.formats.number_block import ends_like_the_rest, read_numbers
 from specvigil.spectra.formats.source import AGAIN, cut_short, header_time
 from specvigil.spectra.numerals import looks_cut
+from specvigil.spectra.options import ReadOptions
 from specvigil.spectra.spectrum import Spectrum
 
 MARKER = (">>>>>", '">>>>>')  # the words after it are translated, and a spreadsheet may quote it
@@ -20,6 +21,7 @@ SUFFIXES = {".absorbance": "absorbance", ".transmission": "transmittance", ".sco
 
 
 def is_ocean(lines: list[str]) -> bool:
+    """Tell whether the lines start as an Ocean export does."""
     head = lines[:60]
     return any(line.startswith(MARKER) for line in head) or any(
         line.startswith(("SpectraSuite ", "OOIBase32 ", "Jaz Data")) for line in head[:1]
@@ -32,7 +34,7 @@ def _time(header: str) -> datetime | None:
 
 
 def _series(lines: list[str], start: int) -> list[Spectrum]:
-    """OceanView's time series: a row of wavelengths, then rows that start with a time."""
+    """Read OceanView's time series: a row of wavelengths, then rows that start with a time."""
     axis = lines[start].split()
     limits.check_shape(len(lines) - start, len(axis))
     x = np.array([cell.replace(",", ".") for cell in axis], dtype=float)
@@ -52,11 +54,11 @@ def _series(lines: list[str], start: int) -> list[Spectrum]:
     return spectra
 
 
-def _columns(lines: list[str], start: int, header: str) -> list[Spectrum]:
+def _columns(lines: list[str], start: int, header: str, options: ReadOptions) -> list[Spectrum]:
     # A Jaz heads its columns W, D, R, S and P: raw dark, reference and sample, then processed.
     headed = lines[start - 1].startswith("W")
-    delimiter = lay_out(lines[start : start + 20]).delimiter
-    x, *columns = read_numbers(lines, start, delimiter, headed)
+    delimiter = find_layout(lines[start : start + 20], options).delimiter
+    x, *columns = read_numbers(lines, start, delimiter, headed, options.decimal)
     if not columns:
         raise InputError("it has no wavelengths. Export it again with them.")
     if headed or len(columns) == 1:
@@ -64,30 +66,42 @@ def _columns(lines: list[str], start: int, header: str) -> list[Spectrum]:
     return [Spectrum(x, column) for column in columns]
 
 
-def parse_ocean(lines: list[str], suffix: str) -> list[Spectrum]:
+def parse_ocean(lines: list[str], options: ReadOptions) -> list[Spectrum]:
+    """Read the processed spectrum, a spectrum in each column, or a time series."""
     markers = [i for i, line in enumerate(lines) if line.startswith(MARKER)]
     begin = markers[0] if markers else len(lines)
     header = "\n".join(line.rstrip('\t;,"') for line in lines[:begin])  # as a spreadsheet pads it
-    for again in (i for i in markers[1:] if lines[i] == lines[begin]):
-        raise InputError(f"line {again + 1}: another export starts here. Give it its own file.")
+    if again := [i for i in markers[1:] if lines[i] == lines[begin]]:
+        raise InputError(f"line {again[0] + 1}: another export starts here. Give it its own file.")
     if len(markers) > 1:  # a Jaz adds its calibration after the end
         lines = [*lines[: markers[1]], ""]
     start = next((i for i in range(begin + 1, len(lines)) if re.search(r"\d", lines[i])), None)
-    # The programs that rule off their title also mark the end of the data.
-    if start is None or ("++++++++" in header and len(markers) < 2):
+    if start is None:
         raise cut_short("the end of its data is missing")
     first, second = (len(line.split()) for line in [*lines[start : start + 2], ""][:2])
     if lines[start].startswith("\t") or (first > 8 and second != first):
         spectra = _series(lines, start)
     else:
-        spectra = _columns(lines, start, header)
+        spectra = _columns(lines, start, header, options)
     # A spliced spectrum has more points than the one spectrometer that the header describes.
     stated = re.search(r"p[ií]xel[^:\n]*: *(\d+)\s*$", header, re.IGNORECASE | re.MULTILINE)
     if stated and spectra and spectra[0].x.size < int(stated[1]):
         raise cut_short(f"it states {stated[1]} pixels and holds {spectra[0].x.size}")
+    # The programs that rule off their title also mark the end of the data. Without that mark, only
+    # the stated number of pixels shows that the file is whole.
+    if "++++++++" in header and len(markers) < 2:
+        all_there = stated and spectra and spectra[0].x.size == int(stated[1])
+        if not all_there or (lines[-1].strip() and not ends_like_the_rest(lines)):
+            raise cut_short("the end of its data is missing")
     mode = re.search(r"XAxis mode: *(.*\S)", header)
     for spectrum in spectra:
         spectrum.unit = AXES.get(mode[1].lower(), mode[1]) if mode else "nm"
+    return spectra
+
+
+def with_signal_of(suffix: str, spectra: list[Spectrum]) -> list[Spectrum]:
+    """Give the spectra the signal that their file's suffix states, if it states one."""
+    for spectrum in spectra:
         spectrum.signal = SUFFIXES.get(suffix)
         spectrum.percent = spectrum.signal == "transmittance"
     return spectra

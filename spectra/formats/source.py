@@ -1,25 +1,31 @@
-"""What every format needs: the file's bytes or lines, its name in errors, and its times."""
+"""What every format needs: the file's bytes, its name in errors, and its times."""
 
 import gzip
-import io
+import logging
 import re
 import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta, timezone, tzinfo
+from functools import cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.times import DateOrder, parse_times
+from specvigil.spectra.spectrum import Floats
+from specvigil.spectra.times import DateOrder, OpenDateOrder, parse_times
+
+log = logging.getLogger(__name__)
 
 AGAIN = "Copy or export the file again."
 
 
 def cut_short(where: str) -> InputError:
+    """Make the error for a file that ends too soon."""
     return InputError(f"it is cut short: {where}. Wait until it is whole, or copy it again.")
 
 
@@ -47,11 +53,12 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def suffix_of(path: Path) -> str:
+    """Give the suffix in lower case, or the one before `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def read_bytes(path: Path, most: int = limits.FILE_BYTES + 1) -> bytes:
-    """The file's content, or its first `most` bytes, unpacked if it is gzipped."""
+    """Read the file's content, or its first `most` bytes, unpacked if it is gzipped."""
     size = path.stat().st_size
     limits.check(size, limits.FILE_BYTES, "bytes")
     with path.open("rb") as file:
@@ -67,33 +74,15 @@ def read_bytes(path: Path, most: int = limits.FILE_BYTES + 1) -> bytes:
         return b"".join(chunks)
 
 
-def decode(content: bytes) -> str:
-    """Text from UTF-8, UTF-16 with its byte-order mark, or else Windows-1252."""
-    from charset_normalizer import from_bytes
-
-    # With a one-byte sample, the first encoding that fits wins. Left to its statistics, the library
-    # takes the few accented letters in a table of numbers for another alphabet's.
-    text = from_bytes(
-        content,
-        cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"],
-        steps=1,
-        chunk_size=1,
-        threshold=float("inf"),
-        preemptive_behaviour=False,
-    ).best()
-    return str(text or "")
-
-
-def split_lines(text: str) -> list[str]:
-    """The last line is empty if the text ends with a line end."""
-    text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
-    lines = text.rstrip("\x1a").split("\n", limits.LINES)  # DOS programs end a file with Ctrl-Z
-    limits.check(len(lines), limits.LINES, "lines")
-    return lines
+def float_array(content: bytes, dtype: DTypeLike, count: int, start: int) -> Floats:
+    """Read `count` binary numbers from byte `start` on."""
+    if (end := start + count * np.dtype(dtype).itemsize) > len(content):
+        raise cut_short(f"it has {len(content):,} bytes and needs at least {end:,}")
+    return np.frombuffer(content, dtype, count, start).astype(float)
 
 
 def fixed_text(field: bytes) -> str:
-    """The text in a binary header's field."""
+    """Read the text in a binary header's field."""
     return field.partition(b"\0")[0].decode("cp1252", "replace").strip()
 
 
@@ -101,13 +90,24 @@ def header_time(text: str, order: DateOrder | None = None) -> datetime | None:
     """Read the time in an instrument's header, or give None if it is not a clear date and time."""
     try:
         [time] = parse_times([text], order, need_clock=True)
+    except OpenDateOrder:
+        _warn_of_open_order()
+        return None
     except InputError:
         return None
     return time
 
 
+@cache  # so that a folder of such files gives one warning
+def _warn_of_open_order() -> None:
+    log.warning(
+        "A file's date could be day-first or month-first, so its spectrum has no time. "
+        "Give the date order to have it read."
+    )
+
+
 def zone_of(offset: str) -> tzinfo | None:
-    """From an offset such as +1, -0500 or +5:30."""
+    """Make a zone from an offset such as +1, -0500 or +5:30."""
     if not (found := re.fullmatch(r"([+-])([01]?\d):?([0-5]\d)?", offset)):
         return None
     ahead = timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
@@ -123,7 +123,7 @@ def moment(
     second: float,
     zone: tzinfo | None = None,
 ) -> datetime | None:
-    """A time from a file, local unless it has a zone, or None where the fields hold no time."""
+    """Make a time, which is local unless it has a zone, or None if the fields hold no time."""
     try:
         whole, micro = divmod(round(second * 1e6), 10**6)
         time = datetime(year, month, day, hour, minute, whole, micro, zone)

@@ -8,9 +8,9 @@ import numpy as np
 
 from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.formats.source import AGAIN, cut_short, fixed_text, moment
+from specvigil.spectra.formats.source import AGAIN, cut_short, fixed_text, float_array, moment
 from specvigil.spectra.spectrum import Floats, Spectrum
-from specvigil.spectra.units import RATIOS, beyond_fractions, signal_named, unit_named
+from specvigil.spectra.units import RATIOS, beyond_fractions, signal_named, unit_in
 
 VERSIONS = LITTLE_ENDIAN, BIG_ENDIAN, OLD = b"K", b"L", b"M"
 SHORT_VALUES, SEVERAL, LABELS, OWN_AXES, LISTED_AXIS = 0x01, 0x04, 0x20, 0x40, 0x80
@@ -80,12 +80,10 @@ class _Cursor:
     def take(self, kind: str, count: int) -> Floats:
         dtype = np.dtype(self.header.order + kind)
         start, self.at = self.at, self.at + count * dtype.itemsize
-        if self.at > len(self.content):
-            raise cut_short(f"it has {len(self.content):,} bytes and needs at least {self.at:,}")
-        return np.frombuffer(self.content, dtype, count, start).astype(float)
+        return float_array(self.content, dtype, count, start)
 
     def subheader(self) -> tuple[int, int]:
-        """The next spectrum's own exponent and number of points."""
+        """Read the next spectrum's own exponent and number of points."""
         self.take("u1", SUBHEADER)
         return struct.unpack_from(f"{self.header.order}xb14xI", self.content, self.at - SUBHEADER)
 
@@ -127,6 +125,7 @@ def _traces(content: bytes, header: _Header) -> list[tuple[Floats, Floats]]:
 
 
 def parse_spc(content: bytes) -> list[Spectrum]:
+    """Read every subfile as a spectrum."""
     if content[1:2] not in VERSIONS:
         raise InputError("it is not a GRAMS file. Export other makers' .spc files as JCAMP-DX.")
     header = _old_header(content) if content[1:2] == OLD else _new_header(content)
@@ -137,8 +136,8 @@ def parse_spc(content: bytes) -> list[Spectrum]:
     if header.flags & LABELS:
         x_label, y_label, *_ = map(fixed_text, (header.labels + b"\0").split(b"\0"))
         named, percent = signal_named(y_label)
-        unit = unit or unit_named(x_label) or x_label or None
-        signal = named or signal or y_label or None
+        unit = unit or unit_in(x_label) or x_label or None
+        signal = named or signal or (y_label if y_label and "arb" not in y_label.lower() else None)
     # The format has one code for a ratio, and programs write either scale under it.
     percent = signal in RATIOS and (percent or any(beyond_fractions(y) for _, y in traces))
     time = header.time if len(traces) == 1 else None  # a series states only its start

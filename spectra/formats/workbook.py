@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 import zipfile
 from datetime import date, datetime
@@ -11,8 +12,11 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.formats.header import channel_of
-from specvigil.spectra.formats.layout import lay_out
+from specvigil.spectra.formats.header import channel_of, read_header
+from specvigil.spectra.formats.layout import find_layout
+from specvigil.spectra.options import ReadOptions
+
+log = logging.getLogger(__name__)
 
 _SAVE = "Save it again from Excel as .xlsx or CSV."
 _COLUMN = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)\d+["'][^>/]*+>""")  # of cells with content
@@ -72,12 +76,15 @@ def _sheets(content: bytes) -> dict[str, list[str]]:
 
 
 def _has_channels(lines: list[str]) -> bool:
-    layout = lay_out(lines, "\t")
-    return sum(channel_of(cell) is not None for cell in layout.rows[layout.header][1]) > 1
+    layout = find_layout(lines, ReadOptions(delimiter="\t"))
+    try:
+        return len(read_header(layout.rows[layout.header][1], ".").channels) > 1
+    except InputError:  # a fault among its channels, which reading the sheet will name
+        return sum(channel_of(cell) is not None for cell in layout.rows[layout.header][1]) > 1
 
 
-def workbook_lines(content: bytes) -> list[str]:
-    """The one sheet that has channels or, if none has, the first."""
+def workbook_text(content: bytes) -> bytes:
+    """Write as UTF-8 text the one sheet that has channels or, if none has, the first."""
     try:
         _check_size(content)
         sheets = _sheets(content)
@@ -93,4 +100,6 @@ def workbook_lines(content: bytes) -> list[str]:
             f"sheets {', '.join(map(repr, spectral))} all hold spectra. "
             "Hide the others, or save each as a file of its own."
         )
-    return sheets[spectral[0]] if spectral else next(iter(sheets.values()), [""])
+    name = spectral[0] if spectral else next(iter(sheets), "")
+    log.debug("Sheet: %r", name)
+    return "\n".join(sheets.get(name, [])).encode()

@@ -61,7 +61,7 @@ def test_any_damage_is_an_input_error(save, name, edits):
     [
         ("a.csv", "file,fat\n" + "µ" * 300 + ",1\n", "no spectrum in"),
         ("a.txt", ">>>>>Begin\n>>>>>End\n400\t1\n", "end of its data is missing"),
-        ("a.txt", ">>>>>Begin\n\t400\t401\n12:00\t1\t\0\n", "damaged"),
+        ("a.txt", ">>>>>Begin\n\t400\t401\n12:00\t1\t\0\n", "binary"),
         ("a.jdx", build.jcamp("1A1J", 2, "XYDATA=(X(Y..Y))"), "damaged|an x without a y"),
         ("a.0", FILES["a.0"][:33], "ends before the data"),
         ("a.da", b"1\n", "ends before the data"),

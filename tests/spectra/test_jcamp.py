@@ -113,8 +113,9 @@ def test_linked_blocks_keep_their_own_labels(read):
     text = f"##TITLE= all\n##DATA TYPE= LINK\n##BLOCKS= 3\n{blocks}"
     one, two = read(text + "##END=\n")
     assert (one.y.tolist(), two.y.tolist(), two.id, two.unit) == ([3, 6], [1, 2], "two", "nm")
+    assert len(read(text)) == 2  # it holds all the blocks that it states
     with pytest.raises(InputError, match="cut short"):
-        read(text)
+        read(text.replace("BLOCKS= 3", "BLOCKS= 4"))
 
 
 def test_ntuples_pages(read):

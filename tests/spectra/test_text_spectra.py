@@ -124,7 +124,7 @@ def test_a_table_of_channels_alone_is_not_a_spectrum(save):
         ("400\n402\n404\n", "one column of numbers"),
         ("".join(f"{i},0.1234\n" for i in range(400, 600))[:-3], "last number is incomplete"),
         (ocean(TABS, pixels=4), "states 4 pixels and holds 3"),
-        (ocean(TABS).rpartition(">>>>>End")[0], "end of its data is missing"),
+        (ocean(TABS, pixels=2).rpartition(">>>>>End")[0], "end of its data is missing"),
         ("name,note\nore,dry\n", "neither spectra nor readings"),
     ],
     ids=lambda value: value[:20],
@@ -139,13 +139,14 @@ def test_damage(save, text, message):
     [
         ocean(TABS).encode(),
         ocean(TABS, pixels=2).encode(),
+        ocean(TABS).rpartition(">>>>>End")[0].encode(),
         ocean(TABS.replace(".", ",")).replace("Begin", "Comienza número").encode("cp1252"),
         ocean("W\tD\tR\tS\tP\n" + TABS.replace("\t", "\t1\t2\t3\t")).encode(),
         (ocean(TABS) + ">>>>>Begin Calibration Data<<<<<\n[uJoule/count]\n0.1\n").encode(),
         ocean(PLAIN.replace(",", ";").replace(".", ",")).encode(),
         "".join(f'"{line}",\n' for line in ocean("@").splitlines()).replace('"@",', PLAIN).encode(),
     ],
-    ids=["plain", "spliced", "translated", "raw columns", "calibration", "semicolons", "quoted"],
+    ids=["plain", "spliced", "no end", "translated", "raw columns", "calibration", "semicolons", "quoted"],
 )
 def test_ocean_exports(save, content):
     [spectrum] = read_spectra(save(content, "a.txt"))

@@ -1,0 +1,49 @@
+"""Telling an axis from measured values, by its numbers alone."""
+
+import numpy as np
+
+from specvigil.spectra.spectrum import Floats
+
+# Between nm, µm, 1/cm and eV, one axis is a multiple of the other or of its inverse.
+_MULTIPLES = (1e3, 1e-3)
+_PRODUCTS = (1e7, 1e4, 1239.84)
+_ROUNDING = 0.006  # of a number that is written with three digits
+
+
+def is_ordered(x: Floats) -> bool:
+    """Tell whether the numbers run one way, but for a few steps back where detectors overlap."""
+    steps = np.diff(x)
+    return bool(max(np.sum(steps > 0), np.sum(steps < 0)) >= 0.9 * steps.size)
+
+
+def is_regular(x: Floats) -> bool:
+    """Tell whether the numbers run one way, in steps that change little from one to the next."""
+    steps = np.abs(np.diff(x))
+    alike = np.abs(np.diff(steps)) <= 0.5 * np.maximum(steps[1:], steps[:-1])
+    return is_ordered(x) and bool(alike.sum() >= 0.8 * alike.size)
+
+
+def restates_axis(values: Floats, x: Floats) -> bool:
+    """Tell whether the values are the axis `x` again: as it is, in another unit, or as pixels."""
+    if x.size < 3 or values[0] == values[-1]:
+        return False
+    if np.array_equal(values, x):
+        return True
+    if x.size >= 10 and values[0] in (0, 1) and (np.diff(values) == 1).all():
+        return True
+    others = [factor * x for factor in _MULTIPLES] + [product / x for product in _PRODUCTS]
+    return any(
+        abs(values[0] / other[0] - 1) < _ROUNDING
+        and np.allclose(values, other, _ROUNDING, 0)
+        and (np.diff(values) * np.diff(other) >= 0).all()
+        for other in others
+    )
+
+
+def scan_starts(x: Floats) -> list[int]:
+    """Find where the axis starts again, in a file that holds scans one under another."""
+    steps = np.diff(x)
+    if steps.size < 3:
+        return []
+    back = -np.sign(np.median(steps)) * steps > 0.75 * np.ptp(x)
+    return [int(i) + 1 for i in np.flatnonzero(back)]

@@ -1,0 +1,105 @@
+"""The text of a file, whatever its encoding and line ends, and its lines."""
+
+import io
+import logging
+import re
+from typing import Self
+
+import numpy as np
+
+from specvigil.common.errors import InputError
+from specvigil.spectra import limits
+
+log = logging.getLogger(__name__)
+
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gb18030", "cp1252")
+_HEAD = 2**16  # bytes in which a format and the kind of line end show
+_BATCH = 2**18  # bytes of lines that are parsed at once, and stay in the processor's cache
+
+
+def _to_utf8(content: bytes, encoding: str | None) -> bytes:
+    if not encoding and content.isascii() and b"\0" not in content:
+        return content  # which spares a large table two copies, and a small one the import
+    if not encoding:
+        import chardet
+
+        # Megabytes of numbers may come before the first letter that tells anything.
+        lines = io.BytesIO(content)
+        first = next((line for line in lines if not line.isascii() or b"\0" in line), b"")
+        sample = first + lines.read(_HEAD)
+        encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+    if not encoding:
+        raise InputError(
+            "it is binary, and in no format that is known. Export it as JCAMP-DX, CSV or .xlsx."
+        )
+    log.debug("Encoding: %s", encoding)
+    return content.decode(encoding, "replace").removeprefix("\ufeff").encode(errors="replace")
+
+
+def _without_padding(content: bytes) -> bytes:
+    """Remove the NUL bytes with which some programs fill a line, and DOS's end-of-file mark."""
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return content
+    if b"\0\0" in content[:_HEAD] or content.endswith(b"\0\0"):
+        content = re.sub(rb"(?<!\0)\0\0++(?= *+(?:[\r\n]|\Z))", b"", content)
+    return content.rstrip(b"\x1a")
+
+
+class Text:
+    """A text file, kept as UTF-8 bytes so that a large table need never be decoded whole."""
+
+    def __init__(self, content: bytes, encoding: str | None = None) -> None:
+        content = _to_utf8(_without_padding(content), encoding).rstrip(b"\x1a")
+        if re.search(rb"\r[^\n]|\A[^\n]*\r\Z", content[:_HEAD]) or content.endswith(b"\r"):
+            content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        self.content = content
+        codes = np.frombuffer(content, np.uint8)
+        self.line_count = 1 + sum(
+            int(np.count_nonzero(codes[at : at + _BATCH] == ord("\n")))
+            for at in range(0, len(content), _BATCH)
+        )
+        limits.check(self.line_count, limits.LINES, "lines")
+
+    def head(self) -> list[str]:
+        """Give the first lines, of which the last may be cut."""
+        return (
+            self.content[:_HEAD].decode(errors="replace").replace("\r", "").split("\n", 100)[:100]
+        )
+
+    def lines(self) -> list[str]:
+        """Give all the lines. The last is empty if the text ends with a line end."""
+        return self.content.decode().replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+    def last_line(self) -> bytes:
+        """Give what follows the last line end."""
+        return self.content[self.content.rfind(b"\n") + 1 :]
+
+
+class LineReader:
+    """Goes through a text line by line or a batch at a time, and counts the lines."""
+
+    def __init__(self, content: bytes) -> None:
+        self._stream = io.BytesIO(content)
+        self._end_of_batch = 0
+        self.number = 0  # of the last line read, from 1
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> str:
+        line = next(self._stream)
+        self.number += 1
+        return line.decode().rstrip("\r\n")
+
+    def look_ahead(self) -> list[bytes]:
+        """Give the next batch of lines, with their line ends, and stay before them."""
+        start = self._stream.tell()
+        batch = self._stream.readlines(_BATCH)
+        self._end_of_batch = self._stream.tell()
+        self._stream.seek(start)
+        return batch
+
+    def skip(self, batch: list[bytes]) -> None:
+        """Move past the batch that `look_ahead` has just given."""
+        self._stream.seek(self._end_of_batch)
+        self.number += len(batch)
