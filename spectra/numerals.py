@@ -1,7 +1,6 @@
 """Numbers as people write them: decimal points or commas, and thousands set apart."""
 
 import re
-import threading
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -21,7 +20,6 @@ MISSING = frozenset((
     "?", "-?", "\ufffd", "∞", "-∞",
 ))  # fmt: skip
 
-_own = threading.local()  # a parser keeps its buffers, and serves one thread
 _LINE_END = -7e300
 _EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 is a fraction to some and a thousand to others
 _AMBIGUOUS = re.compile(_EITHER)
@@ -66,9 +64,7 @@ def _json_numbers(array: bytes) -> Floats:
     """Parse a JSON array of numbers. Raises ValueError or TypeError if it is not one."""
     if simdjson is None:
         return np.array(orjson.loads(array), dtype=float)
-    if not hasattr(_own, "parser"):
-        _own.parser = simdjson.Parser()
-    return np.frombuffer(_own.parser.parse(array).as_buffer(of_type="d"))
+    return np.frombuffer(simdjson.Parser().parse(array).as_buffer(of_type="d"))
 
 
 def plain_numbers(text: bytes, delimiter: str, mark: str) -> Floats | None:

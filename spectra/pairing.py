@@ -17,15 +17,20 @@ from specvigil.spectra.units import RATIOS
 
 log = logging.getLogger(__name__)
 
+_LEAST_SHARED = 0.25  # of the first spectrum's channels. A file that leaves fewer is a stray.
+
 
 @dataclass(eq=False)
 class Source:
+    """A spectrum with the file that it came from."""
+
     file: Path
     spectrum: Spectrum
     number: int = 0  # counted from 1, in a file that holds several
 
     @property
     def name(self) -> str:
+        """Give the spectrum's own name, or else its number or its file's name."""
         return self.spectrum.id or str(self.number or self.file.name)
 
     def __str__(self) -> str:
@@ -33,6 +38,7 @@ class Source:
 
 
 def sources(file: Path, spectra: list[Spectrum]) -> list[Source]:
+    """Tie each of a file's spectra to that file."""
     return [Source(file, s, n * (len(spectra) > 1)) for n, s in enumerate(spectra, 1)]
 
 
@@ -42,7 +48,10 @@ def _some(things: Iterable[object]) -> str:
 
 
 def _on_one_axis(found: list[Source]) -> tuple[Floats, Floats]:
-    """An FTIR's axis moves a little whenever its laser is calibrated, and is interpolated back."""
+    """Put the spectra on the first one's axis, in the range that all of them cover.
+
+    An FTIR's axis moves a little whenever its laser is calibrated, and its range is a setting.
+    """
     x = found[0].spectrum.x
     limits.check_shape(len(found), x.size)
     moved = [source for source in found if not np.array_equal(source.spectrum.x, x)]
@@ -52,20 +61,26 @@ def _on_one_axis(found: list[Source]) -> tuple[Floats, Floats]:
     for source in moved:
         own = source.spectrum.x
         inside = (x >= own.min()) & (x <= own.max()) if own.size else ~shared
-        if inside.sum() <= 0.95 * x.size or abs(own.size - x.size) > 0.05 * x.size:
+        # As many channels in one range mean the same resolution.
+        own_inside = np.count_nonzero((own >= x.min()) & (own <= x.max()))
+        alike = abs(own_inside - inside.sum()) <= 1 + 0.05 * own_inside
+        shared &= inside
+        if not alike or shared.sum() < max(2, _LEAST_SHARED * x.size):
             raise InputError(
                 f"{source.file}: {source} and {found[0]} cover different channels. "
-                "Use spectra of one range and resolution."
+                "Use spectra of one resolution, whose ranges overlap."
             )
-        shared &= inside
-    log.warning("Interpolated onto the axis of %s: %s", found[0], _some(moved))
+    log.warning(
+        "Interpolated onto the axis of %s, from %g to %g, which all cover: %s",
+        found[0], x[shared].min(), x[shared].max(), _some(moved),
+    )  # fmt: skip
     x = x[shared]
     orders = [(source.spectrum, np.argsort(source.spectrum.x)) for source in found]
     return x, np.array([np.interp(x, s.x[order], s.y[order]) for s, order in orders])
 
 
 def stack(path: Path, found: list[Source]) -> Table:
-    """Spectra as the rows of a table, with their readings as its named columns."""
+    """Stack spectra as the rows of a table, with their readings as its named columns."""
     first = found[0].spectrum
     for source in found:
         own = source.spectrum
@@ -84,6 +99,8 @@ def stack(path: Path, found: list[Source]) -> Table:
     readings = [source.spectrum.readings for source in found]
     names = dict.fromkeys(name for own in readings for name in own)
     columns = {name: [str(own.get(name, "")) for own in readings] for name in names}
+    if any(source.spectrum.doubts for source in found):
+        columns["doubts"] = ["; ".join(source.spectrum.doubts) for source in found]
     ids = [source.name for source in found]
     headers = [np.format_float_positional(position, trim="-") for position in x]
     return Table(path, x, y, headers, ids, columns, first.unit, first.signal, bool(percent.all()))
@@ -101,7 +118,7 @@ def _files(place: Path, table: Table) -> list[Path]:
 
 
 def _by_id(table: Table, place: Path) -> tuple[list[list[Source]], list[object]]:
-    """For each row, the spectra with its id as file name, stem or own id; and all there is."""
+    """Match each row's id to a file's name, its stem or a spectrum's id. Also list all found."""
     wanted = set(map(fold, table.ids))
     everything: list[object] = []
     indexes = names, stems, ids = [defaultdict[str, list[Source]](list) for _ in range(3)]
@@ -124,7 +141,7 @@ def _by_id(table: Table, place: Path) -> tuple[list[list[Source]], list[object]]
 
 
 def _by_file(table: Table, place: Path | None) -> tuple[list[list[Source]], list[object]]:
-    """For each row, the spectra in the file that it names; and all there is."""
+    """Match each row to the spectra in the file that it names. Also list all that were found."""
     folder = table.path.parent if place is None else place if place.is_dir() else place.parent
     beside = _files(folder, table)
     alike = defaultdict[str, set[Path]](set)
@@ -148,7 +165,7 @@ def _by_file(table: Table, place: Path | None) -> tuple[list[list[Source]], list
 
 
 def pair(table: Table, place: Path | None) -> Table:
-    """The table with each row's spectrum, from the folder or file at `place`."""
+    """Give each row of the table its spectrum, from the folder or file at `place`."""
     if table.x.size:
         raise InputError(
             f"{table.path}: it has channels of its own, such as {table.headers[0]!r}. "
@@ -180,6 +197,6 @@ def pair(table: Table, place: Path | None) -> Table:
         log.warning("%s has no row for these, which are left out: %s", table.path, _some(unused))
     spectra = stack(table.path, [found[0] for found in matches])
     ids = table.ids if table.has_ids else keys
-    return replace(
-        spectra, ids=ids, columns=table.columns, lines=table.lines, decimal=table.decimal
-    )
+    doubts = {name: cells for name, cells in spectra.columns.items() if name == "doubts"}
+    columns = doubts | table.columns
+    return replace(spectra, ids=ids, columns=columns, lines=table.lines, decimal=table.decimal)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from specvigil.common.errors import InputError
+from specvigil.spectra.options import AUTOMATIC, ReadOptions
 from specvigil.spectra.pairing import pair, sources, stack
 from specvigil.spectra.read import read_file
 from specvigil.spectra.samples import Table
@@ -13,14 +14,16 @@ from specvigil.spectra.samples import Table
 __all__ = ["Table", "read_table"]
 
 
-def read_table(path: Path | str, spectra: Path | str | None = None) -> Table:
-    """A table, or an instrument's file as one, with an ascending axis and no channel missing.
+def read_table(
+    path: Path | str, spectra: Path | str | None = None, options: ReadOptions = AUTOMATIC
+) -> Table:
+    """Read a table, or an instrument's file as one, with an ascending axis and no value missing.
 
     A table of reference values alone takes its spectra from the folder or file `spectra`, or from
     the files that its `file` column names.
     """
     path = Path(path)
-    found = read_file(path, prefer_table=True)
+    found = read_file(path, prefer_table=True, options=options)
     table = found if isinstance(found, Table) else stack(path, sources(path, found))
     if spectra is not None or (table.find("file") and not table.x.size):
         table = pair(table, None if spectra is None else Path(spectra))
@@ -28,9 +31,9 @@ def read_table(path: Path | str, spectra: Path | str | None = None) -> Table:
         order = np.argsort(table.x)
         headers = [table.headers[i] for i in order]
         table = replace(table, x=table.x[order], y=table.y.take(order, axis=1), headers=headers)
-    for twin in np.flatnonzero(np.diff(table.x) == 0)[:1]:
+    if (twins := np.flatnonzero(np.diff(table.x) == 0)).size:
         raise InputError(
-            f"{path}: its spectra have channel {table.headers[twin]} twice. Delete one."
+            f"{path}: its spectra have channel {table.headers[twins[0]]} twice. Delete one."
         )
     if not (finite := np.isfinite(table.y)).all():
         row, channel = divmod(int(finite.argmin()), table.x.size)

@@ -29,7 +29,9 @@ def restates_axis(values: Floats, x: Floats) -> bool:
         return False
     if np.array_equal(values, x):
         return True
-    if x.size >= 10 and values[0] in (0, 1) and (np.diff(values) == 1).all():
+    if x.size < 8:  # a few values can fall in line with the axis by chance
+        return False
+    if values[0] in (0, 1) and (np.diff(values) == 1).all():
         return True
     others = [factor * x for factor in _MULTIPLES] + [product / x for product in _PRODUCTS]
     return any(

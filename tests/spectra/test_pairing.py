@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from specvigil.common.errors import InputError
@@ -97,7 +98,10 @@ def test_a_slightly_moved_axis_is_interpolated_and_never_extrapolated(join, tmp_
     table = join("id,fat\nore,1\nsand,2\n")
     assert table.x.tolist() == list(range(1001, 1100))
     assert table.y.tolist() == [list(range(1, 100))] * 2
-    assert "Interpolated onto the axis of ore.0: sand.0" in caplog.text
+    assert (
+        "Interpolated onto the axis of ore.0, from" in caplog.text
+        and "cover: sand.0" in caplog.text
+    )
 
 
 def test_fractions_among_percent_are_named(tmp_path, caplog):
@@ -107,3 +111,18 @@ def test_fractions_among_percent_are_named(tmp_path, caplog):
     table = read_table(tmp_path / "fat.csv", tmp_path)
     assert (table.y.tolist(), table.percent) == ([[0.5, 0.75], [0.5, 1.5]], False)
     assert "others are in percent: dark.txt" in caplog.text
+
+
+def test_files_of_other_ranges_share_what_all_cover_but_not_other_resolutions(tmp_path):
+    def write(name, x):
+        (tmp_path / name).write_text("".join(f"{v:.3f}\t{v / 7000:.8f}\n" for v in x))
+
+    write("a.txt", np.arange(600, 700, 0.25))
+    write("b.txt", np.arange(640.02, 750, 0.25))
+    (tmp_path / "lab.csv").write_text("file,fat\na.txt,1\nb.txt,2\n")
+    table = read_table(tmp_path / "lab.csv")
+    assert table.x[[0, -1]].tolist() == [640.25, 699.75]
+    np.testing.assert_allclose(table.y, [table.x / 7000] * 2, atol=1e-8)
+    write("b.txt", np.arange(600, 700, 0.5))
+    with pytest.raises(InputError, match="one resolution"):
+        read_table(tmp_path / "lab.csv")

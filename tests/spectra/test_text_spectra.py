@@ -146,7 +146,16 @@ def test_damage(save, text, message):
         ocean(PLAIN.replace(",", ";").replace(".", ",")).encode(),
         "".join(f'"{line}",\n' for line in ocean("@").splitlines()).replace('"@",', PLAIN).encode(),
     ],
-    ids=["plain", "spliced", "no end", "translated", "raw columns", "calibration", "semicolons", "quoted"],
+    ids=[
+        "plain",
+        "spliced",
+        "no end",
+        "translated",
+        "raw columns",
+        "calibration",
+        "semicolons",
+        "quoted",
+    ],
 )
 def test_ocean_exports(save, content):
     [spectrum] = read_spectra(save(content, "a.txt"))
