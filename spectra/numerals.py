@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 import numpy as np
 import orjson
@@ -64,7 +65,8 @@ def _json_numbers(array: bytes) -> Floats:
     """Parse a JSON array of numbers. Raises ValueError or TypeError if it is not one."""
     if simdjson is None:
         return np.array(orjson.loads(array), dtype=float)
-    return np.frombuffer(simdjson.Parser().parse(array).as_buffer(of_type="d"))
+    parsed = cast(simdjson.Array, simdjson.Parser().parse(array))
+    return np.frombuffer(parsed.as_buffer(of_type="d"))
 
 
 def plain_numbers(text: bytes, delimiter: str, mark: str) -> Floats | None:
