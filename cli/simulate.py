@@ -16,6 +16,7 @@ from specvigil.common.errors import InputError
 
 if TYPE_CHECKING:
     from specvigil.simulators.device import Simulator
+    from specvigil.simulators.manifold import Manifold
 
 app = typer.Typer()
 VIEWS = ("sample", "reference", "dark")
@@ -48,28 +49,31 @@ def simulate(
     """Run simulated instruments, or write simulated training data.
 
     \b
-    Instruments: opus, opus-folder, xds, usb2000-serial, usb2000, visa, balance, balance-sbi.
+    Instruments: opus, opus-folder, xds, usb2000-serial, usb2000, visa, balance, balance-sbi,
+      modbus, modbus-rtu. The valves in front of the gas cell: manifold.
     Materials, with --output: rock, gas, fruit.
     Faults: hang, disconnect, garbage, babble, short, late, saturation, ageing, drift.
 
     Instruments print their blocks for a station file, then run until Ctrl-C. Meanwhile, type
-    reference, dark or sample to change what they see, or a fault's name to cause it once.
+    reference, dark or sample to change what they see, or a fault's name to cause it once. For the
+    manifold, type leak, stuck or empty and a valve; no-flow, fault or maintenance; or mend.
 
     \b
     Examples:
       specvigil simulate xds balance --speed 100
       specvigil simulate opus --fault hang=0.05
+      specvigil simulate opus manifold modbus
       specvigil simulate gas --output gas.csv
     """
-    from specvigil.simulators.laboratory import NAMES, Laboratory, toml_table
+    from specvigil.simulators.laboratory import ACTUATORS, NAMES, Laboratory, toml_table
     from specvigil.simulators.training import MATERIALS
 
     if output or opus_files or set(names) & set(MATERIALS):
         if not output or len(names) > 1 or names[0] not in MATERIALS:
             raise InputError(f"to write data, give --output and one of: {', '.join(MATERIALS)}")
         return _write(names[0], output, count, opus_files, seed)
-    if len(set(names)) < len(names) or not set(names) <= set(NAMES):
-        raise InputError(f"name each instrument once, from: {', '.join(NAMES)}")
+    if len(set(names)) < len(names) or not set(names) <= set(NAMES + ACTUATORS):
+        raise InputError(f"name each instrument once, from: {', '.join(NAMES + ACTUATORS)}")
     laboratory = Laboratory(
         folder, speed, interval, seed, terminals=terminals, rates=_rates(fault or []), delay=delay
     )
@@ -80,9 +84,11 @@ def simulate(
             for index, name in enumerate(names)
         ]
         for name, simulator in zip(names, simulators, strict=True):
-            print(toml_table("[[instrument]]", {"name": name, **simulator.settings()}), flush=True)
+            keys = {"name": name, **simulator.settings()}
+            print(toml_table(f"[[{simulator.table}]]", keys), flush=True)
         print("Simulating. Ctrl-C stops.", file=sys.stderr)
-        threading.Thread(target=_obey, args=(simulators,), daemon=True).start()
+        steered = (simulators, laboratory.manifold)
+        threading.Thread(target=_read_keyboard, args=steered, daemon=True).start()
         start = time.monotonic()
         while duration is None or time.monotonic() - start < duration:
             time.sleep(0.1)
@@ -96,22 +102,35 @@ def _rates(faults: list[str]) -> dict[str, float]:
         raise InputError("give each --fault as NAME=RATE, such as hang=0.05") from error
 
 
-def _obey(simulators: "list[Simulator]") -> None:
-    from specvigil.simulators.faults import SUDDEN
-
+def _read_keyboard(simulators: "list[Simulator]", manifold: "Manifold") -> None:
     if hasattr(signal, "SIGTTIN"):  # in a shell's background, reading would suspend the process
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTTIN})
     # Unbuffered, as a thread that waits on sys.stdin's lock breaks Python's exit.
     with suppress(OSError), open(0, "rb", buffering=0, closefd=False) as keyboard:
         for line in keyboard:
-            word = line.decode(errors="replace").strip().lower()
-            for simulator in simulators:
-                if word in VIEWS:
-                    simulator.view = word
-                elif word in SUDDEN:
-                    simulator.faults.pending.append(word)
-            known = VIEWS + SUDDEN
-            print(f"Now: {word}" if word in known else f"Type: {', '.join(known)}", file=sys.stderr)
+            typed = " ".join(line.decode(errors="replace").lower().split())
+            try:
+                _steer(typed, simulators, manifold)
+                print(f"Now: {typed}", file=sys.stderr)
+            except InputError as error:
+                print(error, file=sys.stderr)
+
+
+def _steer(typed: str, simulators: "list[Simulator]", manifold: "Manifold") -> None:
+    from specvigil.simulators.faults import SUDDEN
+    from specvigil.simulators.manifold import TROUBLES
+
+    word, _, valve = typed.partition(" ")
+    if word in TROUBLES:
+        manifold.cause(word, valve or None)
+    elif typed in VIEWS:
+        for simulator in simulators:
+            simulator.view = typed
+    elif typed in SUDDEN:
+        for simulator in simulators:
+            simulator.faults.pending.append(typed)
+    else:
+        raise InputError(f"Type: {', '.join(VIEWS + SUDDEN + TROUBLES)}")
 
 
 def _write(name: str, output: Path, count: int, opus_files: bool, seed: int) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, ClassVar, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from specvigil.common.errors import InputError
 from specvigil.common.settings import Settings, StationPath
@@ -17,7 +17,14 @@ def _existing(path: Path) -> Path:
     return path
 
 
+def _host_alone(host: str) -> str:
+    if "/" in host or host.count(":") == 1:
+        raise ValueError("give the computer's name or address alone, and its port as `port`")
+    return host
+
+
 ExistingFile = Annotated[StationPath, AfterValidator(_existing)]
+Host = Annotated[str, Field(min_length=1), AfterValidator(_host_alone)]
 
 
 class Server(Settings):

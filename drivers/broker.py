@@ -1,20 +1,28 @@
-"""Connections to an MQTT broker, shared by the sensors driver and the daemon."""
+"""Connections to an MQTT broker, shared by sensors, actuators and the daemon."""
 
+import math
 import socket
 import ssl
 import threading
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
+import orjson
 import paho.mqtt.client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
+from pydantic import Field
 
 from specvigil.common.server import Server
 from specvigil.drivers.driver import InstrumentError
 
 TIMEOUT = 10.0  # seconds for the broker to answer
 KEEPALIVE = 15
+MAX_MESSAGE = 65_536  # bytes in a reading or a confirmation
+
+Topic = Annotated[str, Field(pattern=r"^[^+#\x00-\x1f]+$", max_length=1000)]
 
 
 class Broker(Server):
@@ -51,6 +59,18 @@ class Broker(Server):
 
 def _send_at_once(_client: mqtt.Client, _data: object, link: Any) -> None:
     link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
+def payload_of(message: mqtt.MQTTMessage, key: str | None) -> Any:
+    """A message's text, or the value under `key` in its JSON object. Otherwise a ValueError."""
+    if len(message.payload) > MAX_MESSAGE:
+        raise ValueError("too long")
+    try:
+        payload = bytes(message.payload)
+        value = orjson.loads(payload)[key] if key else payload.decode("utf-8-sig")
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"no key {key!r}") from error
+    return value.strip().strip('"') if isinstance(value, str) else value
 
 
 class Subscription:
@@ -92,10 +112,21 @@ class Subscription:
         self._problem = f"{self._broker.url} does not permit reading {refused}" if refused else ""
         self._answered.set()
 
+    def publish(self, topic: str, text: str, lifetime: float) -> None:
+        """Send a command. It is not retained, and under MQTT 5 not delivered after `lifetime`."""
+        self.check()
+        properties = None
+        if self._broker.protocol == "5":
+            properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
+            properties.MessageExpiryInterval = math.ceil(lifetime)
+        self._client.publish(topic, text, qos=1, properties=properties)
+
     def check(self) -> None:
+        """Raise InstrumentError if the connection has been lost."""
         if not self._client.is_connected():
             raise InstrumentError(f"lost the connection to {self._broker.url}")
 
     def close(self) -> None:
+        """Disconnect, and end the thread."""
         self._client.disconnect()
         self._client.loop_stop()

@@ -6,8 +6,9 @@ from contextlib import suppress
 from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
+from specvigil.common.server import Host
 from specvigil.common.settings import Settings
 from specvigil.drivers.driver import Driver, InstrumentError, ReferenceKind, SampleError
 from specvigil.spectra.spectrum import NO_CHANNELS, Signal, Spectrum
@@ -40,14 +41,8 @@ CURES = {
 Name = Annotated[str, Field(pattern=r"^[ !$&(-:=@-z~\u00a0-\u00ff]+$")]
 
 
-def _host_alone(host: str) -> str:
-    if "/" in host or host.count(":") == 1:
-        raise ValueError("give the computer's name or address alone, and its port as `port`")
-    return host
-
-
 class OpusSettings(Settings):
-    host: Annotated[str, AfterValidator(_host_alone)] = "127.0.0.1"
+    host: Host = "127.0.0.1"
     port: int = Field(80, ge=1, le=65535)
     experiment: Name
     experiment_folder: Name

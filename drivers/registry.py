@@ -9,6 +9,7 @@ GROUP = "specvigil.drivers"
 
 BUILT_IN = {
     "balance": "specvigil.drivers.balance:Balance",
+    "modbus": "specvigil.drivers.modbus:Modbus",
     "opus": "specvigil.drivers.opus:Opus",
     "opus-folder": "specvigil.drivers.opus_folder:OpusFolder",
     "replay": "specvigil.drivers.replay:Replay",

@@ -3,23 +3,23 @@
 import math
 import re
 import time
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-import orjson
 from paho.mqtt.client import MQTTMessage
 from pydantic import Field
 
 from specvigil.common.settings import Settings
-from specvigil.drivers.broker import Broker, Subscription
+from specvigil.drivers.broker import Broker, Subscription, Topic, payload_of
 from specvigil.drivers.driver import Driver
 from specvigil.spectra.jumps import StepFilter
 from specvigil.spectra.spectrum import Spectrum
 
-MAX_MESSAGE = 65_536  # bytes
+GAPS_KEPT = 10  # between a sensor's messages; the longest of them is its pace
+OVERDUE_GAPS, OVERDUE_SECONDS = 3, 5.0  # a silence longer than both is doubted
 
 
 class Sensor(Settings):
-    topic: Annotated[str, Field(pattern=r"^[^+#\x00-\x1f]+$", max_length=1000)]
+    topic: Topic
     key: str | None = None  # within a JSON object
     unit: Annotated[str, Field(min_length=1)] | None = None
     max_age: Annotated[float, Field(gt=0)] = 60
@@ -35,7 +35,8 @@ class SensorsSettings(Settings):
 class _Received(NamedTuple):
     value: float | str
     doubt: str | None
-    expires: float  # on the monotonic clock
+    moment: float  # on the monotonic clock
+    gaps: tuple[float, ...]  # seconds between the latest messages
 
 
 class Sensors(Driver[SensorsSettings]):
@@ -70,8 +71,8 @@ class Sensors(Driver[SensorsSettings]):
             if sensor.topic != message.topic:
                 continue
             try:
-                value = _reading(sensor, bytes(message.payload))
-            except (ValueError, KeyError, TypeError):
+                value = _reading(sensor, payload_of(message, sensor.key))
+            except (ValueError, TypeError):
                 self._latest.pop(name, None)
                 self._problems[name] = f"{name}: no reading in {message.payload[:40]!r}"
                 continue
@@ -80,11 +81,23 @@ class Sensors(Driver[SensorsSettings]):
                 value = self._filters[name](value)
                 doubt = self._filters[name].doubt(name)
             self._problems.pop(name, None)
-            self._latest[name] = _Received(value, doubt, time.monotonic() + sensor.max_age)
+            now, last = time.monotonic(), self._latest.get(name)
+            gaps = (*last.gaps, now - last.moment)[-GAPS_KEPT:] if last else ()
+            self._latest[name] = _Received(value, doubt, now, gaps)
 
     def _fresh(self) -> dict[str, _Received]:
-        latest = self._latest.copy()
-        return {name: last for name, last in latest.items() if time.monotonic() <= last.expires}
+        return {
+            name: last
+            for name, last in self._latest.copy().items()
+            if time.monotonic() - last.moment <= self.settings.sensors[name].max_age
+        }
+
+    def _doubt(self, name: str, last: _Received) -> str | None:
+        if last.gaps and "max_age" not in self.settings.sensors[name].model_fields_set:
+            allowed = max(OVERDUE_GAPS * max(last.gaps), OVERDUE_SECONDS)
+            if time.monotonic() - last.moment > allowed:
+                return f"{name} has been silent for over {allowed:.0f} s"
+        return last.doubt
 
     def acquire(self) -> Spectrum | None:
         assert self._subscription
@@ -92,9 +105,10 @@ class Sensors(Driver[SensorsSettings]):
         fresh = self._fresh()
         if not fresh:
             return None
+        doubts = {name: self._doubt(name, last) for name, last in fresh.items()}
         return Spectrum(
             readings={name: last.value for name, last in fresh.items()},
-            reading_doubts={name: last.doubt for name, last in fresh.items() if last.doubt},
+            reading_doubts={name: doubt for name, doubt in doubts.items() if doubt},
         )
 
     def advice(self) -> str | None:
@@ -107,12 +121,8 @@ class Sensors(Driver[SensorsSettings]):
             self._subscription = None
 
 
-def _reading(sensor: Sensor, payload: bytes) -> float | str:
-    if len(payload) > MAX_MESSAGE:
-        raise ValueError("too long")
-    value = orjson.loads(payload)[sensor.key] if sensor.key else payload.decode("utf-8-sig")
+def _reading(sensor: Sensor, value: Any) -> float | str:
     if isinstance(value, str):
-        value = value.strip().strip('"')
         if sensor.words and 0 < len(value) <= 100:
             return str(value)
         if not re.fullmatch(r"[-+]?[0-9.]+([eE][-+]?[0-9]+)?", value):

@@ -92,6 +92,7 @@ class _Stopped(Exception):
 class Simulator(ABC):
     """Runs inside a `with` block."""
 
+    table = "instrument"  # the kind of table that it has in a station file
     view = "sample"  # or "reference" (a white tile, a purged cell), or "dark"
 
     def __init__(self, faults: Faults | None) -> None:
@@ -101,7 +102,7 @@ class Simulator(ABC):
 
     @abstractmethod
     def settings(self) -> dict[str, object]:
-        """The keys under [[instrument]] that reach this simulator."""
+        """The keys of a station file that reach this simulator."""
 
     @abstractmethod
     def step(self) -> None:

@@ -162,7 +162,7 @@ class OpusExporter(Exporter):
     def __init__(
         self,
         folder: Path,
-        stream: gas.GasStream,
+        stream: gas.GasSource,
         interval: float,
         faults: Faults | None = None,
         seed: int = 0,

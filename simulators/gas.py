@@ -4,8 +4,9 @@ Band positions and strengths are published ones. Line structure is a rigid rotor
 overtones of the heavier alkanes are estimates, so this is a likeness and not reference data.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import Protocol
 
 import numpy as np
 
@@ -113,14 +114,22 @@ def random_mixture(random: np.random.Generator) -> dict[str, float]:
     return dict(zip(MAIN + INTERFERING, amounts.tolist(), strict=True))
 
 
+class GasSource(Protocol):
+    """Whatever fills a cell."""
+
+    def ppm(self) -> dict[str, float]:
+        """The present amount of each gas."""
+
+
 class GasStream:
     """A process stream whose make-up wanders over tens of minutes."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, means: Sequence[float]) -> None:
         self.clock = clock
+        self.means = np.array(means)  # ppm, of the main gases and then the interfering ones
 
     def ppm(self) -> dict[str, float]:
-        means = np.array([330_000, 120_000, 80_000, 110_000, 12_000, 9_000, 6_000])
+        """The present amount of each gas."""
         periods = np.array([3100, 1900, 2300, 4300, 1300, 1700, 2900])
-        amounts = means * (1 + 0.45 * np.sin(2 * np.pi * self.clock() / periods))
+        amounts = self.means * (1 + 0.45 * np.sin(2 * np.pi * self.clock() / periods))
         return dict(zip(MAIN + INTERFERING, amounts.tolist(), strict=True))

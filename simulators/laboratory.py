@@ -1,4 +1,4 @@
-"""Simulated instruments by their drivers' names, looking at one rock and one gas stream."""
+"""Simulated instruments by their drivers' names, looking at one rock and one gas cell."""
 
 import json
 from collections.abc import Mapping
@@ -11,7 +11,8 @@ from specvigil.simulators.balance import SimulatedBalance
 from specvigil.simulators.device import Port, Simulator, SocketPort
 from specvigil.simulators.exports import OpusExporter, VisionExporter
 from specvigil.simulators.faults import Faults
-from specvigil.simulators.gas import GasStream
+from specvigil.simulators.manifold import Manifold
+from specvigil.simulators.modbus import SimulatedTransmitter, SimulatedValves
 from specvigil.simulators.ocean import Bench
 from specvigil.simulators.opus import SimulatedOpus
 from specvigil.simulators.rock import Rock
@@ -28,7 +29,10 @@ NAMES = (
     "visa",
     "balance",
     "balance-sbi",
+    "modbus",
+    "modbus-rtu",
 )
+ACTUATORS = ("manifold",)
 
 
 @dataclass
@@ -44,16 +48,16 @@ class Laboratory:
 
     def __post_init__(self) -> None:
         clock = stopwatch(self.speed)
-        self.rock, self.stream = Rock(clock, self.cycle), GasStream(clock)
+        self.rock, self.manifold = Rock(clock, self.cycle), Manifold(clock)
 
     def build(self, name: str, port: int = 0) -> Simulator:
         seed, folder = self.seed, self.folder / name
         faults = Faults(self.rates, seed, self.delay)
         match name:
             case "opus":
-                return SimulatedOpus(SocketPort(port), self.stream, faults, seed)
+                return SimulatedOpus(SocketPort(port), self.manifold, faults, seed)
             case "opus-folder":
-                return OpusExporter(folder, self.stream, self.interval, faults, seed)
+                return OpusExporter(folder, self.manifold, self.interval, faults, seed)
             case "xds":
                 return VisionExporter(folder, self.rock, self.interval, faults, seed)
             case "usb2000-serial":
@@ -61,12 +65,20 @@ class Laboratory:
             case "usb2000":
                 return UsbUsb2000(Bench(seed), faults, self.speed, port)
             case "visa":
-                return SimulatedAnalyser(SocketPort(port), self.stream, faults, seed)
+                return SimulatedAnalyser(SocketPort(port), self.manifold, faults, seed)
             case "balance" | "balance-sbi":
                 protocol = "mt-sics" if name == "balance" else "sbi"
                 line = self._serial(name, port)
                 return SimulatedBalance(line, self.rock.mass_g, protocol, faults, seed)
-        raise InputError(f"there is no simulator {name!r}. Use one of: {', '.join(NAMES)}")
+            case "modbus":
+                return SimulatedTransmitter(SocketPort(port), self.manifold, False, faults, seed)
+            case "modbus-rtu":
+                line = self._serial(name, port)
+                return SimulatedTransmitter(line, self.manifold, True, faults, seed)
+            case "manifold":
+                return SimulatedValves(SocketPort(port), self.manifold, False, faults, seed)
+        known = ", ".join(NAMES + ACTUATORS)
+        raise InputError(f"there is no simulator {name!r}. Use one of: {known}")
 
     def _serial(self, name: str, port: int) -> Port:
         if not self.terminals:
@@ -75,7 +87,7 @@ class Laboratory:
             from specvigil.simulators.terminal import TerminalPort
         except ImportError as error:
             raise InputError(
-                "this system has no pseudo-terminals. Leave out --terminals"
+                "this system has no pseudo-terminals. Serve serial instruments on TCP ports"
             ) from error
         self.folder.mkdir(parents=True, exist_ok=True)
         return TerminalPort(self.folder / name)

@@ -24,7 +24,7 @@ class SimulatedOpus(Device):
     status = 0
 
     def __init__(
-        self, port: SocketPort, stream: gas.GasStream, faults: Faults | None = None, seed: int = 0
+        self, port: SocketPort, stream: gas.GasSource, faults: Faults | None = None, seed: int = 0
     ) -> None:
         super().__init__(port, faults)
         self.stream = stream

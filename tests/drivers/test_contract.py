@@ -17,6 +17,7 @@ from support.instruments import (
     TIMEOUT,
     Supervisor,
     is_void,
+    main_reading,
     make_driver,
     posix,
     quick_keys,
@@ -24,7 +25,7 @@ from support.instruments import (
 )
 
 WIRES = [(name, False) for name in NAMES] + [
-    pytest.param((name, True), marks=posix) for name in ("usb2000-serial", "balance")
+    pytest.param((name, True), marks=posix) for name in ("usb2000-serial", "balance", "modbus-rtu")
 ]
 
 
@@ -38,9 +39,11 @@ class Rig(Supervisor):
             count = len(self.simulator.measured)
             while len(self.simulator.measured) == count:
                 self.simulator.export()
-        while is_void(spectrum := self.next()):
-            pass
-        delivered = spectrum.readings.get("mass_g", spectrum)
+        reading = main_reading(self.name)
+        spectrum = self.next()
+        while is_void(spectrum) or (reading and reading not in spectrum.readings):
+            spectrum = self.next()
+        delivered = spectrum.readings[reading] if reading else spectrum
         latest = len(getattr(self.simulator, "bench", self.simulator).measured) - 1
         assert serial_numbers_in(self.name, self.simulator, [delivered]) == [latest]
         return spectrum

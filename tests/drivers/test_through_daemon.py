@@ -12,16 +12,15 @@ from specvigil.daemon.journal.reader import JournalReader, Span
 from specvigil.simulators.faults import SUDDEN
 from specvigil.simulators.laboratory import NAMES, Laboratory
 from support.command import eventually
-from support.instruments import quick_keys, serial_numbers_in
+from support.instruments import main_reading, quick_keys, serial_numbers_in
 from support.station import Station
 
 
 def journalled(station, name):
     with JournalReader(station.data_dir) as journal:
-        if name.startswith("balance"):
-            return [
-                record.body["values"]["mass_g"] for record in journal.records("reading", Span(name))
-            ]
+        if reading := main_reading(name):
+            values = [record.body["values"] for record in journal.records("reading", Span(name))]
+            return [each[reading] for each in values if reading in each]
         return [spectrum for _, spectrum in journal.spectra(Span(name))]
 
 

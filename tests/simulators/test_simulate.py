@@ -25,6 +25,11 @@ def test_the_printed_blocks_reach_the_simulators_and_typed_words_steer_them(tmp_
             assert process.stderr.readline() == "Now: reference\n"
             opus = Supervisor(make_driver(blocks["opus"]))
             assert opus.next().y.max() < 0.5  # nitrogen
+            process.stdin.write("no-flow\n")
+            assert process.stderr.readline() == "Now: no-flow\n"
+            transmitter = Supervisor(make_driver(blocks["modbus"]))
+            assert transmitter.next().readings["flow"] == 0
+            transmitter.driver.close()
             station = tmp_path / "station.toml"
             station.write_text(f'[station]\nname = "lab"\n{text}', encoding="utf-8")
             found = specvigil("check", station, "--probe")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
+from specvigil.drivers.actuators.registry import find_actuator
 from specvigil.drivers.driver import InstrumentError, SampleError
 from specvigil.drivers.registry import find_driver
 from support.command import eventually
@@ -20,6 +21,16 @@ def make_driver(keys, bookmarks=None):
     kind = find_driver(keys["driver"])
     own = {key: value for key, value in keys.items() if key not in ("driver", "points")}
     return kind(kind.schema.model_validate(own), bookmarks)
+
+
+def make_actuator(keys):
+    kind = find_actuator(keys["driver"])
+    return kind(kind.schema.model_validate({key: keys[key] for key in keys if key != "driver"}))
+
+
+def main_reading(name):
+    """The reading that differs at each measurement, for an instrument that gives no spectra."""
+    return {"balance": "mass_g", "modbus": "pressure"}.get(name.partition("-")[0])
 
 
 def quick_keys(name):
@@ -38,7 +49,7 @@ def is_void(spectrum):
 def serial_numbers_in(name, simulator, delivered):
     """Which of the simulator's measurements each spectrum or mass is. No two of them are alike."""
     measured = list(getattr(simulator, "bench", simulator).measured)
-    if name.startswith("balance"):
+    if main_reading(name):
         return [measured.index(mass) for mass in delivered]
     measured = np.array([blocks["AB"] for blocks in measured] if name == "opus" else measured)
     return [

@@ -1,0 +1,1 @@
+"""Valves and positioners that choose what an instrument looks at."""
