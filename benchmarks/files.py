@@ -1,4 +1,7 @@
-"""Reading files, beside the usual Python reader of each: python -m benchmarks.files [ROWS]"""
+"""Reading files, beside the usual Python reader of each: python -m benchmarks.files [SHARE]
+
+A SHARE such as 0.1 makes the tables that much shorter.
+"""
 
 import gzip
 import io
@@ -14,6 +17,7 @@ import jcamp
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import spc_io
 from brukeropus import read_opus
 
@@ -40,12 +44,52 @@ def compare(title, peer, theirs, ours, repeats):
     return title, peer, *times, f"{their_time / our_time:.1f}x"
 
 
-def table_text(rows):
+def table_text(rows, channels=CHANNELS, digits=".6g", scale=1):
     """Distinct rows are made once and repeated, which no reader can profit from."""
-    y = np.random.default_rng(0).normal(0.5, 0.3, (min(rows, 100), CHANNELS))
-    lines = [",".join(f"{value:.6g}" for value in row) for row in y]
-    header = "id," + ",".join(map(str, range(2000, 2000 + CHANNELS)))
+    y = scale * np.random.default_rng(0).normal(0.5, 0.3, (min(rows, 100), channels))
+    lines = [",".join(f"{value:{digits}}" for value in row) for row in y]
+    header = "id," + ",".join(map(str, range(2000, 2000 + channels)))
     return "\n".join([header, *(f"s{i},{lines[i % 100]}" for i in range(rows)), ""])
+
+
+def csv_shapes(share):
+    """Give each table's title, its content, and its separator. `share` scales the rows."""
+
+    def shape(rows, channels, kind="", **style):
+        rows = max(round(rows * share), 2)
+        return f"{rows:,} x {channels:,}{kind}", table_text(rows, channels, **style)
+
+    for rows, channels in ((22_000, 700), (80, 700), (10_000, 4501), (100, 45_000), (100_000, 100)):
+        yield *shape(rows, channels), ","
+    yield *shape(500_000, 10), ","
+    yield *shape(5000, 700, ", 17 digits", digits=".17g"), ","
+    yield *shape(5000, 700, ", whole counts", digits=".0f", scale=20_000), ","
+    title, text = shape(5000, 700)
+    european = text.replace(",", ";").replace(".", ",").replace("\n", "\r\n")
+    yield f"{title}, decimal commas", european, ";"
+    yield f"{title}, quoted ids", re.sub(r"\n(s\d+)", r'\n"\1"', text), ","
+    yield f"{title}, an id in Chinese", text.replace("\ns1,", "\n砂岩1,"), ","
+
+
+def csv_tables(folder, share):
+    """Time each shape beside pandas and polars, each of which must also give an array."""
+    path = folder / "table.csv"
+    for title, text, separator in csv_shapes(share):
+        path.write_bytes(text.encode())
+        commas = separator == ";"
+        readers = (
+            lambda s=separator, c=commas: pd.read_csv(
+                path, sep=s, decimal="," if c else ".", index_col=0
+            ).to_numpy(float),
+            lambda s=separator, c=commas: (
+                pl.read_csv(path, separator=s, decimal_comma=c).drop("id").to_numpy()
+            ),
+            lambda: read_table(path).y,
+        )
+        assert np.allclose(readers[0](), readers[2](), 1e-9, 0), title
+        *peers, ours = seconds(*readers, repeat=3)
+        times = (f"{taken * 1e3:,.1f}" for taken in (*peers, ours))
+        yield title, *times, *(f"{taken / ours:.2f}x" for taken in peers)
 
 
 def printed(*command):
@@ -64,14 +108,9 @@ def tables(folder, rows):
             repeats,
         )
 
-    yield read(f"CSV, {rows:,}", "large.csv", table_text(rows).encode(), 2)
-    text = table_text(rows := max(rows // 10, 1))
-    yield read(f"CSV, {rows:,}", "a.csv", text.encode(), 2)
+    text = table_text(rows)
+    (folder / "a.csv").write_text(text)
     yield read(f"gzipped CSV, {rows:,}", "a.csv.gz", gzip.compress(text.encode(), 1), 2)
-    european = text.replace(",", ";").replace(".", ",").replace("\n", "\r\n").encode()
-    yield read(f"decimal commas, {rows:,}", "b.csv", european, 2, sep=";", decimal=",")
-    quoted = re.sub(r"\n(s\d+)", r'\n"\1"', text)
-    yield read(f"quoted ids, {rows:,}", "c.csv", quoted.encode(), 2)
     workbook = openpyxl.Workbook(write_only=True)
     sheet = workbook.create_sheet()
     for name, *cells in (line.split(",") for line in table_text(100).splitlines()):
@@ -131,5 +170,10 @@ def vendor_files():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        results = tables(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 10_000)
+        share = float(sys.argv[1]) if sys.argv[1:] else 1
+        show(
+            ["CSV table", "pandas, ms", "polars, ms", "specvigil, ms", "To pandas", "To polars"],
+            csv_tables(Path(scratch), share),
+        )
+        results = tables(Path(scratch), max(round(1000 * share), 2))
         show(["Work", "Peer", "Peer, ms", "specvigil, ms", "Ratio"], chain(results, vendor_files()))

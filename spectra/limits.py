@@ -12,16 +12,18 @@ VALUES = 200_000_000
 
 
 def check(count: int, limit: int, things: str) -> None:
+    """Refuse a count of `things` that is over its limit."""
     if count > limit:
         raise InputError(f"it is over the limit of {limit:,} {things}. Split it or trim it.")
 
 
 def check_shape(rows: int, channels: int) -> None:
+    """Refuse too many rows, channels or values."""
     check(channels, CHANNELS, "channels")
     check(rows, ROWS, "rows or spectra")
     check(rows * channels, VALUES, "values")
 
 
 def unpacked_bytes(packed: int) -> int:
-    """What a packed file may grow to. Measured spectra pack less than twentyfold."""
+    """Give the size that a packed file may grow to. Spectra pack less than twentyfold."""
     return min(FILE_BYTES, max(2**26, 100 * packed))

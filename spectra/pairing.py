@@ -39,7 +39,9 @@ class Source:
 
 def sources(file: Path, spectra: list[Spectrum]) -> list[Source]:
     """Tie each of a file's spectra to that file."""
-    return [Source(file, s, n * (len(spectra) > 1)) for n, s in enumerate(spectra, 1)]
+    if len(spectra) == 1:
+        return [Source(file, spectra[0])]
+    return [Source(file, spectrum, number) for number, spectrum in enumerate(spectra, 1)]
 
 
 def _some(things: Iterable[object]) -> str:

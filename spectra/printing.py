@@ -19,7 +19,7 @@ Found = Iterable[tuple[Path | None, Spectrum]]  # None: from a journal
 
 
 def _array(values: Floats) -> bytes:
-    """Each number in the fewest digits that give it back. One that is not finite is null."""
+    """Write each number in the fewest digits that give it back, or null if it is not finite."""
     return orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
 
 
@@ -33,6 +33,7 @@ def _name(file: Path | None) -> str | None:
 
 
 def json_lines(found: Found) -> Iterator[bytes]:
+    """Write each spectrum as a line of JSON."""
     axis, x = None, b""
     for file, s in found:
         if s.x is not axis:
@@ -66,13 +67,15 @@ def _line(cells: Iterable[object], numbers: bytes) -> bytes:
 
 
 def csv_lines(found: Found) -> Iterator[bytes]:
-    """A table for each run of spectra on one axis, with an empty line between tables."""
+    """Write a table for each run of spectra on one axis, with an empty line between tables."""
     runs = groupby(found, key=lambda pair: pair[1].x.tobytes())
     for number, (_, run) in enumerate(runs):
         spectra = [(_named_cells(file, spectrum), spectrum) for file, spectrum in run]
         names = list(dict.fromkeys(name for cells, _ in spectra for name in cells))
         channels = (_array(spectra[0][1].x)[1:-1] + b",").replace(b".0,", b",")[:-1]
-        yield b"\r\n" * (number > 0) + _line(names, channels)
+        if number:
+            yield b"\r\n"
+        yield _line(names, channels)
         for cells, spectrum in spectra:
             numbers = _array(spectrum.y)[1:-1]
             if not np.isfinite(spectrum.y).all():

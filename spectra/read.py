@@ -22,8 +22,8 @@ from specvigil.spectra.formats import (
     spc,
 )
 from specvigil.spectra.formats.columns import misplaced_axis, parse_columns
-from specvigil.spectra.formats.header import counting_names
-from specvigil.spectra.formats.headings import names_axis
+from specvigil.spectra.formats.header import axis_like_columns, counting_names
+from specvigil.spectra.formats.headings import may_name_axis, names_axis
 from specvigil.spectra.formats.layout import find_layout, no_axis, runs_down
 from specvigil.spectra.formats.rows import parse_table
 from specvigil.spectra.formats.text import LineReader, Text
@@ -147,9 +147,12 @@ def _check_readings(table: Table, options: ReadOptions) -> None:
     """Refuse a table without channels, unless it can be one of sensors' readings."""
     if table.x.size or not len(table) or options.layout == "readings":
         return
-    for name in filter(names_axis, table.columns):
-        if not table.has_ids or len(set(table.ids)) < len(table):
-            raise misplaced_axis(name)
+    if not table.has_ids or len(set(table.ids)) < len(table):
+        axes = [name for name in table.columns if names_axis(name)]
+        if not table.time_columns():
+            axes += filter(may_name_axis, axis_like_columns(table))
+        if axes:
+            raise misplaced_axis(axes[0])
     if len(names := counting_names(list(table.columns))) > MOST_SENSORS:
         raise no_axis(f"{names[0]!r} to {names[-1]!r} only count its columns")
     if not any(map(table.is_numeric, table.columns)):

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specvigil.common.errors import InputError
-from specvigil.spectra.numerals import MISSING, decimal_mark, to_number
+from specvigil.spectra.numerals import MISSING, decimal_mark, plain_numbers, to_number
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.times import DateOrder, holds_times, order_in, times_or_errors
 from specvigil.spectra.units import RATIOS, beyond_fractions, standard_unit
@@ -34,12 +34,21 @@ _NO_ZONE = re.compile(r"[ T]\d\d?:[\d:.]+$")
 
 
 def fold(name: str) -> str:
-    """A name as it is compared: without case or stray spaces."""
+    """Reduce a name to the form in which it is compared: without case or stray spaces."""
     return " ".join(name.casefold().split())
+
+
+def _date_and_clock(day: str, clock: str) -> str:
+    """Join the cells of a date column and a time column, unless the second has its own date."""
+    if clock and not _CLOCK_ALONE.fullmatch(clock):
+        return clock
+    return f"{day.removesuffix(' 00:00:00')} {clock}".strip()
 
 
 @dataclass(eq=False)
 class Table:
+    """A table as it was read, with its named cells still as text."""
+
     path: Path
     x: Floats  # ascending, in a table from read_table
     y: Floats  # rows x channels
@@ -58,18 +67,19 @@ class Table:
         return len(self.ids)
 
     def place(self, row: int, column: str | None = None) -> str:
-        """The start of a message about a row or a cell."""
+        """Write the start of a message about a row or a cell."""
         name = f"id {self.ids[row]!r}"
         where = f"row {self.lines[row]} ({name})" if self.lines else f"the row with {name}"
         return f"{self.path}: {where}" + ("" if column is None else f", column {column!r}")
 
     def find(self, name: str) -> str | None:
-        """The column's name as the file has it, if there is such a column."""
+        """Find the column's name as the file has it, if there is such a column."""
         if name in self.columns:
             return name
         return next((column for column in self.columns if fold(column) == fold(name)), None)
 
     def name_of(self, name: str) -> str:
+        """Find the column's name as the file has it, or raise an error that lists the others."""
         if (column := self.find(name)) is not None:
             return column
         if fold(name) == "id":
@@ -86,11 +96,11 @@ class Table:
         return self.columns.get(self.name_of(name), self.ids)
 
     def filled(self, name: str) -> NDArray[np.bool_]:
-        """Which rows have a value in the column."""
+        """Tell which rows have a value in the column."""
         return np.array([cell not in _NO_CLASS for cell in self._cells(name)], dtype=bool)
 
     def is_numeric(self, name: str) -> bool:
-        """Whether the column is meant as numbers, even if some of its cells are not."""
+        """Tell whether the column is meant as numbers, even if some of its cells are not."""
         cells = [cell for cell in self._cells(name) if cell.casefold() not in _NO_RESULT]
         if any(_FRACTION.fullmatch(cell) for cell in cells):
             return True
@@ -100,9 +110,12 @@ class Table:
         return 2 * amounts >= len(cells) > 0
 
     def _values(self, name: str) -> list[float | str]:
-        """Each cell's number, or the reason that it has none."""
+        """Read each cell's number, or the reason that it has none."""
         cells = self._cells(name)
         mark = decimal_mark(cells) or self.decimal
+        plain = plain_numbers("\t".join(cells).encode(), "\t", mark)
+        if plain is not None and plain.size == len(cells) and np.isfinite(plain).all():
+            return list(plain.tolist())
 
         def value(cell: str) -> float | str:
             try:
@@ -121,6 +134,7 @@ class Table:
         return [value(cell) for cell in cells]
 
     def numbers(self, name: str) -> Floats:
+        """Read a column as numbers, and refuse any cell that is not one."""
         values = self._values(name)
         for row, value in enumerate(values):
             if isinstance(value, str):
@@ -128,6 +142,7 @@ class Table:
         return np.array(values, dtype=float)
 
     def labels(self, name: str) -> list[str]:
+        """Read a column as classes, and refuse a missing one or two that are nearly alike."""
         cells, spellings = self._cells(name), dict[str, str]()
         for row, cell in enumerate(cells):
             if cell in _NO_CLASS:
@@ -141,6 +156,7 @@ class Table:
         return list(cells)
 
     def take(self, rows: Sequence[int] | NDArray[np.integer] | NDArray[np.bool_]) -> "Table":
+        """Make a table of some of the rows, given by their indexes or by a mask."""
         kept = np.arange(len(self))[np.asarray(rows)].tolist() if len(rows) else []
         return replace(
             self,
@@ -153,13 +169,13 @@ class Table:
     def describe(
         self, unit: str | None = None, signal: str | None = None, percent: bool | None = None
     ) -> "Table":
-        """The table with what the user says of it, which must not contradict the file."""
+        """Add what the user says of the spectra, which must not contradict the file."""
         unit = unit and standard_unit(unit)
         scales = ("percent", "fractions") if self.percent and percent is False else (None, None)
-        for stated, said in ((self.unit, unit), (self.signal, signal), scales):
-            if stated and said and stated != said:
+        for in_file, given in ((self.unit, unit), (self.signal, signal), scales):
+            if in_file and given and in_file != given:
                 raise InputError(
-                    f"{self.path}: the file says {stated}, not {said}. "
+                    f"{self.path}: the file says {in_file}, not {given}. "
                     "Leave that option out, or correct the file."
                 )
         table = replace(self, unit=unit or self.unit, signal=signal or self.signal)
@@ -200,9 +216,7 @@ class Table:
             return [None] * len(self)
         texts = self.columns[names[0]]
         if len(names) == 2:
-            days = [day.removesuffix(" 00:00:00") for day in texts]
-            clocks = self.columns[names[1]]
-            texts = [f"{day} {clock}".strip() for day, clock in zip(days, clocks, strict=True)]
+            texts = list(map(_date_and_clock, texts, self.columns[names[1]]))
             need_clock = True
         if re.search(r"\b(utc|gmt)\W*$", names[-1], re.IGNORECASE):
             texts = [f"{text}Z" if _NO_ZONE.search(text) else text for text in texts]

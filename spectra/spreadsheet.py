@@ -15,10 +15,12 @@ SIGNED_NUMBER = re.compile(r"[+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 
 @lru_cache(maxsize=256)  # most cells of text repeat down their column
 def guard(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if FORMULA.match(text) and not SIGNED_NUMBER.fullmatch(text) else text
 
 
 def unguard(text: str) -> str:
+    """Take off the apostrophe that `guard` put on."""
     return text[1:] if text.startswith("'") and guard(text[1:]) == text else text
 
 

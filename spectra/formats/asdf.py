@@ -28,12 +28,14 @@ _REPEAT = {letter: str(digit) for digit, letter in enumerate("STUVWXYZs", 1)}
 
 @dataclass
 class Ordinates:
+    """The y values of a JCAMP-DX table, and the x at which each of its lines starts."""
+
     values: list[float]
     starts: list[tuple[int, float, int]]  # of each line: its number, its x, its first value's index
 
 
 def _expand(tokens: list[str], room: int) -> tuple[list[float], bool]:
-    """One line's values, and whether it ends in a difference."""
+    """Decode one line's values, and say whether it ends in a difference."""
     values: list[float] = []
     step = None
     for token in tokens:
@@ -53,7 +55,7 @@ def _expand(tokens: list[str], room: int) -> tuple[list[float], bool]:
 
 
 def _plain(line: str) -> list[str]:
-    """A sign starts a number, unless it is an exponent's."""
+    """Read uncompressed values. A sign starts a number, unless it is an exponent's."""
     spaced = line.upper().replace(",", " ").replace(";", " ").replace("?", " nan ")
     return spaced.replace("-", " -").replace("+", " +").replace("E ", "E").split()
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from specvigil.spectra.spectrum import Floats
 
+LOWEST_WAVELENGTH = 150  # nm; no axis in 1/cm ends lower either
 # Between nm, µm, 1/cm and eV, one axis is a multiple of the other or of its inverse.
 _MULTIPLES = (1e3, 1e-3)
 _PRODUCTS = (1e7, 1e4, 1239.84)

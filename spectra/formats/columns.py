@@ -11,6 +11,7 @@ from specvigil.spectra.formats.axes import is_ordered, is_regular, restates_axis
 from specvigil.spectra.formats.headings import (
     Role,
     axis_unit,
+    is_result,
     is_setting,
     may_name_axis,
     names_axis,
@@ -78,6 +79,10 @@ def _columns(numbers: Floats, headings: list[list[str]]) -> list[_Column]:
         if repeated or restates_axis(column.values, first.values):
             column.role = "axis"
     first.role = "axis"
+    if any(column.role == "dark or reference" for column in others):
+        for column in others:
+            if column.words[0].lower() == "white":  # which is otherwise a sample's colour
+                column.role = "dark or reference"
     # Unheaded pairs of x and y may each have an axis of their own.
     x, y = numbers[::2], numbers[1::2]
     if not headings and len(x) == len(y) and x.shape[1] > 7 and not any(map(is_regular, y)):
@@ -91,8 +96,7 @@ def _samples(columns: list[_Column]) -> list[_Column]:
     results = [column for column in columns if column.role == "spectrum"]
     raw = [column for column in columns if column.role == "raw signal"]
     means = [column for column in columns if column.role == "mean"]
-    corrected = any(column.role == "dark or reference" for column in columns) and len(results) == 1
-    if corrected or any(signal_in(column.words)[0] not in (None, "counts") for column in results):
+    if any(is_result(column.words) for column in results):
         raw = []  # the result was computed from it
     if len(results + raw) > 1:
         means = []

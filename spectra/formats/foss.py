@@ -41,7 +41,7 @@ def _da_record_size(header: bytes) -> int:
 
 
 def _da_records(content: bytes, header: bytes, start: int) -> list[Spectrum]:
-    """The whole records in `content`, which begins at record `start` of the file."""
+    """Read the whole records in `content`, which begins at record `start` of the file."""
     x, size = _da_axis(header), _da_record_size(header)
     limits.check_shape(len(content) // size, x.size)
     spectra = []
@@ -61,6 +61,7 @@ def _da_records(content: bytes, header: bytes, start: int) -> list[Spectrum]:
 
 
 def parse_da(content: bytes) -> list[Spectrum]:
+    """Read every record of a Vision file, and refuse a damaged or unfinished one."""
     size = _da_record_size(content)
     if len(content) % size:
         raise cut_short(f"record {len(content) // size + 1} is incomplete")
@@ -89,7 +90,7 @@ def read_da(path: Path | str, start: int = 0, count: int | None = None) -> list[
 
 
 def da_ends_whole(path: Path | str) -> bool:
-    """Whether the file ends with a whole record. Only its first header is read."""
+    """Tell whether the file ends with a whole record. Only its first header is read."""
     with naming(Path(path)), Path(path).open("rb") as file:
         header = file.read(BLOCK)
         return len(header) == BLOCK and not Path(path).stat().st_size % _da_record_size(header)
@@ -106,6 +107,7 @@ def _isi_axis(content: bytes, count: int) -> Floats:
 
 
 def parse_isi(content: bytes) -> list[Spectrum]:
+    """Read the records of an ISI file that are not deleted, with their reference values."""
     kind, live, deleted, count, constituents = struct.unpack_from("<5H", content)
     if kind & 0xFF not in (1, 2) or not count:
         raise InputError("it is not a Foss ISI file. Export other makers' .nir files as JCAMP-DX.")

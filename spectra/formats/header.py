@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from specvigil.common.errors import InputError
-from specvigil.spectra.formats.axes import is_regular
+from specvigil.spectra.formats.axes import LOWEST_WAVELENGTH, is_regular
 from specvigil.spectra.numerals import decimal_mark, narrow, to_number
 from specvigil.spectra.samples import Table, fold
 from specvigil.spectra.spectrum import Floats
@@ -95,12 +95,13 @@ def _are_positions(prefix: str, suffix: str, numbers: Floats) -> bool:
     x = np.sort(numbers)
     if x.size < 3 or _only_counts(x):
         return False
-    if x.max() < 150 and (x % 1 == 0).all():  # depths and the like: no axis in nm or 1/cm ends here
+    if x.max() < LOWEST_WAVELENGTH and (x % 1 == 0).all():  # depths and the like
         return False
     if x.size >= 30 or _CHANNEL_WORDS.fullmatch(prefix):
         return True
     in_unit = bool(unit_in(f"{prefix} {suffix}"))
-    return x.size >= 8 and (in_unit or (is_regular(x) and np.median(np.diff(x)) != 1))
+    spaced = x[0] >= LOWEST_WAVELENGTH and is_regular(x) and np.median(np.diff(x)) != 1
+    return x.size >= 8 and (in_unit or bool(spaced))
 
 
 def _affixed_channels(cells: list[str]) -> Channels:
@@ -138,10 +139,22 @@ def counting_names(names: list[str]) -> list[str]:
     return _counting_family(names)[1]
 
 
+def axis_like_columns(table: Table) -> list[str]:
+    """Name the columns whose numbers are evenly spaced, and high enough to be an axis."""
+    names = []
+    for name, cells in table.columns.items():
+        x = np.array([to_number(cell) for cell in cells[:50]], dtype=float)
+        if x.size > 7 and x.min() >= LOWEST_WAVELENGTH and is_regular(x):
+            names.append(name)
+    return names
+
+
 def is_sensor_table(table: Table) -> bool:
     """Tell a table of sensors' readings from one of spectra whose axis was not found."""
     prefix, counted = _counting_family(list(table.columns))
     if len(counted) > 7 and _GENERIC_WORDS.fullmatch(prefix):
+        return False
+    if not (table.has_ids or table.time_columns()) and axis_like_columns(table):
         return False
     few = len(table.columns) - len(counted) <= _MOST_NAMED_SENSORS
     return few and bool(table.has_ids or table.time_columns() or counted)

@@ -30,7 +30,7 @@ _ROLES: dict[Role, str] = {
     "dark or reference": rf"(raw )?(dark|(white )?ref(erence)?|background|bkg|dunkel){_KIND}"
     r"|暗(电流|光谱|背景)?|(背景|参比|参考|白板)(光谱|信号)?",
     "deviation": r"(.* )?(sd|std|st ?dev|std ?dev|deviation|sem|err|error|uncertainty|variance)"
-    r"|(sd|st ?dev|std ?dev|standard deviation|uncertainty) \D+|sigma|σ|.*标准[偏误]?差",
+    r"|(sd|st ?dev|std ?dev|standard deviation|uncertainty) \D+|min|max|σ|.*标准[偏误]?差",
     "mean": r"mean|average|avg|median|平均值?",
     "pixel": r"pixels?( number| no)?|index|像素",
     "raw signal": rf"(raw )?(sample|target|scope|raw|intensity|signal|counts|photon){_KIND}",
@@ -68,6 +68,12 @@ def signal_in(words: tuple[str, ...]) -> tuple[str | None, bool]:
     spellings = [narrow(word) for word in (" ".join(words), *words) if len(word) > 1]
     named = [found for found in map(signal_named, spellings) if found[0]]
     return (named[0][0], any(percent for _, percent in named)) if named else (None, False)
+
+
+def is_result(words: tuple[str, ...]) -> bool:
+    """Tell whether a column was computed from raw signals, as an absorbance is."""
+    corrected = re.search("corrected|processed", " ".join(words), re.IGNORECASE)
+    return bool(corrected) or signal_in(words)[0] not in (None, "counts")
 
 
 def role_of(words: tuple[str, ...]) -> Role:

@@ -48,6 +48,7 @@ class _Trace:
     lines: Lines = field(default_factory=list)
 
     def number(self, label: str, default: float | None = None) -> float:
+        """Read a label's number. One that is missing is an error, unless there is a default."""
         text = self.labels.get(label, "")
         text = re.sub(r"\. (?=\d)", ".", text)  # as Fortran pads some
         if not text and default is not None:
@@ -165,21 +166,21 @@ def _pairs(trace: _Trace) -> tuple[Floats, Floats]:
     x, y = (np.array([value(*cell) for cell in cells[i::width]]) for i in range(2))
     x *= trace.number("XFACTOR", 1)
     if trace.kind == "XYPOINTS" and x.size:  # a peak table's FIRSTX is that of its spectrum
-        stated = trace.number("FIRSTX", x[0])
-        if np.abs(x[[0, -1]] - stated).min() > 0.01 * (np.ptp(x) + abs(stated)):
-            raise InputError(f"it states a first x of {stated:g} and holds {x[0]:g}. {AGAIN}")
+        in_header = trace.number("FIRSTX", x[0])
+        if np.abs(x[[0, -1]] - in_header).min() > 0.01 * (np.ptp(x) + abs(in_header)):
+            raise InputError(f"it states a first x of {in_header:g} and holds {x[0]:g}. {AGAIN}")
     return x, y
 
 
 def _check_first(trace: _Trace, y: Floats, factor: float) -> None:
-    stated = trace.number("FIRSTY", y[0])
+    in_header = trace.number("FIRSTY", y[0])
     decimals = re.search(r"[.,](\d+)$", trace.labels.get("FIRSTY", ""))
     low, high = np.fmin.reduce(y), np.fmax.reduce(y)
-    slack = 0.01 * (high - low + abs(stated)) + abs(factor)
+    slack = 0.01 * (high - low + abs(in_header)) + abs(factor)
     slack += 10.0 ** -len(decimals[1]) if decimals else 0
     # Real programs also put the last value, the largest or the unscaled first there.
-    if all(abs(stated - value) > slack for value in (y[0], y[-1], high, y[0] / factor)):
-        raise InputError(f"it states a first y of {stated:g} and holds {y[0]:g}. {AGAIN}")
+    if all(abs(in_header - value) > slack for value in (y[0], y[-1], high, y[0] / factor)):
+        raise InputError(f"it states a first y of {in_header:g} and holds {y[0]:g}. {AGAIN}")
 
 
 def _time(labels: dict[str, str]) -> datetime | None:

@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from specvigil.common.errors import InputError
-from specvigil.spectra.formats.axes import is_regular
+from specvigil.spectra.formats.axes import LOWEST_WAVELENGTH, is_regular
 from specvigil.spectra.formats.header import channel_of
 from specvigil.spectra.formats.headings import may_name_axis, names_axis
 from specvigil.spectra.numerals import MISSING, to_number
@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 
 Row = tuple[int, list[str]]  # a line's index, and its cells without the empty ones at its end
 
-_LOWEST_WAVELENGTH = 150  # nm
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 300, 30_000
 
 
@@ -85,11 +84,11 @@ def find_delimiter(lines: list[str]) -> str:
     if "\t" not in marks and len(last) > 1 and all(_is_number(c) and c[-1] != "," for c in last):
         marks.insert(0, " ")
 
-    def freed(mark: str) -> int:
+    def numbers_with(mark: str) -> int:
         rows = [[cell for cell in line.split(mark) if cell] for line in ends]
         return sum(_is_number(cell) for row in rows if len(row) > 1 for cell in row)
 
-    return max(marks, key=freed) if len(marks) > 1 else [*marks, " "][0]
+    return max(marks, key=numbers_with) if len(marks) > 1 else [*marks, " "][0]
 
 
 def _header(rows: list[Row]) -> int:
@@ -175,8 +174,8 @@ def _has_axis_under(heading: str, x: list[float]) -> bool:
     """Tell whether the numbers make an axis of a column whose heading leaves it open."""
     if len(x) < 4 or not is_regular(np.array(x)):
         return False
-    if not heading:  # which R and pandas also put above their row numbers
-        return min(x) >= _LOWEST_WAVELENGTH
+    if len(heading) < 2:  # which may also stand above row numbers or coordinates
+        return min(x) >= LOWEST_WAVELENGTH and (not heading or may_name_axis(heading))
     return may_name_axis(heading) and x[0] not in (0, 1)
 
 

@@ -12,7 +12,8 @@ from specvigil.spectra.spectrum import Spectrum
 
 def is_nirscan(head: list[str]) -> bool:
     """Tell whether the lines start with a NIRscan's settings."""
-    return any(re.match(r'"?(Digital Resolution|PGA Gain):', line) for line in head[:40])
+    settings = re.compile(r"\W*(Scan Config Information|Host Date-Time:|Digital Resolution:)")
+    return any(map(settings.match, head[:40]))
 
 
 def parse_nirscan(lines: list[str], options: ReadOptions) -> list[Spectrum]:

@@ -108,10 +108,10 @@ def ends_like_the_rest(lines: list[str]) -> bool:
     return decimals[-1] > 0 and decimals[-1] >= max(decimals)
 
 
-def check_count(x: Floats, stated: int) -> None:
+def check_count(x: Floats, in_header: int) -> None:
     """Refuse a spectrum with fewer points than its file states."""
-    if x.size < stated:
-        raise cut_short(f"it states {stated} points and holds {x.size}")
+    if x.size < in_header:
+        raise cut_short(f"it states {in_header} points and holds {x.size}")
 
 
 def settings_in(lines: list[str], separator: str) -> dict[str, str]:

@@ -84,13 +84,13 @@ def parse_ocean(lines: list[str], options: ReadOptions) -> list[Spectrum]:
     else:
         spectra = _columns(lines, start, header, options)
     # A spliced spectrum has more points than the one spectrometer that the header describes.
-    stated = re.search(r"p[ií]xel[^:\n]*: *(\d+)\s*$", header, re.IGNORECASE | re.MULTILINE)
-    if stated and spectra and spectra[0].x.size < int(stated[1]):
-        raise cut_short(f"it states {stated[1]} pixels and holds {spectra[0].x.size}")
+    pixels = re.search(r"p[ií]xel[^:\n]*: *(\d+)\s*$", header, re.IGNORECASE | re.MULTILINE)
+    if pixels and spectra and spectra[0].x.size < int(pixels[1]):
+        raise cut_short(f"it states {pixels[1]} pixels and holds {spectra[0].x.size}")
     # The programs that rule off their title also mark the end of the data. Without that mark, only
     # the stated number of pixels shows that the file is whole.
     if "++++++++" in header and len(markers) < 2:
-        all_there = stated and spectra and spectra[0].x.size == int(stated[1])
+        all_there = pixels and spectra and spectra[0].x.size == int(pixels[1])
         if not all_there or (lines[-1].strip() and not ends_like_the_rest(lines)):
             raise cut_short("the end of its data is missing")
     mode = re.search(r"XAxis mode: *(.*\S)", header)

@@ -64,7 +64,7 @@ def _key(block: FileBlock) -> str:
 
 
 def _spectrum_block(blocks: list[FileBlock]) -> FileBlock:
-    """Of blocks of one kind the last is taken, as OPUS appends what it has corrected."""
+    """Choose the block to read: the last of its kind, as OPUS appends what it has corrected."""
     kinds = list(SIGNALS)
     known = [
         b for b in blocks if _key(b) in SIGNALS and b.type[0] != IMAGINARY and b.type[5] in ARRAYS
@@ -77,7 +77,7 @@ def _spectrum_block(blocks: list[FileBlock]) -> FileBlock:
 
 
 def _status(block: FileBlock, blocks: list[FileBlock]) -> dict[str, Any]:
-    """The block's own parameters: among several, those with its minimum and maximum."""
+    """Find the block's own parameters: among several, those with its minimum and maximum."""
     found = [b for b in blocks if b.is_data_status() and is_data_status_type_match(block, b)]
     for status in found:
         _parsed(status)
@@ -93,7 +93,7 @@ def _status(block: FileBlock, blocks: list[FileBlock]) -> dict[str, Any]:
 
 
 def _values(block: FileBlock, status: dict[str, Any]) -> Floats:
-    """One row for each spectrum, without the padding."""
+    """Read a row for each spectrum, without the padding."""
     series, points = block.is_data_series(), int(status["npt"])
     stored = block.data["y"] if series else block.data[np.newaxis]
     if not 0 < points <= stored.shape[1]:
@@ -135,6 +135,7 @@ def _time(status: dict[str, Any]) -> datetime | None:
 
 
 def parse_opus(content: bytes, path: Path) -> list[Spectrum]:
+    """Read the file's result: one spectrum, or a series."""
     blocks = _directory(content)
     for block in blocks:
         if "Unknown" in block.get_label() and block.type[5] != REPORT:

@@ -205,6 +205,15 @@ def _check_axis(cells: list[str], layout: TextLayout) -> None:
         raise no_axis(f"row {layout.rows[layout.header][0] + 1} holds values, and not a header")
 
 
+def _gives_units(layout: TextLayout) -> bool:
+    """Tell whether the row under the header has no sample's name and no number, but units."""
+    rows = [cells for _, cells in layout.rows[layout.header + 1 :][:2]]
+    if len(rows) < 2 or not re.fullmatch(r"-*|units?|单位|[(\[].*[)\]]", rows[0][0], re.IGNORECASE):
+        return False
+    units, sample = ([cell for cell in cells[:50] if to_number(cell) is not None] for cells in rows)
+    return bool(sample) and not units
+
+
 def _read_header(lines: LineReader, layout: TextLayout, mark: str) -> Header:
     start = layout.rows[layout.header][0]
     line = next(islice(lines, start, None))
@@ -220,6 +229,10 @@ def _read_header(lines: LineReader, layout: TextLayout, mark: str) -> Header:
         raise InputError(f"row {start + 1}, the header: {error}") from None
     if len(cells) == len(header.channels) == 1:
         raise InputError("it is one column of numbers. Export it with its axis beside them.")
+    if _gives_units(layout):
+        log.debug("Left out: the row of units under the header")
+        while lines.number <= layout.rows[layout.header + 1][0]:
+            next(lines)
     return header
 
 

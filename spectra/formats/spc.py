@@ -63,7 +63,9 @@ def _old_header(content: bytes) -> _Header:
         struct.unpack_from("<BxhfffBBH4B170x30s", content)
     )
     year &= 0xFFF
-    time = moment(year + 1900 * (0 < year < 200), month, day, hour, minute, 0)
+    if 0 < year < 200:
+        year += 1900
+    time = moment(year, month, day, hour, minute, 0)
     # It states no count. Rounding up makes a partial spectrum show as one that is cut short.
     size = SUBHEADER + abs(int(points)) * (2 if flags & SHORT_VALUES else 4)
     count = -(-(len(content) - 224) // size) if flags & SEVERAL else 1
@@ -78,6 +80,7 @@ class _Cursor:
         self.content, self.header, self.at = content, header, header.size
 
     def take(self, kind: str, count: int) -> Floats:
+        """Read the next `count` numbers of a NumPy type."""
         dtype = np.dtype(self.header.order + kind)
         start, self.at = self.at, self.at + count * dtype.itemsize
         return float_array(self.content, dtype, count, start)
@@ -88,6 +91,7 @@ class _Cursor:
         return struct.unpack_from(f"{self.header.order}xb14xI", self.content, self.at - SUBHEADER)
 
     def values(self, count: int, own_exponent: int) -> Floats:
+        """Read the next spectrum's values, scaled by their exponent."""
         header = self.header
         exponent = own_exponent if header.flags & SEVERAL else header.exponent
         if FLOATS in (header.exponent, exponent):

@@ -3,6 +3,7 @@
 import io
 import logging
 import re
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,20 @@ log = logging.getLogger(__name__)
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gb18030", "cp1252")
 _HEAD = 2**16  # bytes in which a format and the kind of line end show
+_TELLING_LINES = 200  # in which the encoding shows
+_WORD = re.compile(rb"[:-\xff][0-\xff]*")  # from a letter to a space, comma or point
 _BATCH = 2**18  # bytes of lines that are parsed at once, and stay in the processor's cache
+
+
+def _telling_part(content: bytes) -> bytes:
+    """Pick out each word beyond ASCII once. Among numbers, or repeated, few words tell nothing."""
+    if b"\0" in content[:_HEAD]:  # UTF-16 or binary, which has no words to pick
+        return content[:_HEAD]
+    lines = islice((line for line in io.BytesIO(content) if not line.isascii()), _TELLING_LINES)
+    parts = (part for line in lines for part in _WORD.finditer(line))
+    words = dict.fromkeys(part[0] for part in parts if not part[0].isascii())
+    ending = b"\n" if content.endswith((b"\n", b"\r")) else b""  # or a last letter may be cut
+    return b"\n".join(words) + ending
 
 
 def _to_utf8(content: bytes, encoding: str | None) -> bytes:
@@ -23,11 +37,7 @@ def _to_utf8(content: bytes, encoding: str | None) -> bytes:
     if not encoding:
         import chardet
 
-        # Megabytes of numbers may come before the first letter that tells anything.
-        lines = io.BytesIO(content)
-        first = next((line for line in lines if not line.isascii() or b"\0" in line), b"")
-        sample = first + lines.read(_HEAD)
-        encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+        encoding = chardet.detect(_telling_part(content), include_encodings=_ENCODINGS)["encoding"]
     if not encoding:
         raise InputError(
             "it is binary, and in no format that is known. Export it as JCAMP-DX, CSV or .xlsx."
@@ -38,7 +48,7 @@ def _to_utf8(content: bytes, encoding: str | None) -> bytes:
 
 def _without_padding(content: bytes) -> bytes:
     """Remove the NUL bytes with which some programs fill a line, and DOS's end-of-file mark."""
-    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\n" not in content:
         return content
     if b"\0\0" in content[:_HEAD] or content.endswith(b"\0\0"):
         content = re.sub(rb"(?<!\0)\0\0++(?= *+(?:[\r\n]|\Z))", b"", content)

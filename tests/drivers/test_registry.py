@@ -57,7 +57,11 @@ def test_the_documented_driver_is_found_by_its_entry_point_and_works(tmp_path, m
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("opsu", "balance, broken, .*odd, opus, "), ("broken", "cannot be loaded"), ("odd", "subclass")],
+    [
+        ("opsu", "balance, broken, .*odd, opus, "),
+        ("broken", "cannot be loaded"),
+        ("odd", "subclass"),
+    ],
 )
 def test_an_unknown_or_broken_driver_is_explained(tmp_path, monkeypatch, name, message):
     install(tmp_path, "[specvigil.drivers]\nbroken = absent:Driver\nodd = json:loads\n")

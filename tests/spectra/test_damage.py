@@ -21,6 +21,9 @@ FILES = build.one_of_each()
 TABLES = {
     "a.csv": b'Title\nid;unit;fat;400;402,5\n"a";nm;1,5;0,5;1\nb;nm;2;3;4\n',
     "b.csv": b"nm,abs\n400,1\n402,2\n404,3\n",
+    "c.csv": b"id,X400,X402,X404\na,1,2,3\nb,2,3,5\nc,4,4,4\nsum,7,9,12\n",
+    "d.csv": b"nm,a,nm,b\n400,1,500,2\n402,2,502,3\n404,3,,\n",
+    "a.sig": build.sig("338.2  9.4  4.1  8.56", "339.7  9.3  4.6  9.43").encode(),
     "a.xlsx": build.xlsx(data=[["id", 400, 402], ["a", 1, 2]]),
 }
 
@@ -28,7 +31,9 @@ TABLES = {
 @pytest.mark.parametrize("name", FILES)
 def test_a_file_caught_at_any_length_is_refused_or_whole(save, name):
     whole = read_spectra(save(FILES[name], name))
-    for length in range(0, len(FILES[name]), 1 if name.endswith(("jdx", "txt")) else 7):
+    for length in range(
+        0, len(FILES[name]), 1 if name.endswith(("jdx", "txt", "sed", "asc")) else 7
+    ):
         try:
             spectra = read_spectra(save(FILES[name][:length], name))
         except InputError as error:
@@ -61,7 +66,7 @@ def test_any_damage_is_an_input_error(save, name, edits):
     [
         ("a.csv", "file,fat\n" + "µ" * 300 + ",1\n", "no spectrum in"),
         ("a.txt", ">>>>>Begin\n>>>>>End\n400\t1\n", "end of its data is missing"),
-        ("a.txt", ">>>>>Begin\n\t400\t401\n12:00\t1\t\0\n", "binary"),
+        ("a.txt", ">>>>>Begin\n\t400\t401\n12:00\t1\t\0\n", "damaged"),
         ("a.jdx", build.jcamp("1A1J", 2, "XYDATA=(X(Y..Y))"), "damaged|an x without a y"),
         ("a.0", FILES["a.0"][:33], "ends before the data"),
         ("a.da", b"1\n", "ends before the data"),

@@ -138,6 +138,7 @@ def test_any_text_is_a_time_or_an_input_error(text):
         ("time", "2026/3/1 14:30"),
         ("Date,Time", "2026/3/1,2:30 PM"),
         ("日期,时间", "2026年3月1日,14:30:00"),
+        ("date,time", "2026/3/1,2026/3/1 14:30"),
         ("Timestamp", "01.03.2026 14:30"),
         ("time (day first)", "01/03/2026 14:30"),
         ("date (mm/dd/yyyy),time", "03/01/2026,14:30"),

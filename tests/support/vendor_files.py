@@ -121,6 +121,51 @@ def xlsx(**sheets):
     return content.getvalue()
 
 
+def asd(y, reference, version=b"as7", kind=1, taken=True, flags=0):
+    header = bytearray(version.ljust(484, b"\0"))
+    struct.pack_into("<6h", header, 160, 27, 46, 15, 11, 6, 114)
+    struct.pack_into("<B4xffB4xH", header, 186, kind, 350, 2, 2, len(y))
+    header[422] = flags
+    content = bytes(header) + np.float64(y).tobytes()
+    if reference is None:
+        return content
+    return content + struct.pack("<h16xH", -taken, 5) + b"panel" + np.float64(reference).tobytes()
+
+
+def spa(y, unit=1, kind=17):
+    header = bytearray(b"Spectral Data File\r\n".ljust(30, b"\0") + b"ore".ljust(530, b"\0"))
+    struct.pack_into("<HI", header, 294, 2, 3_752_723_457)
+    struct.pack_into("<HII6xHII", header, 304, 2, 560, 140, 3, 700, 4 * len(y))
+    description = struct.pack("<4I2f", 3, len(y), unit, kind, 4000, 3994).ljust(140, b"\0")
+    return bytes(header) + description + np.float32(y).tobytes()
+
+
+def sed(headings, *rows, date="11/25/2014"):
+    return (
+        f"Comment: \nVersion: 2.2\nInstrument: PSR\nDetectors: 512,256,256\nDate: {date},{date}\n"
+        f"Time: 15:40:00,15:46:27\nChannels: {len(rows)}\nData:\n{headings}\n"
+    ) + "".join(f"{row}\n" for row in rows)
+
+
+def sig(*rows):
+    times = "time= 25.11.2014 15:40:00, 25.11.2014 15:46:27"
+    return "\n".join(["/*** Spectra Vista SIG Data ***/", times, "data= ", *rows, ""])
+
+
+def perkinelmer(*rows, unit="CM-1", signal="A"):
+    header = ["PE IR  SPECTRUM  ASCII  PEDS  1.60", "-1", "a.asc", "14/11/25", "15:46:27.00", "#GR"]
+    scale = [unit, signal, "1.0", "0.0", "4000.0", "-2.0", str(len(rows)), "8", "#DATA"]
+    return "\n".join([*header, *scale, *rows, ""])
+
+
+def nirscan(*rows):
+    return (
+        f"Method:,Column 1,,,\nHost Date-Time:,25/11/2014 @ 15:46:27,,,\n"
+        f"Digital Resolution:,{len(rows)},,\nPGA Gain:,64,,\n"
+        "Wavelength (nm),Absorbance (AU),Reference Signal (unitless),Sample Signal (unitless)\n"
+    ) + "".join(f"{row}\n" for row in rows)
+
+
 def one_of_each():
     """A small file of each kind that states its own extent, by name."""
     y = np.float32([0.5, 0.25, 0.125, 1])
@@ -134,5 +179,10 @@ def one_of_each():
         "c.spc": old_spc([[1, -2, 70000]]),
         "a.jdx": jcamp("1A0J%Tj\n5A0B5T\n8 C", 8).encode(),
         "b.jdx": jcamp("1, 0.5; 2, 0.25", 2, "XYPOINTS=(XY..XY)").encode(),
+        "a.asd": asd(y, y * 2),
+        "a.spa": spa(y),
+        "a.sed": sed("Wvl\tReflect. %", "350.0\t10.25", "351.0\t11.25", "352.0\t12.25").encode(),
+        "a.asc": perkinelmer("4000.0\t0.125", "3998.0\t0.250", "3996.0\t0.375").encode(),
+        "nirscan.txt": nirscan("900.5,0.25,87,49", "904.5,0.5,94,54", "908.5,0.75,99,58").encode(),
         "a.txt": ocean("400,1\t1,5\n400,2\t2,5\n400,3\t3,5").encode(),
     }
