@@ -12,6 +12,7 @@ from specvigil.analysis.verdict.evidence import TargetEvidence
 MOST_NAMED = 100  # variables
 MOST_LEVELS = 10  # whole numbers, beyond which they hardly name classes
 SUSPECT = 6.0  # robust standard deviations of the errors
+SUSPECTS_SHARE = 0.6  # of the squared error; the long tails of sound real sets seldom hold so much
 
 
 def target_metrics(samples: Samples, target: TargetEvidence) -> dict[str, Any]:
@@ -67,11 +68,11 @@ def _suspects(samples: Samples, target: TargetEvidence) -> list[dict[str, Any]]:
         return []
     errors = target.held_out[rows, 0] - target.reference[rows]
     sizes = np.abs(errors - np.median(errors))
-    worst = np.argsort(-sizes)[: max(len(rows) // 10, 1)]
+    worst = np.argsort(-sizes)[: max(len(rows) // 50, 2)]
     # Where each wrong row spoils the others' fits, the worst still stand far above the rest.
-    limit = max(SUSPECT * 1.4826 * np.median(sizes), sizes.max() / 4)
+    limit = max(SUSPECT * 1.4826 * np.median(sizes), sizes.max() / 3)
     worst = worst[sizes[worst] > limit + 1e-6 * target.reference[rows].std()]
-    if not target.no_skill and np.sum(sizes[worst] ** 2) < np.sum(sizes**2) / 2:
+    if not target.no_skill and np.sum(sizes[worst] ** 2) < SUSPECTS_SHARE * np.sum(sizes**2):
         return []
     return [
         {

@@ -53,10 +53,11 @@ LEAST_SKILL = 0.05  # R², or the share of the way from chance to perfect: noise
 FEWEST_TEST_ROWS = 10  # fewer can all lie near the mean, where no model beats guessing it
 
 # Classes
-LEAST_PROBABILITY = 0.8  # of a good class
+LEAST_PROBABILITY = 0.9  # of a good class; it is learnt on like material, and flatters others
 CLASS_COMPONENTS = 40  # classes often differ only in weak components, beyond the first 16
-ROWS_A_CLASS_COMPONENT = 3
-CLASS_LEVEL = 0.95  # of held-out samples lie within their own class's limit
+ROWS_A_CLASS_COMPONENT = 2  # the limit is from held-out rows, so it allows for overfitting
+CLASS_LIMIT = 1.8  # standard deviations of the log distance from a class: 96 % of it lies within
+SLOPE_WINDOW = 11  # channels, of the derivative in which a class's region is drawn
 USUAL_Q = 2 / 3  # the quantile of held-out Q above which a class grows less likely
 PENALTIES = (1.0, 1e-3, 0.1, 1.0)  # on each class's offset, the shared one, the lead, the support
 

@@ -38,7 +38,7 @@ def fit_verdict(evidence: Evidence) -> Verdict:
     intervals = {}
     for name, target in targets.items():
         if target.classes:
-            checks[name] = fit_class_check(target, rows, held_out)
+            checks[name] = fit_class_check(target, rows, held_out, bool(spectrum))
         else:
             checks[name] = intervals[name] = fit_interval(
                 target, statistics, evidence.units.get(name)

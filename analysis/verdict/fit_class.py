@@ -1,21 +1,23 @@
 """Fits the check on one target of classes."""
 
 import numpy as np
-from scipy.linalg import orth
 from scipy.optimize import minimize
+from scipy.signal import savgol_filter
 from scipy.special import expit
 
 from specvigil.analysis.fitting.pca import principal_components
-from specvigil.analysis.steps import Indices
+from specvigil.analysis.steps import Filter, Indices
 from specvigil.analysis.verdict import constants
 from specvigil.analysis.verdict.class_check import ClassCheck, ClassRegions, Members, lead
 from specvigil.analysis.verdict.evidence import TargetEvidence
-from specvigil.analysis.verdict.fit_space import HeldOut
-from specvigil.analysis.verdict.limits import ranked
+from specvigil.analysis.verdict.fit_space import HeldOut, space_of_spectra
+from specvigil.analysis.verdict.space import Singles
 from specvigil.spectra.spectrum import Floats
 
 
-def fit_class_check(target: TargetEvidence, rows: Indices, held_out: HeldOut) -> ClassCheck:
+def fit_class_check(
+    target: TargetEvidence, rows: Indices, held_out: HeldOut, of_spectra: bool
+) -> ClassCheck:
     """Fit a logistic regression of whether each held-out class was right, and the regions."""
     members = np.where(target.kept, target.reference, -1)[rows].astype(np.intp)
     outputs, q = target.held_out[rows], held_out.statistics[:, 1]
@@ -49,61 +51,62 @@ def fit_class_check(target: TargetEvidence, rows: Indices, held_out: HeldOut) ->
         members=members,
         usual_q=max(float(np.nanquantile(q, constants.USUAL_Q)), 10 * constants.LEAST_LIMIT),
         least=constants.LEAST_PROBABILITY,
-        regions=_regions(held_out, members, classes),
+        regions=_regions(held_out, members, classes, of_spectra),
     )
 
 
-def _regions(held_out: HeldOut, members: Indices, classes: int) -> ClassRegions | None:
-    """A sample's distance from its class counts twice: in all, and along the lines between classes.
+def _regions(
+    held_out: HeldOut, members: Indices, classes: int, of_spectra: bool
+) -> ClassRegions | None:
+    """Mahalanobis distances within the classes, with a limit from samples that were held out."""
+    columns, weights, slope = held_out.columns, held_out.space.weights, None
+    if of_spectra and columns.shape[1] >= 3 * constants.SLOPE_WINDOW:
+        # Baselines would use up the components, and materials differ in the shapes of their bands.
+        window = constants.SLOPE_WINDOW
+        slope = Filter(savgol_filter(np.eye(window), window, 2, deriv=1))
+        columns = slope(columns)
+        weights = space_of_spectra(columns).weights
 
-    An unknown class may differ in a new way, or lie between the known ones.
-    """
-    columns, found = held_out.columns, []
-    for (train, test), weights in zip(held_out.folds, held_out.weights, strict=True):
+    # A distance grows with the number of components, so the folds and the final fit have as many.
+    rows = max((np.count_nonzero(members[train] >= 0) for train, _ in held_out.folds), default=0)
+    count = int(np.clip(rows // constants.ROWS_A_CLASS_COMPONENT, 1, constants.CLASS_COMPONENTS))
+    squares = []
+    for train, test in held_out.folds:
         train = train[members[train] >= 0]
         test = test[np.isin(members[test], members[train])]
         if len(test) and len(train) > classes + 1:
-            origin, projection, centres, between = _whitened(
-                columns[train], weights, members[train], classes
+            origin, projection, centres = _whitened(
+                columns[train], weights, members[train], classes, count
             )
             gaps = (columns[test] - origin) @ projection - centres[members[test]]
-            found.append(np.column_stack([np.sum(gaps**2, 1), np.sum((gaps @ between) ** 2, 1)]))
-    if not found:
+            squares += np.vecdot(gaps, gaps).tolist()
+    if not any(squares):
         return None
-    squares = np.vstack(found)
-    usual = squares.mean(axis=0) + constants.ROUNDING
-    limit = ranked((squares / usual).sum(axis=1), constants.CLASS_LEVEL) + constants.ROUNDING
+    # From the quartiles: the few strays in any calibration would let a whole other class in.
+    lower, middle, upper = np.quantile(
+        np.log(np.add(squares, constants.ROUNDING)), [0.25, 0.5, 0.75]
+    )
+    radius = np.exp((middle + constants.CLASS_LIMIT * (upper - lower) / 1.349) / 2)
 
     known = members >= 0
-    origin, projection, centres, between = _whitened(
-        columns[known], held_out.space.weights.astype(float), members[known], classes
-    )
-    # The sum of the two, over its limit, is a plain squared distance once the scores are stretched.
-    form = np.eye(len(between)) / usual[0] + between @ between.T / usual[1]
-    stretch = np.linalg.cholesky(form / limit)
-    parts = origin, projection @ stretch, centres @ stretch
+    _, projection, centres = _whitened(columns[known], weights, members[known], classes, count)
+    if slope:
+        projection = slope.input_weights(projection, columns.shape[1])
+    parts = held_out.columns[known].mean(axis=0), projection / radius, centres / radius
     return ClassRegions(*(np.ascontiguousarray(part, dtype=np.float32) for part in parts))
 
 
 def _whitened(
-    columns: Floats, weights: Floats, members: Indices, classes: int
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """Scores in which the classes scatter equally every way.
-
-    Gives their origin and projection, the classes' centres, and the directions between those.
-    """
+    columns: Floats, weights: Singles, members: Indices, classes: int, count: int
+) -> tuple[Floats, Floats, Floats]:
+    """The origin and projection of scores in which classes scatter evenly, and their centres."""
     origin = columns.mean(axis=0)
-    count = max(
-        min(constants.CLASS_COMPONENTS, len(columns) // constants.ROWS_A_CLASS_COMPONENT), 1
-    )
     pca = principal_components((columns - origin) * weights, count, constants.ROUNDING)
-    present = np.unique(members)
     centres = np.zeros((classes, len(pca.sizes)))
-    centres[present] = [pca.scores[members == code].mean(axis=0) for code in present]
+    for code in np.unique(members):
+        centres[code] = pca.scores[members == code].mean(axis=0)
     scatter = pca.scores - centres[members]
     variances, axes = np.linalg.eigh(scatter.T @ scatter)
     whitening = axes / np.sqrt(variances.clip(constants.PRECISION) / len(columns))
-    centres = centres @ whitening
     projection = (pca.loadings * weights / pca.sizes[:, None]).T @ whitening
-    apart = (centres[present] - centres[present[0]]).T
-    return origin, projection, centres, orth(apart) if apart.any() else apart[:, :0]
+    return origin, projection, centres @ whitening

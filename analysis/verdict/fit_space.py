@@ -110,21 +110,19 @@ class HeldOut:
     space: Space
     columns: Floats  # the rows
     folds: Folds
-    weights: list[Floats]  # of the columns, in each fold
     statistics: Floats  # over the limits, or NaN for a row that was never left out
     distances: Singles  # squared; infinite to the rows that were left out with it
 
 
 def validated(fit: Callable[[Floats], Space], rows: Floats, folds: Folds) -> HeldOut:
     """Fit a space to the rows, with limits from fitting it again in each fold."""
-    statistics, weights = np.full((len(rows), 4), np.nan), []
+    statistics = np.full((len(rows), 4), np.nan)
     distances = np.full((len(rows), len(rows)), np.inf, dtype=np.float32)
     for train, test in folds:
         space = fit(rows[train])
         positions = space.place(rows[test])
         statistics[test] = positions.statistics
         distances[np.ix_(test, train)] = positions.distances()
-        weights.append(space.weights.astype(float))
     limits = upper_limits(statistics[~np.isnan(statistics[:, 0])]).clip(constants.LEAST_LIMIT)
     space = replace(fit(rows), limits=tuple(limits.tolist()))
-    return HeldOut(space, rows, folds, weights, statistics / limits, distances)
+    return HeldOut(space, rows, folds, statistics / limits, distances)

@@ -9,7 +9,7 @@ from specvigil.analysis.verdict import constants
 from specvigil.spectra.spectrum import Floats
 
 
-def ranked(values: Floats, level: float) -> float:
+def _ranked(values: Floats, level: float) -> float:
     """Give the value that a further one stays under with probability `level`, or the largest."""
     return float(np.sort(values)[min(math.ceil(level * (len(values) + 1)), len(values)) - 1])
 
@@ -34,14 +34,14 @@ def upper_limit(values: Floats) -> float:
     spread = (high - middle) / ndtri(0.9) * math.sqrt(1 + 1 / len(values))
     tail = math.exp(middle + stdtrit(max(len(values) // 2, 3), constants.LIMIT_LEVEL) * spread)
     return max(
-        ranked(values, constants.LIMIT_LEVEL),
+        _ranked(values, constants.LIMIT_LEVEL),
         min(tail, constants.MOST_EXTRAPOLATED * float(values.max()), gross),
     )
 
 
 def half_width(errors: Floats) -> float:
     """Give the half-width of an interval that holds 95 % of errors like these."""
-    counted = ranked(np.abs(errors), constants.COVERAGE)
+    counted = _ranked(np.abs(errors), constants.COVERAGE)
     if len(errors) >= constants.PLENTY:
         return counted
     t = stdtrit(len(errors), (1 + constants.COVERAGE) / 2)

@@ -47,7 +47,7 @@ def less_sure(
     shrink = 1 / math.sqrt(1 + math.pi / 4 * (check.slope * score_noise) ** 2)
     if regions := check.regions:
         gaps = regions.scores(transferred) - regions.scores(first)
-        radius = math.sqrt(1 + float(np.quantile(np.vecdot(gaps, gaps), constants.CLASS_LEVEL)))
+        radius = math.sqrt(1 + float(np.quantile(np.vecdot(gaps, gaps), constants.COVERAGE)))
         regions = replace(
             regions, projection=regions.projection / radius, centres=regions.centres / radius
         )

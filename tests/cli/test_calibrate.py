@@ -183,3 +183,19 @@ def test_train_says_when_there_is_no_skill_or_numbers_look_like_classes(tmp_path
         tmp_path / "a.model",
     )
     assert "no skill" in said and "--as-classes" in said
+
+
+def test_units_reach_the_results_and_no_column_is_written_twice(tmp_path):
+    rows = mixtures()
+    rows.columns = dict.fromkeys(["a", "a_low", "status"], rows.columns["sugar"])
+    table, model = write(tmp_path / "a.csv", rows), tmp_path / "a.model"
+    targets = [word for name in rows.columns for word in ("--target", name)]
+    options = [*targets, "--recipe", "pls", *STATED, "--output", model]
+    assert " ppm, bias " in run("train", table, *options, "--target-unit", "a=ppm")
+    header, first, *_ = csv.reader(run("predict", model, table).splitlines())
+    assert len(set(header)) == len(header)
+    found = dict(zip(header, first, strict=True))
+    assert (found["a_unit"], found["status"], found["a_status"]) == ("ppm", "good", "good")
+    assert float(found["a_low_"]) < float(found["a_low"]) == float(found["value_status"])
+    with pytest.raises(InputError, match="NAME=UNIT"):
+        run("train", table, *options, "--target-unit", "ppm")
