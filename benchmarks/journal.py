@@ -11,9 +11,12 @@ import psutil
 
 from benchmarks.common import GASES, load, seconds, show
 from specvigil.analysis.training import train
-from specvigil.daemon.journal.format import pack_spectrum
+from specvigil.daemon.events import Result
+from specvigil.daemon.journal.format import pack_measurement
 from specvigil.daemon.journal.writer import Journal
-from specvigil.daemon.publisher import Bulletin
+from specvigil.daemon.measurement import Measurement
+from specvigil.daemon.present import Present
+from specvigil.daemon.publisher import Publisher
 from specvigil.daemon.records import now
 from support.command import COMMAND
 from support.web import WebStation
@@ -23,18 +26,19 @@ SIZES = [(1000, 100), (100_000, 1000), (1_000_000, 10_000)]  # results, and spec
 
 def fill(station, model, spectra, results, kept):
     station.data_dir.mkdir()
-    bulletin = Bulletin("lab", Journal(station.data_dir, []))
-    about = {"model": model.name, "model_version": model.version}
-    bodies = [{"id": s.id} | about | model.predict(s).fields() for s in spectra]
+    publisher = Publisher(Journal(station.data_dir), Present("lab"))
+    predictions = model.predict_all(spectra)
     for n in range(results):
-        stored = None
+        spectrum, stored = spectra[n % len(spectra)], None
         if n >= results - kept:
-            packed = pack_spectrum(spectra[n % len(spectra)])
-            stored = bulletin.journal.add_spectrum("cell", now(), packed)
-        bulletin.issue("result", "cell", "/gas", bodies[n % len(bodies)], now(), stored)
+            packed = pack_measurement(Measurement("cell", now(), spectrum))
+            stored = publisher.journal.add_spectrum("cell", now(), packed)
+        prediction = predictions[n % len(spectra)]
+        result = Result("cell", prediction, model.name, model.version, spectrum.id)
+        publisher.publish_result(result, stored, 0.0)
         if n % 1000 == 0:
-            bulletin.release()
-    bulletin.journal.close()
+            publisher.release()
+    publisher.journal.close()
 
 
 def timed(*words):

@@ -24,7 +24,7 @@ regression = [{ step = "pls", components = 8 }]
 """
 
 
-class Bench:
+class Setup:
     def __init__(self, folder, broker, influx):
         self.folder, self.broker, self.influx = folder, broker, influx
         (folder / "recipe.toml").write_text(RECIPE)
@@ -129,9 +129,9 @@ def main(parts):
         Mosquitto(Path(folder, "broker")) as broker,
         InfluxDB(Path(folder, "influx")) as influx,
     ):
-        bench = Bench(Path(folder), broker, influx)
+        setup = Setup(Path(folder), broker, influx)
         parts = parts or ["throughput", "plant", "latency", "small"]
-        show(["Work", "Result"], (row for part in parts for row in getattr(bench, part)()))
+        show(["Work", "Result"], (row for part in parts for row in getattr(setup, part)()))
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def page(
     from specvigil.daemon.web.tokens import link
 
     file = StationFile(station)
-    if (tables := file.station()) is None:
+    if (tables := file.settings()) is None:
         raise file.refusal()
     if tables.web is None:
         raise InputError(f"{station} has no live page. Add the line [web], and restart the station")
@@ -47,10 +47,10 @@ def grafana(
     from specvigil.cli.generated import write_generated
     from specvigil.cli.outlines import outline
     from specvigil.config.grafana.files import grafana_files
-    from specvigil.daemon.loading import load_plan
+    from specvigil.daemon.loading import load_station
 
-    plan = load_plan(station)
-    influx = plan.station.influx
+    loaded = load_station(station)
+    influx = loaded.settings.influx
     if influx is None:
         raise InputError(f"{station}: Grafana reads InfluxDB. Add an [influx] table")
     if "/" in influx.bucket:
@@ -58,7 +58,8 @@ def grafana(
             f"{station}: [influx] bucket: the dashboards read the default retention policy. "
             "Give the database's name alone"
         )
-    files = grafana_files(plan.station, influx, [outline(i) for i in plan.instruments.values()])
+    outlines = [outline(instrument) for instrument in loaded.instruments.values()]
+    files = grafana_files(loaded.settings, influx, outlines)
     print("\n".join(write_generated(output, files, force)))
 
 
@@ -81,7 +82,7 @@ def systemd(
 
     # Not the whole check: the service's secrets and folders need not be within reach yet.
     file = StationFile(station)
-    tables, drivers = file.station(), [wiring.settings for _, wiring in file.instruments()]
+    tables, drivers = file.settings(), [driver.settings for _, driver in file.instruments()]
     if tables is None or len(drivers) != len(tables.instrument):
         raise file.refusal()
     files = service_files(station, tables, drivers)

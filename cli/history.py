@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -28,6 +28,7 @@ Kind = Literal[
 
 @contextmanager
 def journal_of(station: Path) -> Iterator["JournalReader"]:
+    """Open a station's journal, and turn its failures into messages."""
     import sqlite3
 
     from specvigil.daemon.journal.format import is_damage
@@ -50,14 +51,22 @@ def journal_of(station: Path) -> Iterator["JournalReader"]:
         )
 
 
+def time_option(option: str, text: str | None, need_clock: bool = False) -> datetime | None:
+    """The time that an option gives, if it gives one."""
+    from specvigil.spectra.times import parse_time
+
+    try:
+        return parse_time(text, need_clock=need_clock) if text else None
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from None
+
+
 def _span(instrument: str | None, since: str | None, until: str | None) -> "Span":
     from specvigil.daemon.journal.reader import Span
-    from specvigil.daemon.records import parse_time
 
-    def moment(text: str | None, option: str, time_of_day: str) -> datetime | None:
-        return parse_time(text if ":" in text else text + time_of_day, option) if text else None
-
-    first, last = moment(since, "--since", "T00:00"), moment(until, "--until", "T23:59:59.999")
+    first, last = time_option("--since", since), time_option("--until", until)
+    if last and until and ":" not in until:  # a date alone means the whole of that day
+        last = (last.replace(tzinfo=None) + timedelta(days=1, milliseconds=-1)).astimezone()
     return Span(instrument, first, last)
 
 
@@ -82,6 +91,7 @@ def export(
     """
     from specvigil.daemon.history import export as tables
     from specvigil.daemon.history import laboratory
+    from specvigil.daemon.outputs.fields import fields_of
     from specvigil.daemon.records import to_json
     from specvigil.spectra.printing import json_lines
     from specvigil.spectra.spreadsheet import write_csv
@@ -97,10 +107,12 @@ def export(
         if (spectra or instrument) and instrument not in (*names, "daemon"):
             raise InputError(f"give --instrument, as one of: {', '.join(names)}")
         if spectra:
-            run = tables.with_stages([s for _, s in reader.spectra(span)]) if stages else None
 
-            def found() -> Iterator["Spectrum"]:
-                return iter(run) if run is not None else (s for _, s in reader.spectra(span))
+            def journalled() -> Iterator["Spectrum"]:
+                return (tables.with_all_doubts(each) for _, each in reader.measurements(span))
+
+            run = tables.with_stages(list(journalled())) if stages else None
+            found = run.copy if run else journalled
 
             if format == "json":
                 out.writelines(json_lines((None, tables.as_stored(s)) for s in found()))
@@ -117,7 +129,7 @@ def export(
         elif format == "json":
             out.writelines(record.json + b"\n" for record in reader.records(kind, span))
         else:
-            write_csv(tables.rows(lambda: (r.body for r in reader.records(kind, span))))
+            write_csv(tables.rows(lambda: (fields_of(r.body) for r in reader.records(kind, span))))
 
 
 @app.command()
@@ -138,22 +150,24 @@ def replay(
       specvigil replay station.toml candidate.model --since 2027-03-01T00:00
     """
     from specvigil.analysis.model import load_model
-    from specvigil.daemon.history.export import rows
+    from specvigil.daemon.history.export import replayed_fields, replayed_json, rows
     from specvigil.daemon.history.replay import comparison, replay
-    from specvigil.daemon.loading import load_plan
+    from specvigil.daemon.loading import load_station
     from specvigil.daemon.records import to_json
     from specvigil.spectra.spreadsheet import write_csv
 
-    model, plan = load_model(model_file), load_plan(station).instrument(instrument)
-    span = _span(plan.settings.name, since, until)
+    model, loaded = load_model(model_file), load_station(station)
+    measuring = loaded.instrument(instrument)
+    span = _span(measuring.name, since, until)
     with journal_of(station) as reader:
-        results = replay(reader, span, model, plan)
+        results = replay(reader, span, model, measuring)
         if format == "text":
             print(*comparison(results), sep="\n")
         elif format == "json":
-            sys.stdout.buffer.writelines(to_json(result) + b"\n" for result in results)
+            bodies = (replayed_json(each, loaded.name) for each in results)
+            sys.stdout.buffer.writelines(to_json(body) + b"\n" for body in bodies)
         else:
-            write_csv(rows(list(results).copy))
+            write_csv(rows([replayed_fields(each, loaded.name) for each in results].copy))
 
 
 @app.command()

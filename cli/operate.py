@@ -1,7 +1,6 @@
 """Commands for a running station."""
 
 import json
-import time
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,9 +11,14 @@ from specvigil.cli.station import InstrumentName, StationFile, data_dir
 app = typer.Typer()
 AlarmName = Annotated[str, typer.Argument(help="As `specvigil status` names it.")]
 Point = Annotated[str | None, typer.Option(metavar="NAME", help="One measuring point.")]
+Force = Annotated[
+    bool,
+    typer.Option("--force", help="Even if a new model reads very unlike the old."),
+]
 
 
 def ask(station: Path, command: str, **arguments: object) -> Any:
+    """Send one of the daemon's commands, by its name, and wait for the answer."""
     from specvigil.daemon.host import mailbox
 
     return mailbox.ask(data_dir(station), command, **arguments)
@@ -28,39 +32,17 @@ def status(
 
     Example: specvigil status station.toml
     """
-    from specvigil.daemon.records import listed
-
-    found = ask(station, "status")
-    if format == "json":
-        print(json.dumps(found))
-        return
-    for name, instrument in found["instruments"].items():
-        health = instrument["health"] or {"state": "starting", "reasons": []}
-        print(f"{name}: {'; '.join([health['state'].replace('_', ' '), *health['reasons']])}")
-        for latest in (*instrument["readings"], *instrument["results"]):
-            model = f"{latest['model']} {latest['model_version']}" if "model" in latest else None
-            source = " at ".join(filter(None, (model, latest.get("point")))) or "reading"
-            values = listed(latest["values"])
-            print(f"  {latest['time'][:19]}Z {source} [{latest['status']}] {values}")
-    alarms = [alarm for alarm in found["alarms"] if alarm["state"] != "normal"]
-    print("alarms:" if alarms else "alarms: none")
-    for alarm in alarms:
-        place = " at ".join(filter(None, (alarm["instrument"], alarm["point"])))
-        message = alarm["message"] if alarm["active"] else f"cleared, after {alarm['message']}"
-        state = alarm["state"]
-        if until := alarm["shelved_until"]:
-            state += time.strftime(" until %H:%MZ", time.gmtime(until))
-        print(f"  {alarm['name']} ({place}) {alarm['priority']}, {state}: {message}")
-    print(", ".join(f"{name} {count:,}" for name, count in found["counts"].items()))
+    found = ask(station, "status", format=format)
+    print(json.dumps(found) if format == "json" else found)
 
 
 @app.command()
-def reload(station: StationFile) -> None:
+def reload(station: StationFile, force: Force = False) -> None:
     """Take up changes to the station file and its models. A mistake leaves it running as it was.
 
     Example: specvigil reload station.toml
     """
-    print(ask(station, "reload"))
+    print(ask(station, "reload", force=force))
 
 
 @app.command()
@@ -114,7 +96,9 @@ def dry(station: StationFile, instrument: InstrumentName = None, point: Point = 
 
 
 @app.command()
-def discard(station: StationFile, sink: Literal["mqtt", "influx"]) -> None:
+def discard(
+    station: StationFile, sink: Annotated[str, typer.Argument(help="The output's name.")]
+) -> None:
     """Stop offering a server the records that it refuses. They stay in the journal.
 
     Example: specvigil discard station.toml influx

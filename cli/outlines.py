@@ -1,25 +1,42 @@
 """Tells the dashboards what a station's instruments and models will write to InfluxDB."""
 
-from specvigil.analysis.model import Model
-from specvigil.config.grafana.results import InstrumentOutline, ModelOutline
-from specvigil.daemon.loading import InstrumentPlan
+from specvigil.config.grafana.results import InstrumentOutline, ModelOutline, ValueOutline
+from specvigil.daemon.outputs.fields import value_fields
 from specvigil.daemon.outputs.influx.line_protocol import key
-from specvigil.daemon.processing.attached_readings import RecentReadings
-from specvigil.daemon.processing.pipeline import Instrument
-from specvigil.daemon.records import value_field
+from specvigil.daemon.processing.pace import Pace
+from specvigil.daemon.station import LoadedInstrument
 
 
-def _model(model: Model) -> ModelOutline:
-    # InfluxDB stores a name without the backslashes that escape it in a line.
-    fields = {name: key(value_field(name)).replace("\\", "") for name in model.targets}
-    return ModelOutline(model.name, model.about.get("recipe", ""), fields, model.classes)
+def _stored(field: str) -> str:
+    """InfluxDB stores a name without the backslashes that escape it in a line."""
+    return key(field).replace("\\", "")
 
 
-def outline(plan: InstrumentPlan) -> InstrumentOutline:
-    of_readings = bool(plan.models) and not any(len(model.axis) for model in plan.models)
+def _model(instrument: LoadedInstrument, name: str) -> ModelOutline:
+    quantities = [entry.quantity for entry in instrument.catalogue if entry.model == name]
+    fields = value_fields(quantity.name for quantity in quantities)
+    values = []
+    for quantity in quantities:
+        own = fields[quantity.name]
+        limits = [
+            rule.limit
+            for rule in instrument.rules
+            if (rule.model, rule.value) == (name, quantity.name)
+            and rule.kind in ("high", "low")
+            and rule.limit is not None
+        ]
+        stored = map(_stored, (own.value, own.low, own.high, own.status))
+        values.append(ValueOutline(quantity, limits, *stored))
+    return ModelOutline(name, values)
+
+
+def outline(instrument: LoadedInstrument) -> InstrumentOutline:
+    """What the dashboards need to know of an instrument, from its catalogue."""
+    models = dict.fromkeys(e.model for e in instrument.catalogue if e.model and not e.shadow)
+    reads_no_spectra = instrument.models and not any(len(m.axis) for m in instrument.models)
     return InstrumentOutline(
-        plan.settings,
-        [_model(model) for model in plan.models],
-        Instrument(plan, RecentReadings()).patience(),
-        of_readings or plan.settings.driver in ("balance", "sensors"),
+        instrument.settings,
+        [_model(instrument, name) for name in models],
+        Pace(instrument.settings, instrument.driver.type.drains, {}).patience(),
+        bool(reads_no_spectra or instrument.driver.readings),
     )

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from specvigil.cli.history import Time, journal_of
-from specvigil.cli.operate import Point
+from specvigil.cli.history import Time, journal_of, time_option
+from specvigil.cli.operate import Force, Point
 from specvigil.cli.station import InstrumentName, StationFile
 from specvigil.common.errors import InputError
 
@@ -19,6 +19,7 @@ def swap(
     station: StationFile,
     name: ModelName,
     model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="Its new version.")],
+    force: Force = False,
 ) -> None:
     """Put a new version of a model into service, without missing a spectrum.
 
@@ -27,7 +28,7 @@ def swap(
     from specvigil.analysis.model import load_model
     from specvigil.daemon.history import changes
 
-    print(changes.swap(station, name, load_model(model_file)))
+    print(changes.swap(station, name, load_model(model_file), force))
 
 
 @app.command()
@@ -82,41 +83,34 @@ def laboratory(
     import json
 
     from specvigil.common.files import check_output
-    from specvigil.daemon.history import changes
     from specvigil.daemon.history import laboratory as pairs
-    from specvigil.daemon.loading import load_plan
+    from specvigil.daemon.loading import load_station
 
-    plan = load_plan(station)
-    measuring = plan.instrument(instrument)
-    name, live = measuring.settings.name, measuring.model(model)
+    loaded = load_station(station)
+    measuring = loaded.instrument(instrument)
+    live = measuring.model(model)
     if chart:
         check_output(chart, [station, file, *measuring.settings.models])
     analyses = pairs.read_analyses(file, live) if file else []
     if values or time or sample:
-        analyses.append(pairs.typed_analysis(values or [], time, sample, point, live))
+        taken = time_option("--time", time, need_clock=True)
+        analyses.append(pairs.typed_analysis(values or [], taken, sample, point, live))
     with journal_of(station) as reader:
-        entered = pairs.pair(reader, measuring, live, analyses, within)
-        known = pairs.kept_pairs(reader.state() | entered, name, live.name)
-        removed = dict.fromkeys(pairs.labelled(known, forget or []))
-        kept = [pair for key, pair in known.items() if key not in removed]
-        checks = pairs.checks(reader, measuring, live, kept)
-    for verb, changed in (("entered", entered), ("removed", removed)):
-        if changed:
-            detail = (
-                f"{verb} for {live.name} on {name}: {pairs.listing([known[k] for k in changed])}"
-            )
-            changes.note(plan.station.station, "laboratory", detail, dict(changed))
-            typer.echo(detail, err=True)
-    if not (checks or removed):
+        outcome = pairs.enter_and_check(
+            loaded, reader, measuring, live, analyses, forget or [], within
+        )
+    for change in outcome.changes:
+        typer.echo(change, err=True)
+    if not (outcome.checks or forget):
         raise InputError(
             f"no laboratory value is paired with a result of {live.name} {live.version}. "
             "Enter some with --value or --file"
         )
-    for check in checks:
+    for check in outcome.checks:
         print(json.dumps(check.summary()) if format == "json" else "\n".join(pairs.in_words(check)))
-    if chart and checks:
+    if chart and outcome.checks:
         from specvigil.analysis.report.control_chart import write_control_chart
 
-        write_control_chart(chart, checks)
+        write_control_chart(chart, outcome.checks)
     if accept:
-        typer.echo(changes.accept_corrections(plan, live, checks), err=format == "json")
+        typer.echo(pairs.accept_corrections(loaded, live, outcome.checks), err=format == "json")

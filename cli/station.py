@@ -13,6 +13,7 @@ InstrumentName = Annotated[
 
 
 def data_dir(station: Path) -> Path:
+    """A station's data directory, whatever is wrong with the rest of its file."""
     from specvigil.config.station_file import StationFile
 
     return StationFile(station).identity().data_dir
@@ -30,17 +31,21 @@ def check(
     Example: specvigil check station.toml --probe
     """
     from specvigil.daemon.acquisition.probe import probe_all
-    from specvigil.daemon.loading import load_plan
+    from specvigil.daemon.loading import load_station
 
-    plan = load_plan(station, secrets=True)
-    for name, instrument in plan.instruments.items():
+    loaded = load_station(station, secrets=True)
+    for name, instrument in loaded.instruments.items():
         models = [
-            f"{model.name} {model.version}" + " (trained on simulation)" * model.simulated
+            f"{model.name} {model.version}{' (trained on simulation)' if model.simulated else ''}"
             for model in instrument.models
         ]
         print(f"{name}: {instrument.settings.driver}; models: {', '.join(models) or 'none'}")
+        quantities = [entry.quantity for entry in instrument.catalogue if not entry.shadow]
+        values = [f"{q.name} in {q.unit}" if q.unit else q.name for q in quantities]
+        if values:
+            print(f"  values: {', '.join(values)}")
     if probe:
-        probe_all(plan, print)
+        probe_all(loaded, print)
     print(f"{station} is in order")
 
 
@@ -58,17 +63,18 @@ def run(
     import logging
     import signal
 
-    from specvigil.daemon.loading import load_plan
+    from specvigil.daemon.commands import Reload
+    from specvigil.daemon.loading import load_station
     from specvigil.daemon.service import Daemon, DaemonError
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("specvigil").setLevel(logging.INFO)
     try:
-        daemon = Daemon(load_plan(station, secrets=True))
+        daemon = Daemon(load_station(station, secrets=True))
         signal.signal(signal.SIGINT, lambda *_: daemon.stop())
         signal.signal(signal.SIGTERM, lambda *_: daemon.stop())
         if hasattr(signal, "SIGHUP"):  # Windows has none
-            signal.signal(signal.SIGHUP, lambda *_: daemon.reload("signal"))
+            signal.signal(signal.SIGHUP, lambda *_: daemon.command(Reload(), "signal"))
         daemon.run(duration)
     except DaemonError as error:
         raise SystemExit(f"specvigil: {error}") from None

@@ -7,8 +7,8 @@ from typing import Any
 MOST = 40
 
 
-def edits(before: str, after: str) -> list[str]:
-    """Only numbers are quoted: another package's driver may keep a secret in its text."""
+def list_edits(before: str, after: str) -> list[str]:
+    """Name each changed setting. Only numbers are quoted, as a plug-in's text may be a secret."""
     old, new = (dict(_settings(tomllib.loads(text))) for text in (before, after))
     found = []
     for key in old | new:
@@ -28,9 +28,9 @@ def _settings(table: dict[str, Any], place: str = "") -> Iterator[tuple[str, obj
     for key, value in table.items():
         if isinstance(value, dict):
             yield from _settings(value, f"{place}{key}.")
-        elif not place and isinstance(value, list):  # instruments and alarms
+        elif not place and isinstance(value, list):  # such as instruments and alarms
             for entry in value:
                 owner = f"{entry['instrument']}." if key == "alarm" else ""
-                yield from _settings(entry, f"{key} {owner}{entry['name']}.")
+                yield from _settings(entry, f"{key} {owner}{entry.get('name', entry.get('kind'))}.")
         else:
             yield f"{place}{key}", value

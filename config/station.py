@@ -18,7 +18,7 @@ Priority = Literal["low", "medium", "high"]
 
 
 def plain_name(name: str) -> str:
-    """Names become topic levels, tags and file names."""
+    """Check a name that will become a topic level, a tag or a file's name."""
     if not re.fullmatch(r"[^\W_][\w.-]{0,63}", name):
         raise ValueError(
             f"{name!r} cannot be a name: use up to 64 letters, digits, '.', '_' and '-', "
@@ -41,22 +41,29 @@ def _crontab(schedule: str) -> str:
 Name = Annotated[str, AfterValidator(plain_name)]
 Crontab = Annotated[str, AfterValidator(_crontab)]
 Seconds = Annotated[float, Field(ge=0, le=366 * 86400)]
+Unit = Annotated[str, Field(min_length=1, max_length=20, pattern=r"^[^\x00-\x1f]+$")]
 Positive = Annotated[float, Field(gt=0)]
 Range = Annotated[list[float], Field(min_length=2, max_length=2), AfterValidator(sorted)]
 
 
 class Identity(Settings):
+    """The table [station]."""
+
     name: Name
     data_dir: StationPath = Field(default="state", validate_default=True)
 
 
-class Retention(Settings):
+class JournalSettings(Settings):
+    """The table [journal]."""
+
     max_size_mb: Annotated[float, Field(ge=20)] = 4000
     keep_days: Positive = 400
     keep_spectra_days: Positive = 30
 
 
-class Referencing(Settings):
+class ReferenceSettings(Settings):
+    """The table [instrument.reference]."""
+
     signal: Literal["absorbance", "reflectance", "transmittance"] | None = None  # from counts
     max_age: Positive = 86400
     max_dark_age: Positive = 30 * 86400
@@ -87,6 +94,8 @@ class Cell(Settings):
 
 
 class InstrumentSettings(Settings):
+    """The keys of [[instrument]] that every driver has."""
+
     model_config = ConfigDict(extra="ignore")  # the other keys are the driver's
 
     name: Name
@@ -94,11 +103,13 @@ class InstrumentSettings(Settings):
     interval: Seconds = 1.0
     schedule: Crontab | None = None
     stale_after: Positive | None = None
+    uncertain_after: Seconds = 60
+    value_units: dict[str, Unit] = Field(default_factory=dict)  # where a model or driver has none
     models: list[ExistingFile] = Field(default_factory=list)
     shadow_models: list[ExistingFile] = Field(default_factory=list)
     points: dict[Name, str] = Field(default_factory=dict)  # patterns for the samples' names
     readings: list[str] | None = None  # the instruments whose readings to attach; all by default
-    reference: Referencing | None = None
+    reference: ReferenceSettings | None = None
     cell: Cell | None = None
 
     @model_validator(mode="after")
@@ -111,11 +122,14 @@ class InstrumentSettings(Settings):
 
 
 class AlarmRule(Settings):
+    """One [[alarm]]."""
+
     name: Name
     instrument: str
     value: str
     kind: Literal["high", "low", "rate", "class"]
     limit: float | None = None  # for a rate: per minute, in either direction
+    unit: Unit | None = None  # of the limit and the deadband; the value's own by default
     classes: list[str] = Field(default_factory=list)
     model: str | None = None
     point: str | None = None
@@ -126,7 +140,7 @@ class AlarmRule(Settings):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if self.kind == "class" and (not self.classes or self.limit is not None):
+        if self.kind == "class" and (not self.classes or self.limit is not None or self.unit):
             raise ValueError('a class alarm takes classes, such as ["saturated"], and no limit')
         if self.kind != "class" and (self.limit is None or self.classes):
             raise ValueError(f"a {self.kind} alarm takes a limit, and no classes")
@@ -135,7 +149,18 @@ class AlarmRule(Settings):
         return self
 
 
+class OutputSettings(Settings):
+    """One [[output]]. Its other keys are those of its kind."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: Name
+    name: Name | None = None  # its kind, by default
+
+
 class Influx(Server):
+    """The table [influx]."""
+
     ports: ClassVar = {"http": 8086, "https": 8086}
 
     bucket: Annotated[str, Field(min_length=1)]
@@ -144,6 +169,7 @@ class Influx(Server):
     token_file: StationPath | None = None
 
     def token(self) -> str | None:
+        """Read the token, if the settings name one."""
         token = read_secret(self.token_env, self.token_file)
         if token and not token.isascii():
             raise InputError(
@@ -153,23 +179,32 @@ class Influx(Server):
 
 
 class Web(Settings):
+    """The table [web]."""
+
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65535)] = 8750
 
 
-class Station(Settings):
+class StationSettings(Settings):
     """The station file's tables."""
 
     station: Identity
-    journal: Retention = Retention()
+    journal: JournalSettings = JournalSettings()
     instrument: Annotated[list[InstrumentSettings], Field(min_length=1)]
     alarm: list[AlarmRule] = Field(default_factory=list)
     mqtt: Broker | None = None
     influx: Influx | None = None
     web: Web | None = None
+    output: list[OutputSettings] = Field(default_factory=list)
+
+    def model_files(self) -> list[Path]:
+        """The files of the live and shadow models, each once."""
+        paths = (path for each in self.instrument for path in (*each.models, *each.shadow_models))
+        return list(dict.fromkeys(paths))
 
     def model_file(self, name: str) -> Path:
-        files = {path for each in self.instrument for path in (*each.models, *each.shadow_models)}
+        """The file of the model that has this name."""
+        files = self.model_files()
         found = [path for path in files if path.stem == name]
         if len(found) != 1:
             names = ", ".join(sorted(path.stem for path in files))

@@ -12,8 +12,13 @@ from pydantic import ValidationError
 
 from specvigil.common.errors import InputError
 from specvigil.common.settings import Settings
-from specvigil.config.station import AlarmRule, Identity, Influx, InstrumentSettings, Station
-from specvigil.drivers.broker import Broker
+from specvigil.config.station import (
+    AlarmRule,
+    Identity,
+    InstrumentSettings,
+    OutputSettings,
+    StationSettings,
+)
 from specvigil.drivers.driver import Driver
 from specvigil.drivers.registry import find_driver
 
@@ -22,19 +27,30 @@ S = TypeVar("S", bound=Settings)
 
 
 @dataclass(frozen=True)
-class Wiring:
+class DriverChoice:
     """An instrument's driver, and the driver's own settings."""
 
-    driver: type[Driver[Any]]
+    type: type[Driver[Any]]
     settings: Settings
 
     @property
     def readings(self) -> Collection[str]:
-        return self.driver.readings(self.settings)
+        """The names of the readings that it says it gives."""
+        return self.type.readings(self.settings)
+
+
+@dataclass(frozen=True)
+class OutputTable:
+    """The table of one output, whose keys are yet to be checked against its kind."""
+
+    kind: str
+    name: str
+    keys: object
+    where: tuple[str | int, ...]
 
 
 class StationFile:
-    """The parts that are sound, and the mistakes in the rest."""
+    """Gives the parts of a station file that are sound, and gathers the mistakes in the rest."""
 
     def __init__(self, path: Path, text: str | None = None) -> None:
         """`text` is what the file held when the daemon read it, where later edits must wait."""
@@ -61,53 +77,63 @@ class StationFile:
             ) from None
 
     def identity(self) -> Identity:
-        """Enough to find the journal, whatever is wrong with the rest of the file."""
-        identity = self._validate(Identity, self._tables.get("station", {}), "station")
+        """The table [station], which finds the journal whatever is wrong with the rest."""
+        identity = self.validate(Identity, self._tables.get("station", {}), "station")
         if identity is None:
             raise self.refusal()
         return identity
 
-    def station(self) -> Station | None:
-        self.unique("[[instrument]]", self.names())
-        return self._validate(Station, self._tables)
+    def settings(self) -> StationSettings | None:
+        """All the tables, or None if any has a mistake."""
+        self.unique("[[instrument]]", self.instrument_names())
+        return self.validate(StationSettings, self._tables)
 
-    def try_secrets(self) -> None:
-        if broker := self._validate(Broker, self._tables.get("mqtt"), quiet=True):
-            self.attempt("[mqtt]", broker.client)
-        if influx := self._validate(Influx, self._tables.get("influx"), quiet=True):
-            self.attempt("[influx]", influx.password)
-            self.attempt("[influx]", influx.token)
-
-    def instruments(self) -> list[tuple[InstrumentSettings, Wiring]]:
-        found = []
-        for index, table in enumerate(self._tables_of("instrument")):
-            settings = self._validate(InstrumentSettings, table, quiet=True)
-            wiring = self._wiring(index, table) if isinstance(table, dict) else None
-            if settings and wiring:
-                found.append((settings, wiring))
+    def outputs(self) -> list[OutputTable]:
+        """The tables of the outputs. [mqtt] and [influx] are short for [[output]] of that kind."""
+        found = [
+            OutputTable(kind, kind, self._tables[kind], (kind,))
+            for kind in ("mqtt", "influx")
+            if kind in self._tables
+        ]
+        for index, table in enumerate(self._tables_of("output")):
+            if output := self.validate(OutputSettings, table, quiet=True):
+                name, keys = output.name or output.kind, output.model_extra
+                found.append(OutputTable(output.kind, name, keys, ("output", index)))
         return found
 
-    def names(self) -> list[object]:
-        """Of all instruments, sound or not, so that one mistake does not bring on others."""
+    def instruments(self) -> list[tuple[InstrumentSettings, DriverChoice]]:
+        """The instruments whose settings are sound, each with its driver."""
+        found = []
+        for index, table in enumerate(self._tables_of("instrument")):
+            settings = self.validate(InstrumentSettings, table, quiet=True)
+            driver = self._driver(index, table) if isinstance(table, dict) else None
+            if settings and driver:
+                found.append((settings, driver))
+        return found
+
+    def instrument_names(self) -> list[object]:
+        """The names of all instruments, sound or not, so that one mistake brings on no others."""
         return [table.get("name") for table in self._array("instrument")]
 
     def alarms(self) -> list[AlarmRule]:
-        rules = (self._validate(AlarmRule, table, quiet=True) for table in self._array("alarm"))
+        """The alarm rules that are sound."""
+        rules = (self.validate(AlarmRule, table, quiet=True) for table in self._array("alarm"))
         return [rule for rule in rules if rule]
 
-    def _wiring(self, index: int, table: dict[str, Any]) -> Wiring | None:
+    def _driver(self, index: int, table: dict[str, Any]) -> DriverChoice | None:
         if not isinstance(table.get("driver"), str):
             return None
-        driver = self.attempt(self._place(("instrument", index)), find_driver, table["driver"])
+        driver = self.attempt(self.place(("instrument", index)), find_driver, table["driver"])
         if driver is None:
             return None
         own = {key: table[key] for key in table if key not in InstrumentSettings.model_fields}
         if "mqtt" in driver.schema.model_fields and "mqtt" in self._tables:
             own.setdefault("mqtt", self._tables["mqtt"])
-        settings = self._validate(driver.schema, own, "instrument", index)
-        return Wiring(driver, settings) if settings else None
+        settings = self.validate(driver.schema, own, "instrument", index)
+        return DriverChoice(driver, settings) if settings else None
 
     def attempt(self, place: str, action: Any, *arguments: object) -> Any:
+        """Call a function. If it refuses, note that as a mistake at a place, and return None."""
         try:
             return action(*arguments)
         except (InputError, OSError) as error:
@@ -115,6 +141,7 @@ class StationFile:
             return None
 
     def unique(self, place: str, names: Iterable[object]) -> None:
+        """Note each name that stands more than once."""
         counts = Counter(name for name in names if isinstance(name, str))
         self.mistakes += [
             f"{place}: {name!r} stands {count} times. Give each its own name"
@@ -123,6 +150,7 @@ class StationFile:
         ]
 
     def refusal(self) -> InputError:
+        """The error that lists every mistake so far."""
         lines = "".join(f"\n  {mistake}" for mistake in dict.fromkeys(self.mistakes))
         return InputError(f"{self.path} needs correcting:{lines}")
 
@@ -133,9 +161,10 @@ class StationFile:
     def _array(self, key: str) -> list[dict[str, Any]]:
         return [table for table in self._tables_of(key) if isinstance(table, dict)]
 
-    def _validate(
+    def validate(
         self, schema: type[S], table: object, *place: str | int, quiet: bool = False
     ) -> S | None:
+        """Check a table. If it has mistakes, note them unless `quiet`, and return None."""
         try:
             return schema.model_validate(table, context={"folder": self.path.absolute().parent})
         except ValidationError as error:
@@ -151,10 +180,11 @@ class StationFile:
                     problem = "should be a path, in quotes"
                 else:
                     problem = found["msg"].removeprefix("Value error, ").removeprefix("Input ")
-                self.mistakes.append(f"{self._place(where)}: {problem}")
+                self.mistakes.append(f"{self.place(where)}: {problem}")
             return None
 
-    def _place(self, where: tuple[str | int, ...]) -> str:
+    def place(self, where: tuple[str | int, ...]) -> str:
+        """A place in the file, in words."""
         table, *keys = where
         heading = f"[{table}]"
         if keys and isinstance(index := keys[0], int):
@@ -164,10 +194,10 @@ class StationFile:
         return f"{heading} {'.'.join(key for key in keys if isinstance(key, str))}".strip()
 
 
-def load_station(path: Path, text: str | None = None) -> Station:
+def read_settings(path: Path, text: str | None = None) -> StationSettings:
     """The settings alone, for when a model may be unreadable."""
     file = StationFile(path, text)
-    if (station := file.station()) is None:
+    if (station := file.settings()) is None:
         raise file.refusal()
     return station
 
@@ -179,6 +209,6 @@ def _unknown(key: str, schema: type[Settings]) -> str:
     for part in schema.model_json_schema().get("$defs", {}).values():
         known |= set(part.get("properties", ()))
     own = ", ".join(schema.model_fields) or "no keys"
-    takes = "" if schema in (Station, Identity) else f". The driver takes: {own}"
+    takes = "" if schema in (StationSettings, Identity) else f". It takes: {own}"
     close = difflib.get_close_matches(key.lower(), known - {key}, 1)
     return "unknown setting. " + (f"Did you mean {close[0]!r}?" if close else f"Remove it{takes}")

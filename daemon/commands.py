@@ -1,136 +1,124 @@
-"""What an operator can ask of a running daemon, from the command line or the page."""
+"""What can be asked of a running daemon, by the command line, the page or a plant link."""
 
-from collections.abc import Callable
-from concurrent.futures import Future
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from pydantic import ValidationError
 
 from specvigil.common.errors import InputError
-from specvigil.daemon import memory
-from specvigil.daemon.acquisition.jobs import take_reference
-from specvigil.daemon.acquisition.poller import Poller
-from specvigil.daemon.monitoring.alarms import Alarm
-from specvigil.daemon.records import Body
-from specvigil.drivers.driver import ReferenceKind
+from specvigil.common.settings import Settings
+from specvigil.daemon.host import mailbox
 
-if TYPE_CHECKING:
-    from specvigil.daemon.service import Daemon
+COMMANDS: dict[str, type["Command"]] = {}
 
 
-def carry_out(daemon: "Daemon", name: str, who: str, arguments: dict[str, Any]) -> Future[Any]:
-    answer: Future[Any] = Future()
+class Command(Settings):
+    """A request with checked arguments. `operations` carries it out."""
+
+    name: ClassVar[str]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "name" in vars(cls):
+            COMMANDS[cls.name] = cls
+
+    def send(self, data_dir: Path) -> Any:
+        """Ask the daemon that runs on a data directory, and wait for its answer."""
+        return mailbox.ask(data_dir, self.name, **self.model_dump())
+
+
+def parse_command(name: object, arguments: object) -> Command:
+    """The command of this name, or an InputError that says what is wrong with it."""
+    if not isinstance(name, str) or name not in COMMANDS:
+        raise InputError(f"there is no command {name!r}")
     try:
-        if name not in COMMANDS:
-            raise InputError(f"there is no command {name!r}")
-        return COMMANDS[name](daemon, who, **arguments)
-    except (InputError, TypeError) as error:
-        answer.set_exception(InputError(str(error)))
-        return answer
+        return COMMANDS[name].model_validate(arguments)
+    except ValidationError as error:
+        found = (f"{'.'.join(map(str, e['loc'])) or 'body'}: {e['msg']}" for e in error.errors())
+        raise InputError("; ".join(found)) from None
 
 
-def _at_once(value: object) -> Future[Any]:
-    answer: Future[Any] = Future()
-    answer.set_result(value)
-    return answer
+class ShowStatus(Command):
+    """Describe the station as it now is."""
+
+    name = "status"
+    format: Literal["json", "text"] = "json"
 
 
-def _on_alarms(
-    daemon: "Daemon",
-    who: str,
-    action: str,
-    which: tuple[str, str | None, str | None],
-    change: Callable[[Alarm], None],
-    note: str = "",
-) -> Future[str]:
-    def run() -> str:
-        alarms, states = daemon.bulletin.alarms.find(*which), []
-        if len({alarm.instrument for alarm in alarms}) > 1:
-            raise InputError(f"several instruments have an alarm {which[0]!r}. Name the instrument")
-        for alarm in alarms:
-            change(alarm)
-            place = f"{alarm.name} at {alarm.point}" if alarm.point else alarm.name
-            daemon.bulletin.audit(who, action, place + note, alarm.instrument)
-            states.append(f"{place} is {alarm.state}")
-        return "; ".join(states)
+class ShowSettings(Command):
+    """Give the text of the station file that is in service."""
 
-    return daemon.recorder.ask(run)
+    name = "settings"
 
 
-def _acknowledge(
-    daemon: "Daemon", who: str, alarm: str, instrument: str | None = None, point: str | None = None
-) -> Future[str]:
-    change = daemon.bulletin.alarms.acknowledge
-    return _on_alarms(daemon, who, "acknowledge", (alarm, instrument, point), change)
+class Reload(Command):
+    """Take up the station file and its models. `force` accepts a model that reads very unlike."""
+
+    name = "reload"
+    force: bool = False
 
 
-def _shelve(
-    daemon: "Daemon",
-    who: str,
-    alarm: str,
-    minutes: float,
-    instrument: str | None = None,
-    point: str | None = None,
-) -> Future[str]:
-    change = partial(daemon.bulletin.alarms.shelve, seconds=minutes * 60.0)
-    note = f" for {minutes:g} minutes"
-    return _on_alarms(daemon, who, "shelve", (alarm, instrument, point), change, note)
+class ExpectModels(Command):
+    """Take up the model files as soon as they change, even if whoever changes them then dies."""
+
+    name = "expect-models"
 
 
-def _poller(daemon: "Daemon", instrument: str | None) -> Poller:
-    return daemon.bench.pollers[daemon.plan.instrument(instrument).settings.name]
+class ReloadModels(Command):
+    """Take up the model files, which the sender has tried, and leave the settings as they are."""
+
+    name = "models"
 
 
-def _reference(
-    daemon: "Daemon",
-    who: str,
-    instrument: str | None = None,
-    kind: ReferenceKind = "reference",
-    force: bool = False,
-) -> Future[str]:
-    task = partial(take_reference, kind=kind, force=force, who=who)
-    return _poller(daemon, instrument).between_polls(task)
+class AlarmCommand(Command):
+    """A command about one alarm, at one point or at all."""
+
+    alarm: str
+    instrument: str | None = None
+    point: str | None = None
 
 
-def _dry(
-    daemon: "Daemon", who: str, instrument: str | None = None, point: str | None = None
-) -> Future[str]:
-    def task(poller: Poller) -> str:
-        key, spectrum = poller.instrument.take_dry(point)
-        outcome = f"the spectrum of {spectrum.time:%Y-%m-%d %H:%M:%S %Z} is the dry one"
-        outcome += f" at {point}" if point else ""
+class Acknowledge(AlarmCommand):
+    """Say that someone has seen an alarm."""
 
-        def keep() -> None:
-            daemon.bulletin.journal.remember(key, memory.spectrum_to_json(spectrum))
-            daemon.bulletin.audit(who, "dry", outcome, poller.instrument.name)
-
-        daemon.recorder.ask(keep).result()
-        return outcome
-
-    return _poller(daemon, instrument).between_polls(task)
+    name = "acknowledge"
 
 
-def _discard(daemon: "Daemon", who: str, sink: str) -> Future[str]:
-    def run() -> str:
-        outcome = f"gave up {daemon.bulletin.journal.discard(sink)} records that {sink} refuses"
-        daemon.bulletin.audit(who, "discard", outcome)
-        return outcome
+class Shelve(AlarmCommand):
+    """Silence an alarm for a time. No minutes take it off the shelf."""
 
-    return daemon.recorder.ask(run)
+    name = "shelve"
+    minutes: float
 
 
-def _note(daemon: "Daemon", who: str, action: str, detail: str, keep: Body) -> Future[None]:
-    return daemon.recorder.ask(lambda: daemon.bulletin.note(who, action, detail, keep))
+class TakeReference(Command):
+    """Take a dark or reference spectrum. `force` accepts one that is unlike the last."""
+
+    name = "reference"
+    instrument: str | None = None
+    kind: Literal["dark", "reference"] = "reference"
+    force: bool = False
 
 
-COMMANDS: dict[str, Callable[..., Future[Any]]] = {
-    "status": lambda daemon, who: _at_once(daemon.status()),
-    "settings": lambda daemon, who: _at_once(daemon.plan.text),
-    "reload": lambda daemon, who: daemon.reload(who),
-    "models": lambda daemon, who: daemon.reload(who, models_only=True),
-    "acknowledge": _acknowledge,
-    "shelve": _shelve,
-    "reference": _reference,
-    "dry": _dry,
-    "discard": _discard,
-    "note": _note,
-}
+class TakeDry(Command):
+    """Make a point's latest spectrum its dry one."""
+
+    name = "dry"
+    instrument: str | None = None
+    point: str | None = None
+
+
+class Discard(Command):
+    """Stop offering a sink the records that it refuses."""
+
+    name = "discard"
+    sink: str
+
+
+class Note(Command):
+    """Put an entry in the audit log, and `keep` in the journal's state."""
+
+    name = "note"
+    action: str
+    detail: str
+    keep: dict[str, Any]

@@ -1,92 +1,70 @@
-"""A station file with its models loaded and everything cross-checked: what the daemon runs."""
+"""Loads a station file with its drivers, models and outputs, and checks that they fit together."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import dataclasses
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from specvigil.analysis.model import Model, load_model
-from specvigil.analysis.verdict.outputs import Interval
 from specvigil.common.errors import InputError
-from specvigil.config.station import AlarmRule, InstrumentSettings, Station, plain_name
-from specvigil.config.station_file import StationFile, Wiring
+from specvigil.common.quantities import Quantity, conversion_factor
+from specvigil.config.station import AlarmRule, StationSettings, plain_name
+from specvigil.config.station_file import StationFile
+from specvigil.daemon.catalogue import Entry, find_entry
+from specvigil.daemon.monitoring.alarms import INSTRUMENT_ALARMS, STATION_ALARMS
+from specvigil.daemon.outputs.registry import find_output
+from specvigil.daemon.processing.pipeline import catalogue_of
+from specvigil.daemon.station import LoadedInstrument, LoadedOutput, LoadedStation
 from specvigil.spectra.spectrum import NO_CHANNELS
 from specvigil.spectra.units import convert_signal
 
-BUILT_IN_ALARMS = ("stale", "drift", "reference", "sample")
 
+def load_station(
+    path: Path,
+    secrets: bool = False,
+    text: str | None = None,
+    replacing: Mapping[Path, Model] | None = None,
+) -> LoadedStation:
+    """Load a station, or raise one InputError that lists every mistake.
 
-@dataclass(frozen=True)
-class InstrumentPlan:
-    settings: InstrumentSettings
-    wiring: Wiring
-    models: list[Model]
-    shadows: list[Model]
-    rules: list[AlarmRule]
-
-    def model(self, name: str | None) -> Model:
-        """A live model by name, which may be left out if there is only one."""
-        found = [model for model in self.models if name in (None, model.name)]
-        if len(found) != 1:
-            names = ", ".join(model.name for model in self.models) or "none"
-            raise InputError(
-                f"give --model, as one of those that {self.settings.name} runs: {names}"
-            )
-        return found[0]
-
-
-@dataclass(frozen=True)
-class Plan:
-    path: Path
-    station: Station
-    instruments: dict[str, InstrumentPlan]
-    text: str
-
-    def instrument(self, name: str | None) -> InstrumentPlan:
-        """By name, which may be left out if only one instrument measures spectra."""
-        spectral = [n for n, plan in self.instruments.items() if not plan.wiring.readings]
-        if name is None and len(only := spectral or list(self.instruments)) == 1:
-            (name,) = only
-        if name not in self.instruments:
-            names = ", ".join(self.instruments)
-            raise InputError(f"{self.path}: give --instrument, as one of: {names}")
-        return self.instruments[name]
-
-
-def load_plan(path: Path, secrets: bool = False, text: str | None = None) -> Plan:
-    """Raises one InputError that lists every mistake. Only the daemon need have the `secrets`."""
+    Only the daemon need be able to read the `secrets`. `text` stands in for the file's, and
+    `replacing` for some of its model files.
+    """
     file = StationFile(path, text)
-    station, rules, names = file.station(), file.alarms(), file.names()
-    if secrets:
-        file.try_secrets()
-    loaded: dict[Path, Model | None] = {}
+    settings, rules, names = file.settings(), file.alarms(), file.instrument_names()
+    models: dict[Path, Model | None] = dict(replacing or {})
     instruments = {}
-    for settings, wiring in file.instruments():
-        place = f"[[instrument]] {settings.name!r}"
-        paths = [*settings.models, *settings.shadow_models]
-        loaded |= {p: file.attempt(place, _load_named, p) for p in paths if p not in loaded}
-        models, shadows = (
-            [model for path in group if (model := loaded[path])]
-            for group in (settings.models, settings.shadow_models)
-        )
-        own = [rule for rule in rules if rule.instrument == settings.name]
-        instruments[settings.name] = plan = InstrumentPlan(settings, wiring, models, shadows, own)
-        file.unique(f"{place} models", (path.stem for path in settings.models))
-        file.unique(f"{place} shadow_models", (path.stem for path in settings.shadow_models))
-        file.unique(f"[[alarm]] of {settings.name!r}", (rule.name for rule in own))
-        file.mistakes += [f"{place}: {misfit}" for misfit in _misfits(plan, station, names)]
-        if len(models) == len(settings.models):
-            file.mistakes += [f"[[alarm]] {r.name!r}: {m}" for r in own for m in _unmet(r, plan)]
+    for own, driver in file.instruments():
+        place = f"[[instrument]] {own.name!r}"
+        paths = [*own.models, *own.shadow_models]
+        models |= {p: file.attempt(place, _load_model, p) for p in paths if p not in models}
+        live = [model for path in own.models if (model := models[path])]
+        shadows = [model for path in own.shadow_models if (model := models[path])]
+        instrument = LoadedInstrument(own, driver, live, shadows)
+        instrument = dataclasses.replace(instrument, catalogue=catalogue_of(instrument))
+        file.unique(f"{place} models and shadow_models", (path.stem for path in paths))
+        file.mistakes += [f"{place}: {each}" for each in _misfits(instrument, settings, names)]
+        own_rules = [rule for rule in rules if rule.instrument == own.name]
+        file.unique(f"[[alarm]] of {own.name!r}", (rule.name for rule in own_rules))
+        if len(live) == len(own.models):
+            fitted = (
+                file.attempt(f"[[alarm]] {rule.name!r}", _fit_rule, rule, instrument)
+                for rule in own_rules
+            )
+            instrument = dataclasses.replace(instrument, rules=tuple(filter(None, fitted)))
+        instruments[own.name] = instrument
     file.mistakes += [
         f"[[alarm]] {rule.name!r}: there is no instrument {rule.instrument!r}"
         for rule in rules
         if rule.instrument not in names
     ]
-    if station is None or file.mistakes:
+    catalogue = [entry for instrument in instruments.values() for entry in instrument.catalogue]
+    outputs = list(_load_outputs(file, catalogue, secrets))
+    if settings is None or file.mistakes:
         raise file.refusal()
-    return Plan(path, station, instruments, file.text)
+    return LoadedStation(path, file.text, settings, instruments, outputs)
 
 
-def _load_named(path: Path) -> Model:
+def _load_model(path: Path) -> Model:
     try:
         plain_name(path.stem)
     except ValueError as error:
@@ -94,51 +72,109 @@ def _load_named(path: Path) -> Model:
     return load_model(path)
 
 
-def _misfits(plan: InstrumentPlan, station: Station | None, names: list[object]) -> Iterator[str]:
-    settings, takes = plan.settings, plan.wiring.driver.takes
+def _load_outputs(
+    file: StationFile, catalogue: list[Entry], secrets: bool
+) -> Iterator[LoadedOutput]:
+    tables = file.outputs()
+    file.unique("[[output]]", (table.name for table in tables))
+    for table in tables:
+        place = file.place(table.where)
+        if table.name in STATION_ALARMS:
+            file.mistakes.append(f"{place}: the name {table.name!r} is taken by a built-in alarm")
+        output = file.attempt(place, find_output, table.kind)
+        settings = output and file.validate(output.schema, table.keys, *table.where)
+        if output and settings:
+            file.mistakes += [f"{place}: {each}" for each in output.check(settings, catalogue)]
+            if secrets:
+                file.attempt(place, output.check_secrets, settings)
+            yield LoadedOutput(table.name, output, settings)
+
+
+def _misfits(
+    instrument: LoadedInstrument, station: StationSettings | None, names: list[object]
+) -> Iterator[str]:
+    settings, driver = instrument.settings, instrument.driver
     for source in settings.readings or ():
         if source not in names:
             yield f"readings: there is no instrument {source!r}"
-    if settings.reference and not takes:
+    if settings.points and not driver.type.names_samples(driver.settings):
+        yield f"points: the driver {settings.driver!r} does not name its samples. Remove the key"
+    if settings.reference and not driver.type.takes:
         yield f"reference: the driver {settings.driver!r} cannot take references. Remove the table"
     if settings.reference and settings.reference.schedule and station and not station.mqtt:
         yield "reference.schedule waits for a purge confirmation over MQTT. Add an [mqtt] table"
-    targets = {target for model in plan.models for target in model.targets}
+    targets = {target for model in instrument.models for target in model.targets}
     if settings.cell and (unknown := set(settings.cell.values or ()) - targets):
         yield f"cell.values: no model gives {', '.join(sorted(unknown))}"
-    if signal := getattr(settings.reference, "signal", None) or getattr(
-        plan.wiring.settings, "signal", None
-    ):
-        for model in (*plan.models, *plan.shadows):
-            try:
-                convert_signal(NO_CHANNELS, signal, model.signal or signal)
-            except InputError:
-                yield f"the model {model.name!r} needs {model.signal}, which {signal} cannot give"
+    yield from _misfit_units(instrument)
+    signal = getattr(settings.reference, "signal", None) or getattr(driver.settings, "signal", None)
+    for model in (*instrument.models, *instrument.shadows) if signal else ():
+        try:
+            convert_signal(NO_CHANNELS, signal, model.signal or signal)
+        except InputError:
+            yield f"the model {model.name!r} needs {model.signal}, which {signal} cannot give"
 
 
-def _unmet(rule: AlarmRule, plan: InstrumentPlan) -> Iterator[str]:
-    """An alarm that could never be raised is worse than none."""
-    if rule.name in BUILT_IN_ALARMS:
-        yield f"the names {', '.join(BUILT_IN_ALARMS)} are taken by built-in alarms"
-    if rule.point and plan.settings.points and rule.point not in plan.settings.points:
-        yield f"point must be one of {', '.join(plan.settings.points)}"
-    models = [model for model in plan.models if rule.model in (None, model.name)]
-    giving = [model for model in models if rule.value in model.targets]
-    if len(giving) > 1:
-        yield f"several models give {rule.value!r}. Name one with model"
-    elif giving:
-        classes = giving[0].classes.get(rule.value, ())
-        if bool(classes) != (rule.kind == "class"):
-            yield f"{rule.value!r} is a {'class' if classes else 'number'}. Change kind"
-        elif not set(rule.classes) <= set(classes):
-            yield f"classes must be among {', '.join(classes)}"
-        elif isinstance(known := giving[0].verdict.targets[rule.value], Interval):
-            span = known.high - known.low + 2 * known.half_width
-            if rule.kind != "rate" and rule.deadband > span:
-                yield f"the deadband is over the model's whole range, {span:.6g}. Make it smaller"
-    elif (readings := plan.wiring.readings) and not rule.model:
-        if rule.value not in readings:
-            yield f"there is no reading {rule.value!r}. The readings are: {', '.join(readings)}"
-    elif rule.model or any(model.unit for model in models):  # otherwise it may name a reading
-        offered = ", ".join(f"{t} ({model.name})" for model in plan.models for t in model.targets)
-        yield f"no live model gives {rule.value!r}. The values are: {offered}"
+def _misfit_units(instrument: LoadedInstrument) -> Iterator[str]:
+    for name, unit in instrument.settings.value_units.items():
+        entries = [entry for entry in instrument.catalogue if entry.quantity.name == name]
+        if not entries and not _may_give_unlisted_readings(instrument):
+            yield f"value_units: nothing gives {name!r}"
+        for entry in entries:
+            own = entry.quantity.unit
+            if entry.quantity.classes:
+                yield f"value_units: {name!r} is a class, which has no unit"
+            elif own and not entry.shadow and conversion_factor(own, unit) != 1:
+                source = entry.model or "the driver"
+                yield f"value_units: {source} gives {name} in {own}, not {unit}"
+
+
+def _may_give_unlisted_readings(instrument: LoadedInstrument) -> bool:
+    """A replayed table, or another package's driver, may not say which readings it has."""
+    return not instrument.driver.readings and not any(model.unit for model in instrument.models)
+
+
+def _fit_rule(rule: AlarmRule, instrument: LoadedInstrument) -> AlarmRule:
+    """Tie a rule to its model and its value's unit. One that could never be met is refused."""
+    if rule.name in INSTRUMENT_ALARMS:
+        raise InputError(f"the names {', '.join(INSTRUMENT_ALARMS)} are taken by built-in alarms")
+    catalogue = instrument.catalogue
+    listed = any(entry.quantity.name == rule.value and not entry.shadow for entry in catalogue)
+    if not listed and not rule.model and _may_give_unlisted_readings(instrument):
+        unit = instrument.settings.value_units.get(rule.value)
+        reading = Quantity(rule.value, unit)
+        catalogue = (Entry(instrument.name, None, reading, tuple(instrument.settings.points)),)
+    entry = find_entry(catalogue, instrument.name, rule.value, rule.model, rule.point)
+    quantity = entry.quantity
+    if entry.model and bool(quantity.classes) != (rule.kind == "class"):
+        what = "class" if quantity.classes else "number"
+        raise InputError(f"{rule.value!r} is a {what}. Change kind")
+    if entry.model and not set(rule.classes) <= set(quantity.classes):
+        raise InputError(f"classes must be among {', '.join(quantity.classes)}")
+    factor = _factor_for_limit(rule, quantity)
+    limit, deadband = rule.limit and rule.limit * factor, rule.deadband * factor
+    if quantity.range and rule.kind != "rate":
+        span = quantity.range[1] - quantity.range[0]
+        if deadband > span > 0:
+            raise InputError(
+                f"the deadband is over the model's whole range, {span:.6g}. Make it smaller"
+            )
+    fitted = {"model": entry.model, "limit": limit, "deadband": deadband, "unit": quantity.unit}
+    return rule.model_copy(update=fitted)
+
+
+def _factor_for_limit(rule: AlarmRule, quantity: Quantity) -> float:
+    if rule.unit is None:
+        return 1.0
+    if quantity.unit is None:
+        raise InputError(
+            f"its limit is in {rule.unit}, but {rule.value!r} has no unit. "
+            "Give it one with the instrument's value_units"
+        )
+    factor = conversion_factor(rule.unit, quantity.unit)
+    if factor is None:
+        raise InputError(
+            f"its limit is in {rule.unit}, which cannot be converted to {quantity.unit}, "
+            f"the unit of {rule.value!r}"
+        )
+    return factor

@@ -1,17 +1,116 @@
-"""The latest of everything, held in memory so that no backlog or full disk can hide it."""
+"""The one picture of the station as it now is, which every output shows."""
 
-from specvigil.daemon.records import Record
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from specvigil.common.quantities import Status
+from specvigil.config.station import DAEMON
+from specvigil.daemon.catalogue import Entry
+from specvigil.daemon.events import Counts, Event, Result
+from specvigil.daemon.records import Record, Series, now, subject
+
+E = TypeVar("E", bound=Event)
+STUCK = 10.0  # seconds without a round of the recorder
+
+
+class Latest(NamedTuple):
+    """The last event of a series."""
+
+    event: Event
+    record: Record
+    current_until: float = 0.0  # for a result, on the monotonic clock
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """One value as a control system should take it. Unless it is current, it is `bad` and None."""
+
+    value: float | str | None = None
+    status: Status = "bad"
+    result: Result | None = None  # the last one, current or not
+
+    @property
+    def age(self) -> float | None:
+        """Seconds since it was measured, or None if it never was."""
+        return max(0.0, (now() - self.result.time).total_seconds()) if self.result else None
+
+
+@dataclass(frozen=True, slots=True)
+class PointStage:
+    """The class that a point has settled on."""
+
+    model: str
+    target: str
+    point: str | None
+    stage: str
 
 
 class Present:
-    """The recorder writes, and any thread reads."""
+    """Held in memory, so that no backlog or full disk can hide it.
 
-    def __init__(self) -> None:
-        self._latest: dict[tuple[str, str, str], Record] = {}
+    The recorder writes, and any thread reads.
+    """
 
-    def show(self, record: Record) -> None:
-        """An empty record withdraws its topic."""
-        self._latest[record[2:5]] = Record(0, *record[1:])
+    def __init__(self, station: str) -> None:
+        self.station = station
+        self.drivers: dict[str, str] = {}  # each instrument's, in the order of the station file
+        self.catalogue: Sequence[Entry] = ()
+        self.measuring: set[str] = set()  # instruments that neither have failed nor are checked
+        self.stages: dict[str, list[PointStage]] = {}  # by instrument
+        self.counts: Callable[[], Counts] = lambda: Counts(DAEMON, {}, {})
+        self.withdrawn: set[Series] = set()  # series that were once present, and are no longer
+        self.moved_at = time.monotonic()  # the recorder's last round
+        self.listeners: list[threading.Event] = []  # each is set after a change
+        self._latest: dict[Series, Latest] = {}
+
+    @property
+    def moving(self) -> bool:
+        """Whether measurements are still being recorded."""
+        return time.monotonic() - self.moved_at < STUCK
+
+    def is_current(self, result: Result) -> bool:
+        """Whether a result still stands for the process. This is the one rule for every output."""
+        latest = self._latest.get(result.series)
+        return (
+            latest is not None
+            and time.monotonic() < latest.current_until
+            and result.instrument in self.measuring
+            and self.moving
+        )
+
+    def value(self, entry: Entry, point: str | None = None) -> Value:
+        """The present value of one of the catalogue's entries."""
+        kind = "reading" if entry.model is None else "shadow" if entry.shadow else "result"
+        latest = self._latest.get((kind, entry.instrument, subject(entry.model, point)))
+        if latest is None or not isinstance(result := latest.event, Result):
+            return Value()
+        name, prediction = entry.quantity.name, result.prediction
+        if name not in prediction.values or not self.is_current(result):
+            return Value(result=result)
+        return Value(prediction.values[name], prediction.statuses[name], result)
+
+    def events(self, kind: type[E], instrument: str | None = None) -> list[E]:
+        """The latest event of each series of one type, such as `Health` or `AlarmChange`."""
+        return [
+            event
+            for event, _, _ in list(self._latest.values())
+            if isinstance(event, kind) and instrument in (None, event.instrument)
+        ]
 
     def records(self) -> list[Record]:
-        return list(self._latest.values())
+        """The latest record of each series."""
+        return [latest.record for latest in list(self._latest.values())]
+
+    def show(self, latest: Latest) -> None:
+        """Make an event the present of its series."""
+        series = latest.record.series
+        self._latest[series] = latest
+        self.withdrawn.discard(series)
+
+    def withdraw(self, series: Series) -> None:
+        """Remove a series that the station no longer has."""
+        self._latest.pop(series, None)
+        self.withdrawn.add(series)

@@ -1,111 +1,105 @@
-"""Issues records: into the journal for delivery in order, and into the present."""
+"""Publishes events: into the journal for delivery in order, and then into the present."""
 
 import logging
-from dataclasses import asdict
-from datetime import datetime
+from collections.abc import Callable
 
 from specvigil.config.station import DAEMON
-from specvigil.daemon import memory
+from specvigil.daemon.events import Audit, Event, Result
+from specvigil.daemon.journal.decoding import decode
+from specvigil.daemon.journal.reader import JournalReader
 from specvigil.daemon.journal.writer import Journal
-from specvigil.daemon.monitoring.alarms import Alarm, AlarmBook, Key
-from specvigil.daemon.outputs.mqtt.topics import level
-from specvigil.daemon.present import Present
-from specvigil.daemon.records import Body, Record, now, stamp
+from specvigil.daemon.present import Latest, Present
+from specvigil.daemon.records import Record, Series
+from specvigil.daemon.state import PRESENT_SERIES, Change
 
 log = logging.getLogger(__name__)
-Topic = tuple[str, str, str]  # kind, instrument, subject
+# The kinds whose present outlasts a restart. The monitors issue the others anew.
+RESTORED = ("result", "shadow", "reading", "stage", "purge")
+MOST_WITHDRAWN = 200  # series that brokers are still told to remove, at each connection
 
 
-def subject(*levels: str | None) -> str:
-    return "".join([level(name) for name in levels if name])
+class Publisher:
+    """Gives each event its record. It belongs to the recorder's thread."""
 
+    def __init__(self, journal: Journal, present: Present) -> None:
+        self.journal, self.present = journal, present
+        self._unshown: dict[Series, Latest] = {}
+        saved = PRESENT_SERIES.of_all_instruments(journal.state)
+        # Whatever an output may still hold, from earlier runs too.
+        self._known = dict.fromkeys((kind, name, subject) for kind, name, subject in saved)
 
-def _retained_key(topic: Topic) -> str:
-    kind, instrument, levels = topic
-    return memory.key(instrument, "retained", kind, levels)
+    def restore_present(self) -> None:
+        """Show the last results and stages of earlier runs. None of those results is current."""
+        self.present.withdrawn.update(self._known)
+        sources = {(kind, instrument) for kind, instrument, _ in self._known if kind in RESTORED}
+        with JournalReader(self.journal.data_dir) as reader:
+            for kind, instrument in sorted(sources):
+                for record in reader.latest_of_each_subject(kind, instrument):
+                    if record.series in self._known:
+                        self.present.show(Latest(decode(record), record._replace(position=0)))
 
+    def publish(self, event: Event) -> None:
+        """Journal an event, and make it the present of its series."""
+        self._show(event, self._journal(event))
 
-class Bulletin:
-    """Belongs to the recorder's thread."""
+    def publish_result(self, result: Result, spectrum: int, current_until: float | None) -> None:
+        """Number and journal a result. With no `current_until`, it does not become the present."""
+        if result.kind == "result":
+            result.seq = self.journal.sequence.next()
+        record = self._journal(result, spectrum)
+        if current_until is not None:
+            self._show(result, record, current_until)
 
-    def __init__(self, station: str, journal: Journal, present: Present | None = None) -> None:
-        self.station, self.journal = station, journal
-        self.present = present or Present()
-        self._unshown: list[Record] = []
-        self._retained: set[Topic] = set(map(tuple, memory.of_all(journal.state, "retained")))
-        self._withdrawn: set[Topic] = set()
-        self.alarms = AlarmBook(memory.of_all(journal.state, "alarm"), self._alarm_changed)
-        if journal.damage:
-            self.audit(DAEMON, "salvage", journal.damage)
-            self.alarms.set((DAEMON, "journal-damaged", None), "high", journal.damage, latched=True)
-
-    def issue(
+    def audit(
         self,
-        kind: str,
-        instrument: str,
-        levels: str,
-        body: Body,
-        time: datetime | None = None,
-        spectrum: int | None = None,
-        late: bool = False,
+        who: str,
+        action: str,
+        detail: str,
+        instrument: str = DAEMON,
+        keep: Change | None = None,
     ) -> None:
-        """A `late` record is delivered, but does not replace the present."""
-        time = time or now()
-        head: Body = {"seq": self.journal.sequence.next()} if kind == "result" else {}
-        head |= {"time": stamp(time), "station": self.station, "instrument": instrument}
-        record = self.journal.add(kind, instrument, levels, time, head | body, spectrum)
-        if kind != "audit" and not late:
-            self._unshown.append(record)
-            if (topic := record[2:5]) not in self._retained:
-                self._retained.add(topic)
-                self.journal.remember(_retained_key(topic), topic)
-
-    def retained(self) -> list[Topic]:
-        """The topics that a broker may hold, from earlier runs too."""
-        return list(self._retained)
-
-    def withdraw(self, topic: Topic) -> None:
-        self._retained.discard(topic)
-        self._withdrawn.add(topic)
-        self._unshown.append(Record(0, 0, *topic, b""))
-
-    def forget_withdrawn(self) -> None:
-        """Once the broker has had time to hear of them."""
-        for topic in self._withdrawn - self._retained:
-            self.journal.remember(_retained_key(topic), None)
-        self._withdrawn.clear()
-
-    def audit(self, who: str, action: str, detail: str, instrument: str = DAEMON) -> None:
+        """Log who changed what, in one transaction with the change to the saved state."""
         log.info("%s: %s: %s (%s)", instrument, action, detail, who)
-        self.issue("audit", instrument, "", {"who": who, "action": action, "detail": detail})
+        self.journal.remember(keep or {})
+        self._journal(Audit(instrument, who, action, detail))
 
-    def note(self, who: str, action: str, detail: str, keep: Body) -> None:
-        """Keep what a user has entered, and who entered it."""
-        for key, value in keep.items():
-            self.journal.remember(key, value)
-        self.audit(who, action, detail)
+    def _journal(self, event: Event, spectrum: int | None = None) -> Record:
+        body = event.body(self.present.station)
+        return self.journal.add(*event.series, event.time, body, spectrum)
+
+    def _show(self, event: Event, record: Record, current_until: float = 0.0) -> None:
+        series = record.series
+        self._unshown[series] = Latest(event, Record(0, *record[1:]), current_until)
+        if series not in self._known:
+            self._known[series] = None
+            self._save(series, series)
+
+    def _save(self, series: Series, value: Series | None) -> None:
+        kind, instrument, subject = series
+        self.journal.remember(PRESENT_SERIES.change(instrument, kind, subject, to=value))
+
+    def withdraw(self, series: Series) -> None:
+        """Take a series out of the present."""
+        self._unshown.pop(series, None)
+        self.present.withdraw(series)
+
+    def keep_only(self, belongs: Callable[[Event], bool]) -> None:
+        """Withdraw each part of the present that the station no longer has."""
+        self.release()
+        for event in self.present.events(Event):  # type: ignore[type-abstract]
+            if not belongs(event):
+                self.withdraw(event.series)
+        withdrawn = [series for series in self._known if series in self.present.withdrawn]
+        for series in withdrawn[:-MOST_WITHDRAWN]:
+            del self._known[series]
+            self._save(series, None)
 
     def release(self) -> None:
-        """Nothing is shown before it is journalled, or a crash could take its number back."""
+        """Commit, and only then show, or a crash could take back a number that has been seen."""
         self.journal.commit()
-        for record in self._unshown:
-            self.present.show(record)
-        self._unshown.clear()
-
-    def _alarm_changed(self, alarm: Alarm) -> None:
-        if alarm.message:
-            place = " at ".join(filter(None, (alarm.instrument, alarm.point)))
-            words = f"is {alarm.state}:" if alarm.active else "has cleared. It was:"
-            log.warning("%s: alarm %s %s %s", place, alarm.name, words, alarm.message)
-        at = memory.key(alarm.instrument, "alarm", alarm.name, alarm.point or "")
-        self.journal.remember(at, asdict(alarm))
-        self.issue_alarm(alarm)
-
-    def issue_alarm(self, alarm: Alarm) -> None:
-        self.issue("alarm", alarm.instrument, subject(alarm.name, alarm.point), alarm.body())
-
-    def remove_alarm(self, key: Key) -> None:
-        instrument, name, point = key
-        self.alarms.remove(key)
-        self.journal.remember(memory.key(instrument, "alarm", name, point or ""), None)
-        self.withdraw(("alarm", instrument, subject(name, point)))
+        if self._unshown:
+            for latest in self._unshown.values():
+                self.present.show(latest)
+            self._unshown.clear()
+            for listener in self.present.listeners:
+                listener.set()

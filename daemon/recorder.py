@@ -1,31 +1,41 @@
-"""The one thread that writes the journal. Others hand it measurements and errands."""
+"""The one thread that writes the journal. Other threads hand it measurements and calls."""
 
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from specvigil.common.errors import InputError
-from specvigil.daemon.journal.format import Packed
-from specvigil.daemon.monitoring.instrument_monitor import Watch
-from specvigil.daemon.monitoring.station_monitor import Upkeep
-from specvigil.daemon.processing.pipeline import Measurement
-from specvigil.daemon.publisher import Bulletin, subject
-from specvigil.daemon.records import Body, described
+from specvigil.config.station import DAEMON
+from specvigil.daemon.events import Event
+from specvigil.daemon.journal.format import PackedSpectrum
+from specvigil.daemon.measurement import Measurement
+from specvigil.daemon.monitoring.alarms import AlarmBook
+from specvigil.daemon.monitoring.instrument_monitor import InstrumentMonitor
+from specvigil.daemon.monitoring.station_monitor import StationMonitor
+from specvigil.daemon.processing.instrument import Instrument
+from specvigil.daemon.publisher import Publisher
+from specvigil.daemon.records import describe_error
 
 T = TypeVar("T")
-Errand = tuple[Callable[[], Any], Future[Any]]
+P = ParamSpec("P")
 BATCH = 128  # measurements a transaction
 GATHER = 0.01  # seconds to let them gather when they come thick and fast, as each commit costs
 REVIEW = 0.25  # seconds between looks at silence, health and shelves
 HEARTBEAT = 30.0  # seconds between records that say nothing has changed
 
 
-class Entry(NamedTuple):
+class _Measured(NamedTuple):
     measurement: Measurement
-    packed: Packed
+    packed: PackedSpectrum
+
+
+class _Call(NamedTuple):
+    function: Callable[[], Any]
+    answer: Future[Any]
 
 
 class RecorderStoppedError(Exception):
@@ -33,118 +43,138 @@ class RecorderStoppedError(Exception):
 
 
 class Recorder:
-    def __init__(self, bulletin: Bulletin, upkeep: Upkeep) -> None:
-        self.bulletin = bulletin
-        self.watches: dict[str, Watch] = {}
-        self.moved_at = time.monotonic()
-        self.outpaced = False
-        self._upkeep = upkeep
-        self._waiting: queue.SimpleQueue[Entry | Errand] = queue.SimpleQueue()
+    """Journals measurements, and has the monitors look at each and at the passing of time."""
+
+    def __init__(self, publisher: Publisher, alarms: AlarmBook, monitor: StationMonitor) -> None:
+        self.publisher, self.alarms, self.station_monitor = publisher, alarms, monitor
+        self.journal, self.present = publisher.journal, publisher.present
+        self.monitors: dict[str, InstrumentMonitor] = {}
+        self._waiting: queue.SimpleQueue[_Measured | _Call] = queue.SimpleQueue()
         self._room = threading.Semaphore(2 * BATCH)  # a slow disk holds the pollers back
         self._accepting = threading.Lock()
         self._finished = False
+        self.present.counts = lambda: monitor.counts(self._missed_polls())
 
-    def record(self, measurement: Measurement, packed: Packed) -> None:
-        """The caller packs its spectrum, as all instruments wait for this thread."""
+    def record(self, measurement: Measurement, packed: PackedSpectrum) -> None:
+        """Queue a measurement. The caller packs it, as all instruments wait for this thread."""
         self._room.acquire()
-        self._waiting.put(Entry(measurement, packed))
+        self._waiting.put(_Measured(measurement, packed))
 
-    def ask(self, errand: Callable[[], T]) -> Future[T]:
-        """Run an errand after all that is waiting. It has been journalled when the answer comes."""
+    def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        """Run a function on the recorder's thread, after all that is waiting.
+
+        What it changed has been journalled by the time of the answer.
+        """
         answer: Future[T] = Future()
         with self._accepting:
             if self._finished:
                 answer.set_exception(RecorderStoppedError("the daemon is stopping"))
             else:
-                self._waiting.put((errand, answer))
+                self._waiting.put(_Call(partial(function, *args, **kwargs), answer))
         return answer
 
+    def follow(self, instruments: Mapping[str, Instrument]) -> None:
+        """Make the monitors, the alarms and the present match the instruments as they now are."""
+        self.publisher.release()
+        monitors = {}
+        for name, instrument in instruments.items():
+            monitors[name] = self.monitors.get(name) or InstrumentMonitor(
+                instrument, self.publisher, self.alarms
+            )
+            monitors[name].follow(instrument)
+        self.monitors = monitors
+        self.alarms.keep_only(lambda alarm: alarm.instrument in (DAEMON, *instruments))
+        self.publisher.keep_only(self._belongs)
+        loaded = [instrument.loaded for instrument in instruments.values()]
+        self.present.drivers = {each.name: each.settings.driver for each in loaded}
+        self.present.catalogue = [entry for each in loaded for entry in each.catalogue]
+        self.present.measuring &= instruments.keys()
+
+    def _belongs(self, event: Event) -> bool:
+        monitor = self.monitors.get(event.instrument)
+        return monitor.gives(event) if monitor else event.instrument == DAEMON
+
     def sign_off(self) -> None:
-        """Retained health must not go on saying "normal" once nothing is watching."""
-        for watch in self.watches.values():
-            watch.instrument.failure = "the daemon has stopped"
-            watch.review(heartbeat=True)
-        self.watches.clear()
-        self._upkeep.review(heartbeat=True)
+        """Report every instrument as failed, as "normal" must not stand once nothing watches."""
+        for monitor in self.monitors.values():
+            monitor.instrument.failure = "the daemon has stopped"
+        self._review(heartbeat=True)
+        self.monitors = {}
 
     def finish(self) -> None:
-        self.ask(lambda: setattr(self, "_finished", True))
+        """End the thread, once it has dealt with all that is waiting."""
+        self.call(setattr, self, "_finished", True)
 
     def run(self) -> None:
+        """Work until `finish`. This is the recorder's thread."""
         try:
             self._work()
         finally:
             with self._accepting:
                 self._finished = True
             while not self._waiting.empty():
-                if not isinstance(item := self._waiting.get(), Entry):
-                    item[1].set_exception(RecorderStoppedError("the daemon is stopping"))
+                if isinstance(item := self._waiting.get(), _Call):
+                    item.answer.set_exception(RecorderStoppedError("the daemon is stopping"))
 
     def _work(self) -> None:
         review_at = heartbeat_at = time.monotonic() + REVIEW  # once the instruments are known
         while not self._finished:
-            before = self.bulletin.journal.spectrum
-            self._take(max(0.0, review_at - time.monotonic()))
-            busy = 1 < self.bulletin.journal.spectrum - before < BATCH // 2
-            self.moved_at = time.monotonic()
-            if self.moved_at >= review_at:
-                heartbeat = self.moved_at >= heartbeat_at
-                review_at = self.moved_at + REVIEW
-                heartbeat_at = self.moved_at + HEARTBEAT if heartbeat else heartbeat_at
-                self.bulletin.alarms.end_shelving()
-                for watch in self.watches.values():
-                    watch.review(heartbeat)
-                self._upkeep.review(heartbeat)
-                self.outpaced = self._upkeep.outpaced()
-            self.bulletin.release()
-            self._upkeep.keeper.make_room()
+            before = self.journal.spectrum
+            self._take_batch(max(0.0, review_at - time.monotonic()))
+            busy = 1 < self.journal.spectrum - before < BATCH // 2
+            self.present.moved_at = moment = time.monotonic()
+            if moment >= review_at:
+                self._review(heartbeat=moment >= heartbeat_at)
+                review_at = moment + REVIEW
+                if moment >= heartbeat_at:
+                    heartbeat_at = moment + HEARTBEAT
+            self.publisher.release()
+            self.station_monitor.retention.make_room()
             if busy:
                 time.sleep(GATHER)
-        self.bulletin.journal.close()
+        self.journal.close()
 
-    def _take(self, patience: float) -> None:
+    def _review(self, heartbeat: bool) -> None:
+        self.alarms.end_shelving()
+        for monitor in self.monitors.values():
+            monitor.review(heartbeat)
+        self.station_monitor.review(heartbeat)
+
+    def _missed_polls(self) -> int:
+        return sum(monitor.instrument.missed_polls for monitor in self.monitors.values())
+
+    def _take_batch(self, patience: float) -> None:
         for count in range(BATCH):
             try:
-                item = self._waiting.get(block=not count, timeout=patience)
+                item = self._waiting.get(block=count == 0, timeout=patience)
             except queue.Empty:
                 return
-            if isinstance(item, Entry):
+            if isinstance(item, _Measured):
                 self._room.release()
                 self._journal(*item)
             else:
                 self._run(*item)
 
-    def _run(self, errand: Callable[[], Any], answer: Future[Any]) -> None:
+    def _run(self, function: Callable[[], Any], answer: Future[Any]) -> None:
         try:
-            result = errand()
-            self.bulletin.release()
+            result = function()
+            self.publisher.release()
         except InputError as error:
             answer.set_exception(error)
         except BaseException as error:
-            answer.set_exception(RecorderStoppedError(described(error)))
+            answer.set_exception(RecorderStoppedError(describe_error(error)))
             raise
         else:
             answer.set_result(result)
 
-    def _journal(self, measurement: Measurement, packed: Packed) -> None:
-        name, time, spectrum = measurement.instrument, measurement.time, measurement.spectrum
-        journal, issue, point = self.bulletin.journal, self.bulletin.issue, spectrum.point
-        stored = journal.add_spectrum(name, time, packed)
-        about: Body = {"id": spectrum.id, "point": point} if point else {"id": spectrum.id}
-        if not len(spectrum.y):
-            read = measurement.readings()
-            reading = {"status": read.status, "reasons": read.reasons, "values": read.values}
-            issue("reading", name, subject(point), about | reading, time, stored, measurement.late)
-        for model, shadow, prediction in measurement.outcomes:
-            body = about | {"model": model.name, "model_version": model.version}
-            body |= prediction.fields()
-            if shadow:
-                body["shadow"] = True
-            if model.simulated:
-                body["simulated"] = True
-            kind = "shadow" if shadow else "result"
-            issue(kind, name, subject(model.name, point), body, time, stored, measurement.late)
-        for key, value in measurement.remember.items():
-            journal.remember(key, value)
-        if watch := self.watches.get(name):
-            watch.observe(measurement)
+    def _journal(self, measurement: Measurement, packed: PackedSpectrum) -> None:
+        number = self.journal.add_spectrum(measurement.instrument, measurement.time, packed)
+        monitor = self.monitors.get(measurement.instrument)
+        shown = monitor and monitor.speaks_for_process(measurement)
+        for result in measurement.results:
+            self.publisher.publish_result(
+                result, number, measurement.current_until if shown else None
+            )
+        self.journal.remember(measurement.state_changes)
+        if monitor:
+            monitor.observe(measurement)

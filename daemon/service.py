@@ -1,6 +1,5 @@
 """The daemon: starts the parts, supervises them, and stops them in order."""
 
-import logging
 import queue
 import sqlite3
 import sys
@@ -10,40 +9,40 @@ from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from apscheduler.schedulers.background import BackgroundScheduler
 from threadpoolctl import threadpool_limits
 
 from specvigil.common.errors import InputError
-from specvigil.config.edits import edits
+from specvigil.config.edits import list_edits
 from specvigil.config.station import DAEMON
 from specvigil.daemon import commands
-from specvigil.daemon.acquisition.pollers import Bench
-from specvigil.daemon.archive import enter_into_service
+from specvigil.daemon.acquisition.pollers import Pollers
+from specvigil.daemon.history.model_trial import check_replacement
+from specvigil.daemon.host.clock import ClockSteps, new_scheduler
 from specvigil.daemon.host.lock import claim
 from specvigil.daemon.host.mailbox import Mailbox
 from specvigil.daemon.host.systemd import Watchdog, notify
-from specvigil.daemon.host.threads import Crew, join
+from specvigil.daemon.host.threads import Threads, join
 from specvigil.daemon.journal import format
-from specvigil.daemon.journal.retention import Keeper
+from specvigil.daemon.journal.retention import Retention
 from specvigil.daemon.journal.salvage import mark_damaged
 from specvigil.daemon.journal.writer import Journal
-from specvigil.daemon.loading import Plan, load_plan
-from specvigil.daemon.monitoring.station_monitor import Upkeep
-from specvigil.daemon.outputs.delivery import Delivery
-from specvigil.daemon.outputs.registry import sinks_of
+from specvigil.daemon.loading import load_station
+from specvigil.daemon.model_archive import enter_into_service
+from specvigil.daemon.monitoring.alarms import AlarmBook
+from specvigil.daemon.monitoring.station_monitor import StationMonitor
+from specvigil.daemon.operations import carry_out
+from specvigil.daemon.outputs.running import RunningOutputs
 from specvigil.daemon.present import Present
-from specvigil.daemon.processing.pipeline import Instrument
-from specvigil.daemon.publisher import Bulletin
+from specvigil.daemon.publisher import Publisher
 from specvigil.daemon.recorder import Recorder, RecorderStoppedError
-from specvigil.daemon.records import Body, described
-from specvigil.daemon.status import status
+from specvigil.daemon.records import describe_error
+from specvigil.daemon.station import LoadedStation
+from specvigil.daemon.status import status_json, status_text
 
-log = logging.getLogger(__name__)
 TICK = 0.1  # seconds between the main thread's rounds
-CLOCK_STEP = 2.0  # seconds of disagreement between the two clocks that count as a step
-LAST_DELIVERY = 5.0  # seconds given to the sinks when stopping; the journal keeps the rest
-STALL = 120.0
-FIXED = ("station", "journal", "mqtt", "influx", "web")  # tables that a reload cannot change
+STALL = 120.0  # seconds without a round of the recorder, after which the daemon ends
+EXPECT_MODELS = 30.0  # seconds within which `swap` replaces a file that it has announced
+FIXED = ("station", "journal", "mqtt", "influx", "web", "output")  # a reload cannot change these
 
 
 class DaemonError(Exception):
@@ -51,155 +50,217 @@ class DaemonError(Exception):
 
 
 class Daemon:
-    """`stop`, `reload`, `command` and `status` may be called from any thread."""
+    """Runs one station. `stop` and `command` may be called from any thread, or by a signal."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        self.data_dir = plan.station.station.data_dir
-        self.instruments: dict[str, Instrument] = {}
-        self.page_url: str | None = None
-        self._crew = Crew()
+    def __init__(self, station: LoadedStation) -> None:
+        self.station = station
+        self.present = Present(station.name)
+        self._threads = Threads()
         # A plain flag and a SimpleQueue, as a signal handler may take no lock.
         self._stopping = False
-        self._reloads: queue.SimpleQueue[tuple[str, bool, Future[str]]] = queue.SimpleQueue()
-        self._lock = claim(self.data_dir)
-        self._mailbox = Mailbox(self.data_dir, self.command)
-        present = Present()
-        sinks = sinks_of(plan.station, present)
+        self._requests: queue.SimpleQueue[tuple[commands.Command, str, Future[Any]]]
+        self._requests = queue.SimpleQueue()
+        self._expected: tuple[object, str, float] | None = None  # model files, who, until when
+        self._lock = claim(station.data_dir)
+        self._mailbox = Mailbox(station.data_dir, self._receive)
         with self._noting_damage():
-            journal = Journal(self.data_dir, [sink.name for sink in sinks])
-            self.bulletin = Bulletin(plan.station.station.name, journal, present)
-            self._deliveries = {sink.name: Delivery(sink, journal) for sink in sinks}
-            keeper = Keeper(journal, plan.station.journal)
-        self.upkeep = Upkeep(self.bulletin, keeper, self._deliveries, self.instruments)
-        self.recorder = Recorder(self.bulletin, self.upkeep)
-        self.bench = Bench(self.instruments, self.recorder, self._crew)
-        self._scheduler = BackgroundScheduler(job_defaults={"misfire_grace_time": 30})
+            journal = Journal(station.data_dir)
+            publisher = Publisher(journal, self.present)
+            publisher.restore_present()
+            self._outputs = RunningOutputs(journal, self.present, self.command, self._threads)
+            for output in station.outputs:
+                self._outputs.add(output.name, output.type, output.settings)
+            self._retention = Retention(journal, station.settings.journal)
+        alarms = AlarmBook(publisher)
+        monitor = StationMonitor(publisher, alarms, self._retention, self._outputs)
+        self._recorder = Recorder(publisher, alarms, monitor)
+        self._pollers = Pollers(station, self._recorder, self._threads)
+        self._scheduler = new_scheduler()
 
     @contextmanager
     def _noting_damage(self) -> Iterator[None]:
+        data_dir = self.station.data_dir
         try:
             yield
         except sqlite3.DatabaseError as error:
             if format.is_damage(error):
-                mark_damaged(self.data_dir)
+                mark_damaged(data_dir)
                 raise DaemonError("the journal is damaged. The next start salvages it") from error
-            raise DaemonError(f"cannot use the journal in {self.data_dir}: {error}") from error
+            raise DaemonError(f"cannot use the journal in {data_dir}: {error}") from error
 
     def stop(self) -> None:
+        """Make `run` end in order."""
         self._stopping = True
 
-    def reload(self, who: str, models_only: bool = False) -> Future[str]:
-        answer: Future[str] = Future()
-        self._reloads.put((who, models_only, answer))
+    def command(self, command: commands.Command, who: str) -> Future[Any]:
+        """Have the main thread carry out a command. A refusal is an InputError in the future."""
+        answer: Future[Any] = Future()
+        self._requests.put((command, who, answer))
         return answer
 
-    def command(self, name: str, who: str = "python", **arguments: Any) -> Future[Any]:
-        """Carry out one of `commands.COMMANDS`. A refusal is an InputError in the future."""
-        return commands.carry_out(self, name, who, arguments)
-
-    def status(self) -> Body:
-        return status(self)
+    def _receive(self, name: object, who: str, arguments: object) -> Future[Any]:
+        return self.command(commands.parse_command(name, arguments), who)
 
     def run(self, duration: float | None = None) -> None:
+        """Run on this thread until `stop`, or for some seconds."""
         with ExitStack() as stack, self._noting_damage():
             stack.callback(self._lock.release)
             # One spectrum is too little to share out, and idle BLAS threads spin.
             stack.enter_context(threadpool_limits(1))
             stack.callback(sys.setswitchinterval, sys.getswitchinterval())
             sys.setswitchinterval(0.001)  # a result changes threads twice on its way out
-            with suppress(RecorderStoppedError):  # the crew holds the cause
+            with suppress(RecorderStoppedError):  # its thread has left the cause
                 self._start(stack)
                 notify("READY=1")
                 self._supervise(duration)
             notify("STOPPING=1")
             stack.close()
-            if isinstance(error := self._crew.error, sqlite3.DatabaseError):
+            if isinstance(error := self._threads.error, sqlite3.DatabaseError):
                 raise error
             if error:
-                raise DaemonError(f"stopped by an internal error: {described(error)}") from error
+                cause = describe_error(error)
+                raise DaemonError(f"stopped by an internal error: {cause}") from error
 
     def _start(self, stack: ExitStack) -> None:
         """Each part's ending goes on the stack, so that they end in the opposite order."""
-        recorder = self._crew.start("recorder", self.recorder.run)
+        recorder = self._threads.start("recorder", self._recorder.run)
         stack.callback(join, [recorder], 30)
-        stack.callback(self.recorder.finish)
-        sinks = [self._crew.start(name, d.run) for name, d in self._deliveries.items()]
-        stack.callback(join, sinks, LAST_DELIVERY)
-        for delivery in self._deliveries.values():
-            stack.callback(delivery.finish)
-        stack.callback(self._last_words)
-        if self.plan.station.web:
+        stack.callback(self._recorder.finish)
+        stack.callback(self._outputs.stop)
+        stack.callback(self._sign_off)
+        if web := self.station.settings.web:
             from specvigil.daemon.web.server import serving  # slow to import
+            from specvigil.daemon.web.views import PageSource
 
-            self.page_url = stack.enter_context(serving(self, self.plan.station.web, self._crew))
-        stack.callback(self.bench.stop)
-        self._follow(self.plan, DAEMON)
-        self._reload_refused(None)
+            source = PageSource(
+                self.present, self.station.data_dir, self._pollers.instruments, self.command
+            )
+            stack.enter_context(serving(source, web, self._threads))
+        stack.callback(self._pollers.stop)
+        self._follow(self.station, DAEMON)
+        self._report_reload(None)
+        self._outputs.start()  # once the present matches the station
         self._scheduler.start()
         stack.callback(self._scheduler.shutdown, wait=False)
 
-    def _last_words(self) -> None:
+    def _sign_off(self) -> None:
         with suppress(RecorderStoppedError, TimeoutError):
-            self.recorder.ask(self.recorder.sign_off).result(30)
+            self._recorder.call(self._recorder.sign_off).result(30)
 
     def _supervise(self, duration: float | None) -> None:
-        watchdog = Watchdog()
+        watchdog, clock = Watchdog(), ClockSteps()
         until = float("inf") if duration is None else time.monotonic() + duration
-        offset, stalled, moved_at = time.time() - time.monotonic(), 0, 0.0
-        while not (self._stopping or self._crew.error) and time.monotonic() < until:
-            with suppress(queue.Empty):
-                self._reload(*self._reloads.get(timeout=TICK))
+        moved_at, stalled_rounds = 0.0, 0  # in rounds, as the whole process may be paused
+        while not (self._stopping or self._threads.error) and time.monotonic() < until:
             self._mailbox.serve()
-            self.bench.replace_hung()
-            watchdog.feed(self.recorder.moved_at)
-            stalled = stalled + 1 if self.recorder.moved_at == moved_at else 0
-            moved_at = self.recorder.moved_at
-            if stalled * TICK > STALL:  # counted in rounds, as the whole process may be paused
+            self._answer_for(TICK)
+            self._take_up_expected_models()
+            self._pollers.replace_hung()
+            self._outputs.replace_hung()
+            watchdog.feed(self.present.moved_at)
+            stalled_rounds = stalled_rounds + 1 if self.present.moved_at == moved_at else 0
+            moved_at = self.present.moved_at
+            if stalled_rounds * TICK > STALL:
                 raise DaemonError(f"the journal's disk has not answered for {STALL:g} s")
-            step = time.time() - time.monotonic() - offset
-            offset += step
-            if abs(step) > CLOCK_STEP:
+            if step := clock.step():
                 self._audit(DAEMON, "clock", f"the clock was stepped by {step:+.0f} s")
                 self._schedule()
 
-    def _audit(self, who: str, action: str, detail: str) -> None:
-        self.recorder.ask(lambda: self.bulletin.audit(who, action, detail))
+    def _answer_for(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        with suppress(queue.Empty):
+            while (left := until - time.monotonic()) > 0:
+                self._answer(*self._requests.get(timeout=left))
 
-    def _reload(self, who: str, models_only: bool, answer: Future[str]) -> None:
-        notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
-        path, before = self.plan.path, self.plan.text
+    def _answer(self, command: commands.Command, who: str, answer: Future[Any]) -> None:
         try:
-            plan = load_plan(path, text=before) if models_only else load_plan(path, secrets=True)
-            old, new = self.plan.station, plan.station
-            if changed := [f"[{t}]" for t in FIXED if getattr(old, t) != getattr(new, t)]:
-                raise InputError(f"a change to {', '.join(changed)} needs a restart")
-        except Exception as error:  # whatever it is, the old plan still works
-            refusal: str | None = f"the station runs on as it was, since {error}"
-            answer.set_exception(InputError(refusal))
+            match command:
+                case commands.ShowStatus():
+                    describe = status_text if command.format == "text" else status_json
+                    answer.set_result(describe(self.present))
+                case commands.ShowSettings():
+                    answer.set_result(self.station.text)
+                case commands.Reload():
+                    answer.set_result(self._reload(who, command.force))
+                case commands.ExpectModels():
+                    self._expected = (self._model_files(), who, time.monotonic() + EXPECT_MODELS)
+                    answer.set_result(None)
+                case commands.ReloadModels():
+                    self._reload_models(who)
+                    answer.set_result(None)
+                case _:
+                    outcome = carry_out(command, who, self._recorder, self._pollers)
+                    outcome.add_done_callback(lambda done: _pass_on(done, answer))
+        except InputError as error:
+            answer.set_exception(error)
+
+    def _audit(self, who: str, action: str, detail: str) -> None:
+        self._recorder.call(self._recorder.publisher.audit, who, action, detail)
+
+    def _reload(self, who: str, force: bool) -> str:
+        notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        old = self.station
+        try:
+            new = load_station(old.path, secrets=True)
+            changed = [t for t in FIXED if getattr(old.settings, t) != getattr(new.settings, t)]
+            if changed:
+                raise InputError(f"a change to [{'], ['.join(changed)}] needs a restart")
+            check_replacement(old, new, force)
+        except Exception as error:  # whatever it is, the old station still works
+            refusal = f"the station runs on as it was, since {error}"
+            self._audit(who, "reload", refusal)
+            self._report_reload(refusal)
+            raise InputError(refusal) from None
         else:
-            refusal = None
-            self._follow(plan, who)
-            answer.set_result(f"reloaded {plan.path}")
-        if not models_only:  # which logs its own change, and is undone if refused
-            self._audit(
-                who, "reload", refusal or "; ".join([str(path), *edits(before, self.plan.text)])
-            )
-            self._reload_refused(refusal)
-        notify("READY=1")
+            self._follow(new, who)
+            self._audit(who, "reload", "; ".join([str(new.path), *list_edits(old.text, new.text)]))
+            self._report_reload(None)
+            return f"reloaded {new.path}"
+        finally:
+            notify("READY=1")
 
-    def _reload_refused(self, reason: str | None) -> None:
-        alarms = self.bulletin.alarms
-        self.recorder.ask(lambda: alarms.set((DAEMON, "reload", None), "medium", reason, True))
+    def _report_reload(self, refusal: str | None) -> None:
+        self._recorder.call(self._recorder.alarms.set_built_in, DAEMON, "reload", refusal)
 
-    def _follow(self, plan: Plan, who: str) -> None:
-        self.plan = plan
-        self.bench.follow(plan)
-        self.recorder.ask(lambda: enter_into_service(plan, self.bulletin, who)).result()
+    def _reload_models(self, who: str) -> None:
+        self._expected = None
+        try:
+            new = load_station(self.station.path, text=self.station.text)
+            check_replacement(self.station, new, force=True)
+        except Exception as error:  # whatever it is, the old models still work
+            raise InputError(f"the station runs on as it was, since {error}") from None
+        self._follow(new, who)
+
+    def _model_files(self) -> object:
+        paths = self.station.settings.model_files()
+        return [(path.stat().st_ino, path.stat().st_mtime_ns) for path in paths if path.exists()]
+
+    def _take_up_expected_models(self) -> None:
+        if self._expected is None:
+            return
+        before, who, until = self._expected
+        if time.monotonic() > until:
+            self._expected = None
+        elif self._model_files() != before:
+            with suppress(InputError):  # `swap` hears of it, and puts the old file back
+                self._reload_models(who)
+
+    def _follow(self, station: LoadedStation, who: str) -> None:
+        self.station = station
+        self._pollers.follow(station)
+        self._recorder.call(enter_into_service, station, self._recorder.publisher, who).result()
         self._schedule()
 
     def _schedule(self) -> None:
         self._scheduler.remove_all_jobs()
-        self.bench.schedule(self._scheduler, self.plan)
-        expire = self.upkeep.keeper.expire
-        self._scheduler.add_job(lambda: self.recorder.ask(expire), "interval", minutes=1)
+        self._pollers.schedule(self._scheduler)
+        self._scheduler.add_job(
+            self._recorder.call, "interval", [self._retention.expire], minutes=1
+        )
+
+
+def _pass_on(done: Future[Any], answer: Future[Any]) -> None:
+    if error := done.exception():
+        answer.set_exception(error)
+    else:
+        answer.set_result(done.result())

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from specvigil.common.errors import InputError
 from specvigil.common.server import Server
-from specvigil.config.station import Station
+from specvigil.config.station import StationSettings
 
 HERE = Path(__file__).parent
 STATE = Path("/var/lib")
@@ -85,7 +85,7 @@ def _credentials(files: set[Path]) -> list[str]:
     ]
 
 
-def _unit(path: Path, station: Station, drivers: Sequence[BaseModel]) -> str:
+def _unit(path: Path, station: StationSettings, drivers: Sequence[BaseModel]) -> str:
     """`drivers` are the drivers' own settings. The service runs the Python that runs this."""
     path, data_dir = path.absolute(), station.station.data_dir
     program = [Path(sys.executable), Path(sys.prefix), Path(sys.base_prefix), HERE.parent]
@@ -119,7 +119,9 @@ def _unit(path: Path, station: Station, drivers: Sequence[BaseModel]) -> str:
     return re.sub(r"# The station\..*?\n\n", lambda _: "\n".join(lines) + "\n\n", text, flags=re.S)
 
 
-def service_files(path: Path, station: Station, drivers: Sequence[BaseModel]) -> dict[str, str]:
+def service_files(
+    path: Path, station: StationSettings, drivers: Sequence[BaseModel]
+) -> dict[str, str]:
     """By name, the unit first."""
     if re.search(r"""^[^#\n]*["']~[\w-]*/""", path.read_text("utf-8-sig"), re.M):
         raise InputError(f"{path}: ~ is another folder for the service's user. Write paths in full")
@@ -130,7 +132,7 @@ def service_files(path: Path, station: Station, drivers: Sequence[BaseModel]) ->
     return {f"specvigil-{name}.service": _unit(path, station, drivers)} | shipped
 
 
-def install_steps(folder: Path, names: Iterable[str], station: Station) -> list[str]:
+def install_steps(folder: Path, names: Iterable[str], station: StationSettings) -> list[str]:
     unit, users, rules = (folder.absolute() / name for name in names)
     data_dir = station.station.data_dir.resolve()
     steps: list[list[object]] = [

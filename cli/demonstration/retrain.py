@@ -8,19 +8,22 @@ from tempfile import TemporaryDirectory
 from specvigil.simulators.training import MATERIALS, write_table
 
 MODELS = Path(__file__).parent / "models"
+GASES = ("methane", "ethane", "propane", "co2")
 # For each material: how many samples, and the options for `specvigil train`.
 TRAINING = {
-    "rock": (250, "--target stage --target water_pct --group specimen"),
-    "gas": (250, "--target methane --target ethane --target propane --target co2"),
-    "fruit": (200, "--target brix"),
+    "rock": (250, "--target stage --target water_pct --target-unit water_pct=% --group specimen"),
+    "gas": (250, " ".join(f"--target {gas} --target-unit {gas}=ppm" for gas in GASES)),
+    "fruit": (200, "--target brix --target-unit brix=°Bx"),
 }
 
 
 def model_path(name: str) -> Path:
+    """The file of one of the demo's models."""
     return MODELS / f"{name}-simulated.model"
 
 
 def retrain(name: str) -> None:
+    """Train one of the demo's models afresh."""
     (count, options), material = TRAINING[name], MATERIALS[name]
     with TemporaryDirectory() as scratch:
         table = Path(scratch, f"simulated-{name}.csv")

@@ -15,8 +15,10 @@ from specvigil.cli.demonstration.broker import embedded_broker, free_port
 from specvigil.cli.demonstration.retrain import model_path
 from specvigil.cli.demonstration.view import View
 from specvigil.common.errors import InputError
-from specvigil.daemon.loading import load_plan
+from specvigil.daemon.commands import TakeReference
+from specvigil.daemon.loading import load_station
 from specvigil.daemon.service import Daemon, DaemonError
+from specvigil.drivers.driver import ReferenceKind
 from specvigil.simulators.device import Simulator
 from specvigil.simulators.laboratory import Laboratory, toml_table
 from specvigil.simulators.training import APPLE_SCANS
@@ -34,13 +36,14 @@ ALARMS: list[dict[str, object]] = [
     {"name": "rock-saturated", "instrument": "rock", "value": "stage", "kind": "class"}
     | {"classes": ["saturated"], "point": "high", "priority": "medium"},
     {"name": "methane-high", "instrument": "gas", "value": "methane", "kind": "high"}
-    | {"limit": 460_000, "deadband": 10_000},
+    | {"limit": 46, "deadband": 1, "unit": "%"},
 ]
 
 
 def run_demo(
     duration: float | None, folder: Path | None, mqtt: str | None, influx: str | None, bucket: str
 ) -> None:
+    """Run the simulators and a station for them, until it is stopped."""
     with ExitStack() as stack:
         if folder is None:
             scratch = TemporaryDirectory(prefix="specvigil-demo-", ignore_cleanup_errors=True)
@@ -65,11 +68,11 @@ def run_demo(
             if os.getenv("INFLUX_TOKEN"):
                 servers["influx"]["token_env"] = "INFLUX_TOKEN"
         station.write_text(_station(simulators, servers), encoding="utf-8")
-        plan = load_plan(station)
-        if plan.station.influx:
-            _create_database(plan.station.influx.url, bucket)
+        loaded = load_station(station)
+        if loaded.settings.influx:
+            _create_database(loaded.settings.influx.url, bucket)
         try:
-            _run(Daemon(plan), duration, simulators["fruit"], laboratory.folder)
+            _run(Daemon(loaded), duration, simulators["fruit"], laboratory.folder)
         except DaemonError as error:
             raise SystemExit(f"specvigil: {error}") from error
 
@@ -99,7 +102,7 @@ def _run(daemon: Daemon, duration: float | None, fruit: Simulator, exports: Path
     ended = threading.Event()
 
     def attend() -> None:
-        while "fruit" not in daemon.bench.pollers:
+        while not daemon.present.drivers:
             if ended.wait(0.01):
                 return
         _take_references(daemon, fruit)
@@ -126,8 +129,9 @@ def _run(daemon: Daemon, duration: float | None, fruit: Simulator, exports: Path
 def _take_references(daemon: Daemon, fruit: Simulator) -> None:
     """As an operator would: cover the probe, show it the white tile, then let the apples by."""
     fruit.view = "dark"
-    for kind, then in (("dark", "reference"), ("reference", "sample")):
-        taken = daemon.command("reference", who="demo", instrument="fruit", kind=kind)
+    steps: list[tuple[ReferenceKind, str]] = [("dark", "reference"), ("reference", "sample")]
+    for kind, then in steps:
+        taken = daemon.command(TakeReference(instrument="fruit", kind=kind), "demo")
         # Called on the instrument's own thread, so before whatever it measures next.
         taken.add_done_callback(lambda _, view=then: setattr(fruit, "view", view))  # type: ignore[misc]
 

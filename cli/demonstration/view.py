@@ -2,47 +2,46 @@
 
 import sys
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from rich.console import Console, Group
 from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from specvigil.daemon.events import AlarmChange, Result
+from specvigil.daemon.present import Present
 from specvigil.daemon.service import Daemon
-from specvigil.daemon.web.tokens import link
+from specvigil.daemon.status import list_values
+from specvigil.daemon.web.tokens import address, link
 
 COLOURS = {"good": "green", "uncertain": "yellow", "bad": "red"}
-UNITS = {"water_pct": "water {:z.2f} %", "mass_g": "mass {:.2f} g", "brix": "sugar {:.1f} Brix"}
 
 
 class Row(NamedTuple):
+    """One line of the table."""
+
     time: str
     place: str
     status: str
     values: str
 
 
-def _value(name: str, value: float | str) -> str:
-    if isinstance(value, str):
-        return value
-    return UNITS[name].format(value) if name in UNITS else f"{name} {value / 1e4:.1f} %"  # from ppm
-
-
-def _rows(status: dict[str, Any]) -> Iterator[Row]:
-    for name, instrument in status["instruments"].items():
-        for body in instrument["results"] + instrument["readings"]:
-            values = ", ".join(_value(*item) for item in body.get("values", {}).items())
+def _rows(present: Present) -> Iterator[Row]:
+    for name in present.drivers:
+        for result in present.events(Result, name):
+            prediction = result.prediction
             yield Row(
-                f"{datetime.fromisoformat(body['time']).astimezone():%H:%M:%S}",
-                f"{name} {body.get('point') or ''}".strip(),
-                body.get("status", ""),
-                "; ".join(filter(None, [values, *body.get("reasons", [])])),
+                f"{result.time.astimezone():%H:%M:%S}",
+                f"{name} {result.point or ''}".strip(),
+                prediction.status,
+                "; ".join(filter(None, [list_values(prediction), *prediction.reasons])),
             )
 
 
 class View:
+    """Shows a running daemon in the terminal."""
+
     def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon
         self._console = Console(highlight=False, markup=False)
@@ -50,14 +49,16 @@ class View:
         self._shown: set[str] = set()
 
     def __enter__(self) -> Self:
-        plan, page = self._daemon.plan, self._daemon.page_url
-        if plan.station.web and sys.stderr.isatty():  # the link holds a token, which no log should
-            page = link(plan.station.web, self._daemon.data_dir)
+        station = self._daemon.station
+        web, mqtt = station.settings.web, station.settings.mqtt
+        assert web and mqtt
+        # The link holds a token, which no log should.
+        page = link(web, station.data_dir) if sys.stderr.isatty() else address(web)
         lines = [
             "Simulated instruments, real drivers, and models trained on simulation. Ctrl-C stops.",
             f"Live page: {page}",
-            f"MQTT:      {plan.station.mqtt and plan.station.mqtt.url}, topics specvigil/demo/#",
-            f"Station:   {plan.path}",
+            f"MQTT:      {mqtt.url}, topics specvigil/demo/#",
+            f"Station:   {station.path}",
         ]
         print("\n".join(lines), file=sys.stderr)
         if self._console.is_terminal:
@@ -69,12 +70,13 @@ class View:
         return kind is BrokenPipeError
 
     def update(self) -> None:
-        status = self._daemon.status()
-        rows = list(_rows(status))
+        """Show the latest values and the alarms."""
+        present = self._daemon.present
+        rows = list(_rows(present))
         alarms = [
-            f"alarm {alarm['name']} ({alarm['instrument']}): {alarm['message']}"
-            for alarm in status["alarms"]
-            if alarm["active"]
+            f"alarm {alarm.name} ({alarm.instrument}): {alarm.message}"
+            for alarm in present.events(AlarmChange)
+            if alarm.active
         ]
         if self._console.is_terminal:
             table = Table("Time", "Sample", "Status", "Latest values", box=None)

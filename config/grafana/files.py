@@ -13,7 +13,7 @@ from specvigil.config.grafana.health import fleet_rows, station_rows
 from specvigil.config.grafana.influxql import Json, uid
 from specvigil.config.grafana.panels import dashboard
 from specvigil.config.grafana.results import TITLES, InstrumentOutline, rows_by_subject
-from specvigil.config.station import Influx, Station
+from specvigil.config.station import Influx, StationSettings
 
 HERE = Path(__file__).parent
 DASHBOARDS = "provisioning/dashboards/specvigil"
@@ -67,7 +67,7 @@ def _local_port(server: Server | None, usual: int) -> int:
     return local or usual
 
 
-def _compose(station: Station, influx: Influx) -> str:
+def _compose(station: StationSettings, influx: Influx) -> str:
     templates = Environment(
         loader=FileSystemLoader(HERE), undefined=StrictUndefined, keep_trailing_newline=True
     )
@@ -82,7 +82,7 @@ def _compose(station: Station, influx: Influx) -> str:
 
 
 def grafana_files(
-    station: Station, influx: Influx, instruments: Sequence[InstrumentOutline]
+    station: StationSettings, influx: Influx, instruments: Sequence[InstrumentOutline]
 ) -> dict[str, str | None]:
     """None stands for a dashboard that this station does not have, or no longer has."""
     name, database = station.station.name, uid(influx.bucket)

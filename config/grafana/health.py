@@ -2,7 +2,7 @@
 
 from specvigil.config.grafana import panels
 from specvigil.config.grafana.influxql import SILENCE, Json, Records, target
-from specvigil.config.station import Station
+from specvigil.config.station import StationSettings
 
 GAP = 90  # seconds: three heartbeats
 SILENT = "NO DATA: the daemon or its link is down"
@@ -75,7 +75,7 @@ def _doubts(results: Records, by: str) -> Json:
     return panels.chart("Uncertain and bad results", targets, GAP, overrides=shades)
 
 
-def station_rows(station: Station) -> dict[str, list[Json]]:
+def station_rows(station: StationSettings) -> dict[str, list[Json]]:
     name = station.station.name
     counts, results, audit = (Records(k).where(station=name) for k in ("counts", "result", "audit"))
     sinks = ["influx", "mqtt"] if station.mqtt else ["influx"]

@@ -18,9 +18,14 @@ def _quoted(text: str, mark: str) -> str:
     return mark + text.replace("\\", "\\\\").replace(mark, "\\" + mark) + mark
 
 
+def is_plain(name: str) -> bool:
+    """Whether a name can stand in quotes. Grafana reads `$` and `[[` as its own even there."""
+    return "$" not in name and "[[" not in name
+
+
 def field(name: str) -> str:
-    """Grafana reads `$` and `[[` as its own even within quotes, so a pattern spells those out."""
-    if "$" in name or "[[" in name:
+    """A field's name in a query: in quotes, or else as a pattern that spells it out."""
+    if not is_plain(name):
         return "/^" + re.sub(r"[^A-Za-z0-9]", lambda sign: rf"\x{{{ord(sign[0]):x}}}", name) + "$/"
     return _quoted(name, '"')
 
@@ -33,8 +38,12 @@ class Records:
     conditions: tuple[str, ...] = ()
 
     def where(self, **equal: str) -> "Records":
-        more = (field(key) + " = " + _quoted(value, "'") for key, value in equal.items())
-        return Records(self.measurement, (*self.conditions, *more))
+        """Those rows whose tags or fields have these values."""
+        return self.meeting(*(field(k) + " = " + _quoted(v, "'") for k, v in equal.items()))
+
+    def meeting(self, *conditions: str) -> "Records":
+        """Those rows that meet some more conditions."""
+        return Records(self.measurement, (*self.conditions, *conditions))
 
     def select(self, what: str, *by: str, when: str = "$timeFilter", step: str = "") -> str:
         groups = [f"time({step})"] * bool(step) + [field(tag) for tag in by]

@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 
+from specvigil.common.quantities import STATUSES, Quantity, conversion_factor
 from specvigil.config.grafana import panels
-from specvigil.config.grafana.influxql import Json, Records, field, target
-from specvigil.config.station import InstrumentSettings, Station
+from specvigil.config.grafana.influxql import Json, Records, field, is_plain, target
+from specvigil.config.station import InstrumentSettings, StationSettings
 
 TITLES = {"water": "water absorption", "gas": "gas analysis", "results": "results"}
 GASES = r"(?:meth|eth|prop|but|pent)ane|^(?:ch4|co2?|n2o|no2?|so2|nh3|h2s)(?:_|$)"
@@ -16,17 +17,29 @@ SHADES = ("blue", "green", "purple", "light-blue", "dark-green", "super-light-pu
 
 
 @dataclass(frozen=True)
+class ValueOutline:
+    """One value, its alarms' limits, and the InfluxDB fields that hold it."""
+
+    quantity: Quantity
+    limits: Sequence[float]
+    field: str
+    low: str
+    high: str
+    status: str
+
+
+@dataclass(frozen=True)
 class ModelOutline:
     """What a dashboard needs to know of a model."""
 
     name: str
-    recipe: str
-    fields: Mapping[str, str]  # the InfluxDB field of each target
-    classes: Mapping[str, Sequence[str]]
+    values: Sequence[ValueOutline]
 
 
 @dataclass(frozen=True)
 class InstrumentOutline:
+    """What a dashboard needs to know of an instrument."""
+
     settings: InstrumentSettings
     models: Sequence[ModelOutline]
     patience: float  # seconds of silence after which a value is stale
@@ -34,21 +47,23 @@ class InstrumentOutline:
 
 
 def _subject(instrument: InstrumentOutline, model: ModelOutline) -> str:
-    """A model does not say what it is for, so its recipe and its targets' names must tell."""
-    targets = [name.lower() for name in model.fields]
-    if instrument.settings.cell or model.recipe in ("gas", "rsbgwo"):
+    """Which dashboard a model's values belong on, by what they are."""
+    quantities = [value.quantity for value in model.values]
+    if instrument.settings.cell or any(re.search(GASES, q.name.lower()) for q in quantities):
         return "gas"
-    if any(re.search(GASES, name) for name in targets):
-        return "gas"
-    wets = any("saturated" in classes for classes in model.classes.values())
-    if wets or model.recipe in ("water-stage", "peak-tree") or any("water" in t for t in targets):
+    if any("saturated" in q.classes or "water" in q.name.lower() for q in quantities):
         return "water"
-    return "results"
+    by_volume = (
+        q.unit and conversion_factor(q.unit, "ppmv") and not conversion_factor(q.unit, "mg/kg")
+        for q in quantities
+    )
+    return "gas" if any(by_volume) else "results"
 
 
 def rows_by_subject(
-    station: Station, instruments: Sequence[InstrumentOutline]
+    station: StationSettings, instruments: Sequence[InstrumentOutline]
 ) -> dict[str, dict[str, list[Json]]]:
+    """The panels of each dashboard, by the headings of their rows."""
     found: dict[str, dict[str, list[Json]]] = {}
     for instrument in instruments:
         for model in instrument.models:
@@ -63,7 +78,7 @@ def rows_by_subject(
     return found
 
 
-def _records(kind: str, station: Station, instrument: InstrumentOutline) -> Records:
+def _records(kind: str, station: StationSettings, instrument: InstrumentOutline) -> Records:
     return Records(kind).where(station=station.station.name, instrument=instrument.settings.name)
 
 
@@ -76,27 +91,23 @@ def _now(records: Records, instrument: InstrumentOutline, columns: str) -> Json:
 
 
 def _model_panels(
-    station: Station, instrument: InstrumentOutline, model: ModelOutline
+    station: StationSettings, instrument: InstrumentOutline, model: ModelOutline
 ) -> Iterator[Json]:
     results, gap = (
         _records("result", station, instrument).where(model=model.name),
         instrument.patience,
     )
-    yield _now(results, instrument, ", ".join(map(field, (*model.fields.values(), "reasons"))))
-    for name, stored in model.fields.items():
-        if name in model.classes:
-            yield _class_trend(name, stored, model.classes[name], results, gap)
-            continue
-        limits = [
-            rule.limit
-            for rule in station.alarm
-            if (rule.instrument, rule.value) == (instrument.settings.name, name)
-            and rule.model in (None, model.name)
-            and rule.kind in ("high", "low")
-            and rule.limit is not None
-        ]
-        yield _trend(name, stored, results, gap, limits)
-    if model.classes:
+    columns = [value.field for value in model.values]
+    now = _now(results, instrument, ", ".join(map(field, (*columns, "reasons"))))
+    now["fieldConfig"]["overrides"] += [
+        panels.override("byName", value.field, {"unit": _unit(value)})
+        for value in model.values
+        if value.quantity.unit
+    ]
+    yield now
+    for value in model.values:
+        yield (_class_trend if value.quantity.classes else _trend)(value, results, gap)
+    if any(value.quantity.classes for value in model.values):
         stages = _records("stage", station, instrument).where(model=model.name)
         query = stages.listed('"point", "target", "from", "to", "certain"')
         yield panels.table("Stage changes", query, "None in this range")
@@ -118,14 +129,28 @@ def _dots(query: str, shade: str) -> Json:
     return panels.override("byFrameRefID", query, style)
 
 
-def _trend(name: str, stored: str, results: Records, gap: float, limits: list[float]) -> Json:
-    good, mean = results.where(status="good"), f"mean({field(stored)})"
-    ends = f"min({field(stored + '_low')}), max({field(stored + '_high')})"
+def _unit(value: ValueOutline) -> str:
+    """As a suffix, which Grafana shows as it is and never rescales."""
+    return f"suffix: {value.quantity.unit}" if value.quantity.unit else "none"
+
+
+def _with_status(results: Records, value: ValueOutline, status: str) -> Records:
+    """A value's status is never worse than its result's, which is all that old points have."""
+    if not is_plain(value.status):
+        return results.where(status=status)
+    own = f"{field(value.status)} = '{status}'"
+    return results.meeting(f"({own} OR \"status\" = 'good')" if status == "good" else own)
+
+
+def _trend(value: ValueOutline, results: Records, gap: float) -> Json:
+    good, doubted, refused = (_with_status(results, value, status) for status in STATUSES)
+    mean = f"mean({field(value.field)})"
+    ends = f"min({field(value.low)}), max({field(value.high)})"
     targets = [
         target(good.over_time(mean, "point"), "$tag_point good"),
-        target(results.where(status="uncertain").over_time(mean, "point"), "$tag_point uncertain"),
+        target(doubted.over_time(mean, "point"), "$tag_point uncertain"),
         target(good.over_time(ends, "point"), "$tag_point 95 % interval"),
-        target(results.where(status="bad").over_time('count("seq")'), "bad: no value"),
+        target(refused.over_time('count("seq")'), "bad: no value"),
     ]
     interval = {
         "color": panels.colour("#8e8e8e"),
@@ -153,15 +178,16 @@ def _trend(name: str, stored: str, results: Records, gap: float, limits: list[fl
         panels.override("byFrameRefID", "C", interval),
         panels.override("byFrameRefID", "D", bad),
     ]
-    return panels.chart(name, targets, gap, limits, overrides)
+    return panels.chart(value.quantity.name, targets, gap, value.limits, overrides, _unit(value))
 
 
-def _class_trend(
-    name: str, stored: str, classes: Sequence[str], results: Records, gap: float
-) -> Json:
-    last = f"last({field(stored)})"
+def _class_trend(value: ValueOutline, results: Records, gap: float) -> Json:
+    name, classes = value.quantity.name, value.quantity.classes
+    last = f"last({field(value.field)})"
     targets = [
-        target(results.where(status=status).over_time(last, "point"), f"$tag_point {status}")
+        target(
+            _with_status(results, value, status).over_time(last, "point"), f"$tag_point {status}"
+        )
         for status in ("good", "uncertain")
     ]
     doubted = {"mappings": [panels.mapping(dict.fromkeys(classes, "orange"))]}
@@ -171,7 +197,7 @@ def _class_trend(
     )
 
 
-def _reading_panels(station: Station, instrument: InstrumentOutline) -> list[Json]:
+def _reading_panels(station: StationSettings, instrument: InstrumentOutline) -> list[Json]:
     """Their names are known only once the instrument gives them."""
     readings = _records("reading", station, instrument)
     targets = [

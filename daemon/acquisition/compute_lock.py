@@ -12,13 +12,16 @@ from contextlib import contextmanager
 SLOW = 0.05  # seconds, after which the others do not wait for a model
 
 
-class Turns:
+class ComputeLock:
+    """A lock that nobody waits for once its holder has proved slow."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._since = 0.0
 
     @contextmanager
-    def take(self) -> Iterator[None]:
+    def hold(self) -> Iterator[None]:
+        """Calculate within this."""
         while not (mine := self._lock.acquire(timeout=SLOW)):
             if time.monotonic() - self._since > SLOW:
                 break

@@ -7,128 +7,118 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import cached_property, partial
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import Any, Protocol, TypeVar
 
 from specvigil.common.errors import InputError
-from specvigil.config.station import Referencing
-from specvigil.daemon import memory
-from specvigil.daemon.acquisition.compute_lock import Turns
+from specvigil.daemon.acquisition.compute_lock import ComputeLock
 from specvigil.daemon.host.backoff import Backoff
-from specvigil.daemon.journal.format import pack_spectrum
-from specvigil.daemon.processing.pipeline import Instrument
+from specvigil.daemon.host.deadline import AbandonedError, Deadline
+from specvigil.daemon.journal.format import pack_measurement
+from specvigil.daemon.processing.instrument import Instrument
 from specvigil.daemon.recorder import Recorder
-from specvigil.daemon.records import described
+from specvigil.daemon.records import describe_error
+from specvigil.daemon.state import BOOKMARKS, Change, State
 from specvigil.drivers.driver import Driver, InstrumentError, SampleError
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-Task = Callable[["Poller"], str]
 IDLE = 0.05  # seconds to wait when an instrument polled flat out has nothing new
 YIELD = 0.003  # and when it outruns a server, whose backlog would in time overflow the journal
-TURNS = Turns()
+COMPUTE_LOCK = ComputeLock()
 
 
-class AbandonedError(Exception):
-    """A driver call came back after its deadline. Its answer must not be used."""
+class Job(Protocol):
+    """Something done with an instrument between two polls."""
+
+    def run(self, poller: "Poller") -> str:
+        """Do it, on the poller's thread, and say what came of it."""
 
 
 class Poller:
-    def __init__(self, instrument: Instrument, recorder: Recorder, after: "Poller | None") -> None:
+    """Polls one instrument, runs its jobs, and reopens it after a failure."""
+
+    def __init__(
+        self,
+        instrument: Instrument,
+        recorder: Recorder,
+        predecessor: "Poller | None",
+        recover: Callable[["Poller", State], None],
+    ) -> None:
+        """`recover` ends whatever job an earlier run left unfinished."""
         self.instrument, self.recorder = instrument, recorder
         self.stopping, self.ended = threading.Event(), threading.Event()
-        self.abandoned = False
-        self._after = after  # must let go of the instrument first
-        self._deadline: float | None = None
+        self.deadline = Deadline()
+        self._predecessor = predecessor  # must let go of the instrument first
+        self._recover = recover
         self._unusable = ""
         self._wake = threading.Event()
-        self._tasks: queue.SimpleQueue[tuple[Task, Future[str]]] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[tuple[Job, Future[str]]] = queue.SimpleQueue()
         self._backoff = Backoff(longest=5)
-        self._due: float | None = None if instrument.trigger else 0.0
+        self._scheduled = bool(instrument.loaded.settings.schedule)
+        self._due = None if self._scheduled else time.monotonic()  # of the next poll
+        self._phase_is_set = False
 
     @cached_property
     def driver(self) -> Driver[Any]:
-        wiring = self.instrument.plan.wiring
-        return wiring.driver(wiring.settings, self._bookmarks)
+        """The instrument's driver, which only this poller's thread may call."""
+        choice = self.instrument.loaded.driver
+        return choice.type(choice.settings, self._bookmarks)
 
     def stop(self) -> None:
+        """End after the poll or job in hand."""
         self.stopping.set()
         self._wake.set()
 
     def poll_now(self) -> None:
-        """For a cron schedule."""
-        self.instrument.missed_polls += self._due is not None
-        self._due = 0.0
+        """Poll once, as a cron schedule asks."""
+        if self._due is not None:
+            self.instrument.missed_polls += 1
+        self._due = time.monotonic()
         self._wake.set()
 
-    def between_polls(self, task: Task) -> Future[str]:
+    def submit(self, job: Job) -> Future[str]:
+        """Run a job before the next poll."""
         answer: Future[str] = Future()
-        self._tasks.put((task, answer))
+        self._jobs.put((job, answer))
         self._wake.set()
         if self.stopping.is_set():
-            self._refuse_tasks(self.instrument.failure or "the instrument is being stopped")
+            self._refuse_jobs(self.instrument.failure or "the instrument is being stopped")
         return answer
 
     def give_up_if_overdue(self) -> bool:
-        """No thread can be killed, so a hung one is left behind and its answer thrown away."""
-        deadline = self._deadline
-        if deadline and time.monotonic() > deadline and not self.abandoned:
-            self.abandoned = True
+        """From another thread, leave behind a call that hangs. True once that has happened."""
+        if self.deadline.abandon_if_overdue():
             self._fail("the driver hangs. Check the instrument and its cable")
             self.stop()
-        return self.abandoned
+        return self.deadline.abandoned
 
-    def call(self, action: Callable[..., T], *arguments: object) -> T:
-        self._deadline = time.monotonic() + self.driver.deadline + 1
-        try:
-            return action(*arguments)
-        finally:
-            self._deadline = None
-            if self.abandoned:
-                raise AbandonedError
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
+        """Call one of the driver's methods, within its deadline."""
+        return self.deadline.call(self.driver.deadline, function, *arguments)
 
     def run(self) -> None:
-        while self._after and not (self._after.abandoned or self._after.ended.wait(0.1)):
-            self._after.give_up_if_overdue()
-        self._after = None
-        state = self.recorder.ask(self.recorder.bulletin.journal.state.copy).result()
+        """Work until `stop`. This is the instrument's thread."""
+        before, self._predecessor = self._predecessor, None
+        while before and not (before.give_up_if_overdue() or before.ended.wait(0.1)):
+            pass
+        state = self.recorder.call(self.recorder.journal.state.copy).result()
         self.instrument.restore(state)
-        bookmarks = memory.recall(state, self.instrument.name, "bookmark")
-        self._bookmarks = {name: value for (name,), value in bookmarks.items()}
-        if state.get(memory.key(self.instrument.name, "purge")):
-            self.end_purge()
+        saved = BOOKMARKS.entries(state, self.instrument.name)
+        self._bookmarks = {key: value for (key,), value in saved.items()}
+        self._recover(self, state)
         while not self.stopping.is_set():
             self._session()
             self.stopping.wait(self._backoff.next())
-        self._refuse_tasks("the instrument is being stopped")
+        self._refuse_jobs("the instrument is being stopped")
         self.ended.set()
 
-    def request_purge(self, wanted: bool) -> None:
-        name, bulletin = self.instrument.name, self.recorder.bulletin
-
-        def request() -> None:
-            bulletin.journal.remember(memory.key(name, "purge"), True)
-            bulletin.issue("purge", name, "", {"wanted": wanted})
-
-        self.recorder.ask(request)
-
-    def end_purge(self) -> None:
-        """Purge gas would read as a true zero, so the wait is made in full, even after a crash."""
-        instrument, journal = self.instrument, self.recorder.bulletin.journal
-        instrument.function_check = "waiting for the sample to displace the purge gas"
-        self.request_purge(False)
-        if not self.stopping.wait((instrument.plan.settings.reference or Referencing()).settle):
-            self.recorder.ask(lambda: journal.remember(memory.key(instrument.name, "purge"), None))
-            instrument.function_check = None
-
-    def forget_bookmarks(self) -> str:
-        """Those that the driver has emptied, such as of files long gone."""
-        name, journal = self.instrument.name, self.recorder.bulletin.journal
-        gone = [key for key, value in self.driver.bookmarks.items() if not value]
-        for key in gone:
-            del self.driver.bookmarks[key]
-            self.recorder.ask(partial(journal.remember, memory.key(name, "bookmark", key), None))
-        return f"forgot {len(gone)}"
+    def bookmark_changes(self, bookmarks: dict[str, str]) -> Change:
+        """What to save for some of the driver's bookmarks. An empty one is forgotten."""
+        changes: Change = {}
+        for key, value in bookmarks.items():
+            changes |= BOOKMARKS.change(self.instrument.name, key, to=value or None)
+        return changes
 
     def _session(self) -> None:
         try:
@@ -144,7 +134,7 @@ class Poller:
         except (InstrumentError, SampleError, InputError, OSError) as error:
             self._fail(str(error) or repr(error))
         except Exception as error:  # a driver's own bug, which reopening may cure
-            self._fail(f"the driver failed: {described(error)}", error)
+            self._fail(f"the driver failed: {describe_error(error)}", error)
         finally:
             with suppress(Exception):
                 self.call(self.driver.close)
@@ -153,83 +143,102 @@ class Poller:
         if message != self.instrument.failure:
             log.warning("%s: %s", self.instrument.name, message, exc_info=bug)
         self.instrument.failure = message
-        self._refuse_tasks(message)
+        self._refuse_jobs(message)
 
-    def _refuse_tasks(self, reason: str) -> None:
+    def _refuse_jobs(self, reason: str) -> None:
         with suppress(queue.Empty):
             while True:
-                self._tasks.get_nowait()[1].set_exception(InputError(reason))
+                self._jobs.get_nowait()[1].set_exception(InputError(reason))
 
     def _step(self) -> None:
         wait = None if self._due is None else self._due - time.monotonic()
-        if not self._tasks.empty():
-            self._run_task(*self._tasks.get())
+        if not self._jobs.empty():
+            self._run_job(*self._jobs.get())
         elif wait is None or wait > 0:
             self._wake.wait(wait)
             self._wake.clear()
         else:
+            if not self._phase_is_set:  # opening took time, in which no poll was missed
+                self._due, self._phase_is_set = time.monotonic(), True
             got = self._acquire()
             while got and self.driver.drains and not self.stopping.is_set():
                 got = self._acquire()
-            self._keep_pace(got)
+            self._plan_next_poll(got)
 
-    def _run_task(self, task: Task, answer: Future[str]) -> None:
+    def _run_job(self, job: Job, answer: Future[str]) -> None:
         try:
-            answer.set_result(task(self))
+            answer.set_result(job.run(self))
         except (InputError, SampleError) as error:
             answer.set_exception(InputError(str(error)))
         except Exception as error:
             answer.set_exception(InputError(f"the instrument failed: {error}"))
             raise
-        self._due = self._due and 0.0  # the polls that it displaced were not missed
+        self._skip_overdue_polls()  # they were displaced, and not missed
 
-    def _keep_pace(self, got: bool) -> None:
-        """Polls keep their phase. One that is a whole interval late is skipped, not made up."""
-        instrument, moment = self.instrument, time.monotonic()
-        interval = instrument.plan.settings.interval
-        if instrument.trigger:
+    def _plan_next_poll(self, got: bool) -> None:
+        interval = self.instrument.loaded.settings.interval
+        if self._scheduled or self._due is None:
             self._due = None
         elif not interval:
-            self._due = 0.0 if got else moment + IDLE
+            self._due = time.monotonic() + (0 if got else IDLE)
         else:
-            due = (self._due or moment - (instrument.poll_seconds or 0)) + interval
-            missed = max(0, int((moment - due) // interval))
-            instrument.missed_polls += 0 if self.driver.drains else missed
-            self._due = due + missed * interval
+            self._due += interval
+            missed = self._skip_overdue_polls()
+            if not self.driver.drains:
+                self.instrument.missed_polls += missed
+
+    def _skip_overdue_polls(self) -> int:
+        """Polls keep their phase. One that is a whole interval late is skipped, not made up."""
+        interval = self.instrument.loaded.settings.interval
+        if self._scheduled or self._due is None or not interval:
+            return 0
+        skipped = max(0, int((time.monotonic() - self._due) // interval))
+        self._due += skipped * interval
+        return skipped
 
     def _acquire(self) -> bool:
-        instrument, started = self.instrument, time.monotonic()
+        instrument, driver, started = self.instrument, self.driver, time.monotonic()
         try:
-            spectrum = self.call(self.driver.acquire)
+            spectrum = self.call(driver.acquire)
         except SampleError as error:
             self._report_unusable(str(error))
-            return self.driver.drains
-        instrument.poll_seconds = time.monotonic() - started
-        instrument.advice = self.driver.advice()
-        if spectrum is not None:
-            with TURNS.take():
-                measurement = instrument.measure(spectrum)
-                packed = pack_spectrum(measurement.spectrum)
-            self.recorder.record(measurement, packed)
-            flat_out = self.driver.drains or not instrument.plan.settings.interval
-            if flat_out and self.recorder.outpaced:
-                self.stopping.wait(YIELD)
-        elif not self.driver.drains:
-            instrument.fall_silent()
-        if instrument.failure:
-            log.info("%s: working again", instrument.name)
-        instrument.failure = None
+            return driver.drains
+        instrument.memory.pace.poll_seconds = time.monotonic() - started
+        instrument.advice = self.call(driver.advice)
+        if spectrum is None:
+            self._note_working()
+            self._note_nothing_new()
+            return False
+        with COMPUTE_LOCK.hold():
+            measurement = instrument.measure(spectrum)
+            packed = pack_measurement(measurement)
+        self._note_working()
+        self.recorder.record(measurement, packed)
+        flat_out = driver.drains or not instrument.loaded.settings.interval
+        if flat_out and self.recorder.station_monitor.outpaced:
+            self.stopping.wait(YIELD)
+        return True
+
+    def _note_working(self) -> None:
+        if self.instrument.failure:
+            log.info("%s: working again", self.instrument.name)
+            self.instrument.failure = None
         self._backoff.reset()
-        return spectrum is not None
+
+    def _note_nothing_new(self) -> None:
+        if not self.driver.drains:
+            self.instrument.fall_silent()
+        if changed := self.call(self.driver.changed_bookmarks):
+            self.recorder.call(self.recorder.journal.remember, self.bookmark_changes(dict(changed)))
 
     def _report_unusable(self, message: str) -> None:
-        name, bulletin = self.instrument.name, self.recorder.bulletin
+        name, recorder = self.instrument.name, self.recorder
         if message != self._unusable:
             log.warning("%s: %s", name, message)
         self._unusable = message
 
         def report() -> None:
-            bulletin.journal.count("unusable_samples")
-            bulletin.alarms.set((name, "sample", None), "low", message)
+            recorder.journal.count("unusable_samples")
+            recorder.alarms.set_built_in(name, "sample", message)
 
-        self.recorder.ask(report)
+        recorder.call(report)

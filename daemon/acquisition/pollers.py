@@ -1,126 +1,96 @@
-"""The station's instruments and their pollers, kept in step with the plan."""
+"""The station's instruments and their pollers, kept in step with its settings."""
 
 import threading
-from functools import partial
 
 from apscheduler.schedulers.background import BackgroundScheduler
-from apscheduler.triggers.cron import CronTrigger
 
-from specvigil.config.station import DAEMON
-from specvigil.daemon.acquisition.jobs import take_scheduled_reference
-from specvigil.daemon.acquisition.poller import Poller, Task
-from specvigil.daemon.host.threads import Crew, join
-from specvigil.daemon.loading import InstrumentPlan, Plan
-from specvigil.daemon.monitoring.instrument_monitor import Watch
+from specvigil.daemon.acquisition.jobs import ScheduledReferenceJob, recover
+from specvigil.daemon.acquisition.poller import Job, Poller
+from specvigil.daemon.host.clock import cron_trigger
+from specvigil.daemon.host.deadline import MOST_HUNG
+from specvigil.daemon.host.threads import Threads, join
 from specvigil.daemon.processing.attached_readings import RecentReadings
-from specvigil.daemon.processing.pipeline import Instrument
-from specvigil.daemon.publisher import subject
+from specvigil.daemon.processing.instrument import Instrument
 from specvigil.daemon.recorder import Recorder
+from specvigil.daemon.station import LoadedInstrument, LoadedStation
 
-MAX_HUNG = 3  # threads left behind for one instrument, before it waits for one to return
 
-
-def _acquisition(plan: InstrumentPlan) -> object:
+def _acquisition(instrument: LoadedInstrument) -> object:
     """What cannot change without reopening the instrument."""
-    settings = plan.settings
-    return plan.wiring, settings.interval, settings.schedule, settings.reference
+    settings = instrument.settings
+    return instrument.driver, settings.interval, settings.schedule, settings.reference
 
 
-def _gives(plan: InstrumentPlan, kind: str, levels: str) -> bool:
-    """Whether an instrument still has the model and point of a retained topic."""
-    if kind not in ("result", "shadow", "stage"):
-        return True
-    _, model, *rest = levels.split("/")
-    point, points = rest[kind == "stage" :], plan.settings.points
-    names = [each.name for each in (plan.shadows if kind == "shadow" else plan.models)]
-    return model in names and (not points or set(point) <= points.keys())
+class Pollers:
+    """Starts, replaces and stops the pollers, on the main thread."""
 
-
-class Bench:
-    """Belongs to the main thread."""
-
-    def __init__(self, instruments: dict[str, Instrument], recorder: Recorder, crew: Crew) -> None:
-        self.instruments = instruments
-        self.pollers: dict[str, Poller] = {}
-        self._recorder, self._crew = recorder, crew
-        self._threads: dict[Poller, threading.Thread] = {}
+    def __init__(self, station: LoadedStation, recorder: Recorder, threads: Threads) -> None:
+        self.instruments: dict[str, Instrument] = {}
+        self._station, self._recorder, self._threads = station, recorder, threads
+        self._pollers: dict[str, Poller] = {}
+        self._started: dict[Poller, threading.Thread] = {}
         self._readings = RecentReadings()
 
-    def follow(self, plan: Plan) -> None:
-        """Instruments whose models or alarms alone have changed do not miss a poll."""
-        for name in self.instruments.keys() - plan.instruments.keys():
-            self.pollers.pop(name).stop()
+    def of(self, instrument: str | None) -> Poller:
+        """An instrument's poller. The name may be left out if only one measures spectra."""
+        return self._pollers[self._station.instrument(instrument).name]
+
+    def follow(self, station: LoadedStation) -> None:
+        """Take up a station. An instrument whose models or alarms alone changed misses no poll."""
+        self._station = station
+        for name in self.instruments.keys() - station.instruments.keys():
+            self._pollers.pop(name).stop()
             del self.instruments[name]
             self._readings.forget(name)
         fresh = []
-        for name, wanted in plan.instruments.items():
+        for name, wanted in station.instruments.items():
             old = self.instruments.get(name)
-            if old and _acquisition(old.plan) == _acquisition(wanted):
-                old.plan = wanted
+            if old and _acquisition(old.loaded) == _acquisition(wanted):
+                old.follow(wanted)
             else:
                 self.instruments[name] = Instrument(wanted, self._readings)
                 fresh.append(name)
-        self._recorder.ask(partial(self._follow_in_recorder, self.instruments.copy())).result()
+        in_order = {name: self.instruments[name] for name in station.instruments}
+        self._recorder.call(self._recorder.follow, in_order).result()
         for name in fresh:
             self._start(name)
 
-    def _follow_in_recorder(self, instruments: dict[str, Instrument]) -> None:
-        bulletin, watches = self._recorder.bulletin, self._recorder.watches
-        for name in watches.keys() - instruments.keys():
-            del watches[name]
-        for name, instrument in instruments.items():
-            if name in watches and watches[name].instrument is instrument:
-                watches[name].follow_plan()
-            else:
-                watches[name] = Watch(instrument, bulletin)
-        for key in list(bulletin.alarms.alarms):
-            if key[0] not in (DAEMON, *instruments):
-                bulletin.remove_alarm(key)
-        alarms = {(name, subject(*levels)) for name, *levels in bulletin.alarms.alarms}
-        for kind, name, levels in bulletin.retained():
-            if kind == "alarm":
-                gone = (name, levels) not in alarms
-            else:
-                gone = name != DAEMON and not (
-                    name in instruments and _gives(instruments[name].plan, kind, levels)
-                )
-            if gone:
-                bulletin.withdraw((kind, name, levels))
-
     def _start(self, name: str) -> None:
-        if before := self.pollers.get(name):
+        if before := self._pollers.get(name):
             before.stop()
-        self.pollers[name] = poller = Poller(self.instruments[name], self._recorder, before)
-        self._threads[poller] = self._crew.start(name, poller.run)
+        poller = Poller(self.instruments[name], self._recorder, before, recover)
+        self._pollers[name] = poller
+        self._started[poller] = self._threads.start(name, poller.run)
 
-    def schedule(self, scheduler: BackgroundScheduler, plan: Plan) -> None:
-        for name, instrument in self.instruments.items():
-            if instrument.trigger:
-                scheduler.add_job(lambda n=name: self.pollers[n].poll_now(), instrument.trigger)
-            if instrument.plan.wiring.driver.drains:
-                tidy = partial(self._unless_checking, name, Poller.forget_bookmarks)
-                scheduler.add_job(tidy, "interval", minutes=10)
-            reference, broker = instrument.plan.settings.reference, plan.station.mqtt
-            if reference and reference.schedule and broker:
-                task = partial(take_scheduled_reference, broker=broker)
-                scheduler.add_job(
-                    partial(self._unless_checking, name, task),
-                    CronTrigger.from_crontab(reference.schedule),
-                )
+    def schedule(self, scheduler: BackgroundScheduler) -> None:
+        """Add the polls and references that go by the time of day."""
+        broker = self._station.settings.mqtt
+        for name, instrument in self._station.instruments.items():
+            settings = instrument.settings
+            if settings.schedule:
+                scheduler.add_job(self._poll_now, cron_trigger(settings.schedule), [name])
+            if settings.reference and settings.reference.schedule and broker:
+                trigger = cron_trigger(settings.reference.schedule)
+                job = ScheduledReferenceJob(broker)
+                scheduler.add_job(self._submit_unless_checking, trigger, [name, job])
 
-    def _unless_checking(self, name: str, task: Task) -> None:
+    def _poll_now(self, name: str) -> None:
+        self._pollers[name].poll_now()
+
+    def _submit_unless_checking(self, name: str, job: Job) -> None:
         if not self.instruments[name].function_check:
-            self.pollers[name].between_polls(task)
+            self._pollers[name].submit(job)
 
     def replace_hung(self) -> None:
-        self._threads = {p: thread for p, thread in self._threads.items() if thread.is_alive()}
-        for name, poller in list(self.pollers.items()):
-            if poller.give_up_if_overdue():
-                hung = sum(p.instrument.name == name for p in self._threads)
-                if hung < MAX_HUNG:
-                    self._start(name)
+        """Start afresh each poller whose driver has overrun its deadline."""
+        self._started = {p: thread for p, thread in self._started.items() if thread.is_alive()}
+        for name, poller in list(self._pollers.items()):
+            hung = poller.give_up_if_overdue()
+            if hung and sum(p.instrument.name == name for p in self._started) < MOST_HUNG:
+                self._start(name)
 
     def stop(self) -> None:
-        for poller in self.pollers.values():
+        """Stop them all, and wait a little for those that do not hang."""
+        for poller in self._pollers.values():
             poller.stop()
-        join((thread for p, thread in self._threads.items() if not p.abandoned), 3)
+        join((thread for p, thread in self._started.items() if not p.deadline.abandoned), 3)

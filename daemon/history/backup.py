@@ -11,6 +11,7 @@ from specvigil.daemon.journal.reader import JournalReader
 
 
 def back_up(reader: JournalReader, folder: Path) -> None:
+    """Copy the journal and the model archive into a new folder."""
     if folder.exists():
         raise InputError(f"{folder} exists. Name a new folder, so that no backup is overwritten")
     folder.parent.mkdir(parents=True, exist_ok=True)

@@ -10,28 +10,46 @@ import numpy as np
 
 from specvigil.analysis.stages import propose_stages
 from specvigil.common.errors import InputError
-from specvigil.daemon.records import NESTED, Body, flattened, stamp
+from specvigil.daemon.history.replay import Replayed
+from specvigil.daemon.measurement import Measurement
+from specvigil.daemon.outputs.fields import fields_of, value_fields
+from specvigil.daemon.records import Body, stamp
 from specvigil.spectra.printing import csv_lines
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import RATIOS, convert_signal
 
 log = logging.getLogger(__name__)
-PARTS = sorted(NESTED - {"reasons"})  # whose own keys make columns
 WATER = ("water_pct", "mass_g")  # a balance's readings
 
 
-def rows(bodies: Callable[[], Iterable[Body]]) -> Iterator[Iterable[object]]:
-    """A header, then a row for each. Reads twice, so that any number fit in memory."""
-    header: dict[str, None] = {}
-    shapes = set()
-    for body in bodies():
-        shape = (*body, *[tuple(body[name]) for name in PARTS if name in body])
-        if shape not in shapes:
-            shapes.add(shape)
-            header |= dict.fromkeys(flattened(body))
-    yield header or ["seq", "time", "station", "instrument"]
-    for body in bodies():
-        yield map(flattened(body).get, header)
+def rows(records: Callable[[], Iterable[Body]]) -> Iterator[Iterable[object]]:
+    """A header, then a row for each flat record. It reads twice, so that any number fit."""
+    header: dict[str, object] = {}
+    for record in records():
+        header |= record
+    yield list(header) or ["seq", "time", "station", "instrument"]
+    for record in records():
+        yield map(record.get, header)
+
+
+def replayed_json(replayed: Replayed, station: str) -> Body:
+    """A replayed result with the keys of a live one, and `live`."""
+    return replayed.result.body(station) | {"live": replayed.live}
+
+
+def replayed_fields(replayed: Replayed, station: str) -> Body:
+    """A replayed result as flat fields."""
+    names = value_fields(replayed.result.prediction.statuses)
+    live = {names[name].live: value for name, value in replayed.live.items()}
+    return fields_of(replayed.result.body(station)) | live
+
+
+def with_all_doubts(measurement: Measurement) -> Spectrum:
+    """A journalled spectrum whose `doubts` hold every reason not to train on it."""
+    spectrum = measurement.spectrum
+    of_readings = (f"{name}: {doubt}" for name, doubt in spectrum.reading_doubts.items())
+    doubts = (*filter(None, [measurement.refusal]), *spectrum.doubts, *of_readings)
+    return dataclasses.replace(spectrum, doubts=doubts)
 
 
 def spectra_table(spectra: Callable[[], Iterable[Spectrum]]) -> Iterator[bytes]:
@@ -53,7 +71,7 @@ def spectra_table(spectra: Callable[[], Iterable[Spectrum]]) -> Iterator[bytes]:
 
 
 def as_stored(spectrum: Spectrum) -> Spectrum:
-    """So that it prints with a name, and without digits that the journal never held."""
+    """A spectrum for printing: with a name, and without digits that the journal never held."""
     name = spectrum.id or (spectrum.time and stamp(spectrum.time))
     return dataclasses.replace(spectrum, id=name or None, y=spectrum.y.astype(np.float32))
 
@@ -65,7 +83,7 @@ def with_stages(run: list[Spectrum]) -> list[Spectrum]:
     several points, each is staged by the S-curve of its own spectra.
     """
     if not run:
-        raise InputError("the journal has no spectra of that time. Check --since and --until")
+        raise InputError("the journal has no spectra of that time", options=("since", "until"))
     if any(s.point for s in run) and (strays := [s.id for s in run if not s.point]):
         log.warning("left out %d samples of no point, such as %s", len(strays), strays[0])
         run = [s for s in run if s.point]
@@ -92,6 +110,7 @@ def with_stages(run: list[Spectrum]) -> list[Spectrum]:
 
 
 def proposal(run: list[Spectrum]) -> Iterator[str]:
+    """Say where the proposed stages begin."""
     yield "Proposed from the S-curve. Check these, and correct the column `stage` if need be:"
     for point in dict.fromkeys(s.point for s in run):
         stages = groupby((s for s in run if s.point == point), lambda s: s.readings["stage"])
@@ -104,7 +123,7 @@ def _progress(spectra: list[Spectrum]) -> Floats:
     """How far each spectrum has gone from the first toward the last."""
     if len({(s.y.size, s.signal, s.percent) for s in spectra}) > 1:
         raise InputError(
-            "the spectra are of several kinds. Choose one run with --since and --until"
+            "the spectra are of several kinds. Choose one run", options=("since", "until")
         )
     y, signal = np.array([s.y for s in spectra]), spectra[0].signal
     if signal in RATIOS:

@@ -1,28 +1,35 @@
-"""Pairs laboratory values with the analyser's results, and keeps the pairs."""
+"""Pairs laboratory values with the analyser's results, keeps the pairs, and checks the model."""
 
+import dataclasses
 import logging
 import math
-from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from specvigil.analysis.maintenance.laboratory import LaboratoryCheck, check_against_laboratory
+from specvigil.analysis.maintenance.laboratory import (
+    LaboratoryCheck,
+    check_against_laboratory,
+    corrected,
+)
 from specvigil.analysis.model import Model
+from specvigil.analysis.prediction import Prediction
 from specvigil.common.errors import InputError
-from specvigil.daemon import memory
-from specvigil.daemon.history.replay import replay
+from specvigil.daemon.events import Result
+from specvigil.daemon.history import changes
+from specvigil.daemon.history.replay import analyse_again
 from specvigil.daemon.journal.reader import JournalReader, Span
-from specvigil.daemon.loading import InstrumentPlan
-from specvigil.daemon.records import Body, from_nanoseconds, nanoseconds, now, parse_time
+from specvigil.daemon.records import Body, nanoseconds, now, stamp
+from specvigil.daemon.state import LABORATORY_PAIRS, Change, State
+from specvigil.daemon.station import LoadedInstrument, LoadedStation
 from specvigil.spectra.samples import fold
 from specvigil.spectra.table import read_table
 
 log = logging.getLogger(__name__)
-WHICH = ("time", "id", "point")  # what ties a result to its spectrum
+MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,71 @@ class Analysis:
     values: dict[str, float]
 
 
+@dataclass(frozen=True)
+class Pair:
+    """One laboratory value, and what the analyser gave for the same sample."""
+
+    model: str
+    target: str
+    label: str
+    version: str
+    analyser: float
+    laboratory: float
+    time: str | None = None
+    id: str | None = None
+    point: str | None = None
+
+
+@dataclass(frozen=True)
+class LaboratoryOutcome:
+    """What was entered or removed, and how the model compares with all the pairs."""
+
+    changes: list[str]
+    checks: list[LaboratoryCheck]
+
+
+def enter_and_check(
+    station: LoadedStation,
+    reader: JournalReader,
+    instrument: LoadedInstrument,
+    model: Model,
+    analyses: Sequence[Analysis] = (),
+    forget: Sequence[str] = (),
+    within: float = 300,
+) -> LaboratoryOutcome:
+    """Keep new laboratory values, forget those of some labels, and check the model on the rest."""
+    state = reader.state()
+    entered = _pair(reader, instrument, model, analyses, within)
+    known = kept_pairs(state, instrument.name, model.name) | entered
+    if unknown := set(forget) - {pair.label for pair in known.values()}:
+        raise InputError(f"no pair has the label {min(unknown)!r}. `export` can list them")
+    removed = {key: pair for key, pair in known.items() if pair.label in forget}
+    kept = [pair for key, pair in sorted(known.items()) if key not in removed]
+    checks = _checks(reader, state, instrument, model, kept)
+    notes = []
+    for verb, pairs in (("entered", entered), ("removed", removed)):
+        if pairs:
+            notes.append(f"{verb} for {model.name} on {instrument.name}: {_listing(pairs)}")
+            saved: Change = {k: _saved(p) if verb == "entered" else None for k, p in pairs.items()}
+            changes.note(station.settings.station, "laboratory", notes[-1], saved)
+    return LaboratoryOutcome(notes, checks)
+
+
+def accept_corrections(station: LoadedStation, model: Model, checks: list[LaboratoryCheck]) -> str:
+    """Swap in a new version of a model, with the corrections that the checks propose."""
+    path = station.settings.model_file(model.name)
+    if sum(path in instrument.models for instrument in station.settings.instrument) > 1:
+        raise InputError(f"several instruments run {path}. Give this one a copy of its own first")
+    revised = model
+    for check in checks:
+        if check.proposes:
+            revised = corrected(revised, dataclasses.replace(check, version=revised.version))
+    if revised is model:
+        raise InputError("no correction is proposed, so there is none to accept")
+    revised = revised.revised(about=revised.about | {"parent": model.version})
+    return changes.swap(station.path, model.name, revised, force=True)
+
+
 def _numeric_targets(model: Model) -> list[str]:
     if not (targets := [target for target in model.targets if target not in model.classes]):
         raise InputError(f"{model.name} gives only classes, and a laboratory check is of amounts")
@@ -43,10 +115,14 @@ def _numeric_targets(model: Model) -> list[str]:
 
 
 def typed_analysis(
-    entries: list[str], time: str | None, sample: str | None, point: str | None, model: Model
+    entries: list[str], time: datetime | None, sample: str | None, point: str | None, model: Model
 ) -> Analysis:
+    """One sample's values, each written as TARGET=NUMBER."""
     if not entries or not (time or sample):
-        raise InputError("give --value, and --time or --sample to say what it belongs to")
+        raise InputError(
+            "give a value, and the time or the sample that it belongs to",
+            options=("value", "time", "sample"),
+        )
     targets, values = {fold(target): target for target in _numeric_targets(model)}, {}
     for entry in entries:
         name, _, number = entry.rpartition("=")
@@ -56,17 +132,17 @@ def typed_analysis(
             value = math.nan
         if not math.isfinite(value):
             raise InputError(
-                f"--value {entry}: write TARGET=NUMBER, with a decimal point and no separators. "
+                f"{entry}: write TARGET=NUMBER, with a decimal point and no separators. "
                 f"The targets are: {', '.join(targets.values())}"
             )
-    when = parse_time(time, "--time") if time else None
-    return Analysis(sample or str(time), when, sample, point, values)
+    return Analysis(sample or str(time), time, sample, point, values)
 
 
 def read_analyses(path: Path, model: Model) -> list[Analysis]:
+    """The rows of a laboratory's table."""
     table, targets = read_table(path), _numeric_targets(model)
     names = {target: name for target in targets if (name := table.find(target))}
-    if not names or not (table.has_ids or table.find("time")):
+    if not names or not (table.has_ids or table.time_columns()):
         wanted = ", ".join(targets)
         raise InputError(f"{path}: it needs a column `time` or `id`, and one or more of {wanted}")
     values: list[dict[str, float]] = [{} for _ in table.ids]
@@ -74,123 +150,112 @@ def read_analyses(path: Path, model: Model) -> list[Analysis]:
         filled = table.filled(name).nonzero()[0].tolist()
         for row, value in zip(filled, table.take(filled).numbers(name), strict=True):
             values[row][target] = float(value)
-
-    def cell(name: str, row: int) -> str | None:
-        column = table.find(name)
-        return (table.columns[column][row] or None) if column else None
-
-    analyses = []
-    for row, found in enumerate(values):
-        place, time = table.place(row), cell("time", row)
+    points, analyses = table.find("point"), []
+    for row, time in enumerate(table.times(need_clock=True)):
         # Beside a time, an id is more likely the laboratory's own number for the bottle.
         sample = table.ids[row] if table.has_ids and not time else None
         if not (time or sample):
-            raise InputError(f"{place}: it has no time. Fill it in")
-        when = parse_time(time, place) if time else None
-        analyses.append(Analysis(place, when, sample, cell("point", row), found))
+            raise InputError(f"{table.place(row)}: it has no time. Fill it in")
+        point = table.columns[points][row] if points else None
+        analyses.append(Analysis(table.place(row), time, sample, point or None, values[row]))
     return analyses
 
 
-def pair(
+def _pair(
     reader: JournalReader,
-    plan: InstrumentPlan,
+    instrument: LoadedInstrument,
     model: Model,
-    analyses: list[Analysis],
+    analyses: Sequence[Analysis],
     within: float,
-) -> dict[str, Body]:
+) -> dict[str, Pair]:
     """The pairs, by their keys in the journal's state. Entering a value again replaces it."""
-    instrument, pairs = plan.settings.name, dict[str, Body]()
+    named: dict[str | None, list[Result]] = {a.sample: [] for a in analyses if not a.time}
+    for _, result in reader.results(Span(instrument.name)) if named else ():
+        if result.id in named:
+            named[result.id].append(result)
+    pairs: dict[str, Pair] = {}
+    state = reader.state()
     for analysis in analyses:
         if analysis.time and analysis.time > now() + timedelta(minutes=1):
             raise InputError(f"{analysis.place}: that time is yet to come. Check it, and its zone")
-    found = _candidates(reader, instrument, model, analyses, within)
-    chosen = [_choose(analysis, results, model) for analysis, results in found]
-    for analysis, result in zip(analyses, _by_version(reader, plan, model, chosen), strict=True):
-        if result["status"] != "good":  # its error would pass for the model's bias
-            why = "; ".join(result["reasons"])
-            log.warning("%s: left out, since its result is in doubt: %s", analysis.place, why)
-            continue
+        if analysis.time:
+            reach = timedelta(seconds=within)
+            span = Span(instrument.name, analysis.time - reach, analysis.time + reach)
+            result = _choose(analysis, [each for _, each in reader.results(span)], model)
+        else:
+            result = _choose(analysis, named[analysis.sample], model)
+        prediction = _by_version(reader, state, instrument, model, result)
         for target, value in analysis.values.items():
-            key = memory.key(instrument, "laboratory", model.name, f"{result['seq']:012}", target)
+            if prediction.statuses[target] != "good":  # its error would pass for the model's bias
+                why = "; ".join(prediction.reasons)
+                log.warning("%s: left out, since its result is in doubt: %s", analysis.place, why)
+                continue
+            key = LABORATORY_PAIRS.key(instrument.name, model.name, f"{result.seq:012}", target)
+            time = stamp(result.time)
             if key in pairs:
                 raise InputError(
                     f"{analysis.place}: an earlier row gives {target} for the same result, of "
-                    f"{result['time']}. Keep one row, or their mean"
+                    f"{time}. Keep one row, or their mean"
                 )
-            pairs[key] = {
-                **{name: result.get(name) for name in WHICH},
-                "label": analysis.sample or result["time"],
-                "version": result["model_version"],
-                "analyser": result["values"][target],
-                "laboratory": value,
-            }
+            label, found = analysis.sample or time, float(prediction.values[target])
+            pairs[key] = Pair(
+                model.name,
+                target,
+                label,
+                model.version,
+                found,
+                value,
+                time,
+                result.id,
+                result.point,
+            )
     return pairs
 
 
-def _candidates(
-    reader: JournalReader, instrument: str, model: Model, analyses: list[Analysis], within: float
-) -> Iterable[tuple[Analysis, list[Body]]]:
-    """For each analysis, the results near its time or with its name, in one pass."""
-    found: list[list[Body]] = [[] for _ in analyses]
-    timed = sorted((nanoseconds(a.time), n) for n, a in enumerate(analyses) if a.time)
-    named = defaultdict(list)
-    for number, analysis in enumerate(analyses):
-        if not analysis.time:
-            named[analysis.sample].append(number)
-    span, reach = Span(instrument), int(within * 1e9)
-    if timed and not named:
-        first, last = map(from_nanoseconds, (timed[0][0] - reach, timed[-1][0] + reach))
-        span = Span(instrument, first, last)
-    for record in reader.records("result", span) if analyses else ():
-        near = timed[
-            bisect(timed, (record.time - reach,)) : bisect(timed, (record.time + reach + 1,))
-        ]
-        if (near or named) and (result := record.body)["model"] == model.name:
-            for number in (*(n for _, n in near), *named.get(result["id"], ())):
-                found[number].append(result)
-    return zip(analyses, found, strict=True)
-
-
 def _by_version(
-    reader: JournalReader, plan: InstrumentPlan, model: Model, results: list[Body]
-) -> list[Body]:
-    """The results as this version gives them: laboratories answer days later, and models change."""
-
-    def which(result: Body) -> tuple[object, ...]:
-        return tuple(map(result.get, WHICH))
-
-    other = {r["time"] for r in results if r["model_version"] != model.version and "time" in r}
-    span = Span(plan.settings.name, moments=[datetime.fromisoformat(t) for t in other])
-    again = {which(r): r for r in replay(reader, span, model, plan)} if other else {}
-    gone = {"status": "bad", "reasons": ["it is another version's, whose spectrum is gone"]}
-    return [
-        r if r["model_version"] == model.version else r | again.get(which(r), gone) for r in results
+    reader: JournalReader, state: State, instrument: LoadedInstrument, model: Model, result: Result
+) -> Prediction:
+    """A result as this version gives it: laboratories answer days later, and models change."""
+    if result.model_version == model.version:
+        return result.prediction
+    at_that_time = reader.measurements(Span(instrument.name, result.time, result.time))
+    spectra = [
+        each
+        for _, each in at_that_time
+        if (each.time, each.spectrum.id, each.spectrum.point)
+        == (result.time, result.id, result.point)
     ]
+    again = next(analyse_again(spectra, model, instrument, state), None)
+    gone = "it is another version's, whose spectrum is gone"
+    return again.prediction if again else model.refusal([gone])
 
 
-def _choose(analysis: Analysis, results: list[Body], model: Model) -> Body:
+def _choose(analysis: Analysis, results: list[Result], model: Model) -> Result:
     usable = [
         result
         for result in results
-        if analysis.values.keys() <= result["values"].keys()
-        and analysis.point in (None, result.get("point"))
-        and analysis.sample in (None, result["id"])
+        if result.model == model.name
+        and analysis.values.keys() <= result.prediction.values.keys()
+        and analysis.point in (None, result.point)
+        and analysis.sample in (None, result.id)
     ]
     if not usable:
         raise InputError(
             f"{analysis.place}: {model.name} has no value for it in the journal. "
-            "Check the time and its zone, or the sample's name; --within widens the search"
+            "Check the time and its zone, or the sample's name, or widen the search",
+            options=("within",),
         )
-    if len({result.get("point") for result in usable}) > 1:
+    if len({result.point for result in usable}) > 1:
         raise InputError(f"{analysis.place}: it could be any of several points. Name the point")
     if (time := analysis.time) is None:
         if len(usable) > 1:
             raise InputError(f"{analysis.place}: {len(usable)} results have that id. Give its time")
         return usable[0]
-    return min(usable, key=lambda result: abs(datetime.fromisoformat(result["time"]) - time))
+    return min(usable, key=lambda result: abs(result.time - time))
 
 
 def in_words(check: LaboratoryCheck) -> Iterator[str]:
+    """A check as lines for a terminal."""
     found: dict[str, Any] = check.summary()
     figures = f"bias {found['bias']:+,.6g}, RMS {found['rmse']:,.6g}"
     yield f"{check.target} (pairs: {check.kept.sum()}): {figures}. {check.advice}"
@@ -199,64 +264,64 @@ def in_words(check: LaboratoryCheck) -> Iterator[str]:
         yield f"  left out, as too far from the rest: {check.labels[n]} ({values})"
 
 
-def listing(pairs: list[Body]) -> str:
-    words = "{target} of {label} (analyser {analyser:,.6g}, laboratory {laboratory:,.6g})"
-    return "; ".join(map(words.format_map, pairs[:20])) + f"; {len(pairs)} in all" * (
-        len(pairs) > 20
-    )
+def _listing(pairs: Mapping[str, Pair]) -> str:
+    words = [
+        f"{p.target} of {p.label} (analyser {p.analyser:,.6g}, laboratory {p.laboratory:,.6g})"
+        for p in list(pairs.values())[:MOST_LISTED]
+    ]
+    return "; ".join([*words, f"{len(pairs)} in all"] if len(pairs) > MOST_LISTED else words)
 
 
-def kept_pairs(
-    state: Mapping[str, Any], instrument: str, model: str | None = None
-) -> dict[str, Body]:
-    """By their keys, oldest first."""
+def _saved(pair: Pair) -> Body:
+    """The model and the target are in the key."""
+    return {k: v for k, v in dataclasses.asdict(pair).items() if k not in ("model", "target")}
+
+
+def kept_pairs(state: State, instrument: str, model: str | None = None) -> dict[str, Pair]:
+    """An instrument's pairs by their keys, oldest first."""
     return {
-        memory.key(instrument, "laboratory", *names): {
-            "model": names[0],
-            "target": names[2],
-            **kept,
-        }
-        for names, kept in sorted(memory.recall(state, instrument, "laboratory").items())
+        LABORATORY_PAIRS.key(instrument, *names): Pair(names[0], names[2], **saved)
+        for names, saved in sorted(LABORATORY_PAIRS.entries(state, instrument).items())
         if model in (None, names[0])
     }
 
 
-def exported(state: Mapping[str, Any], instruments: Iterable[str], span: Span) -> list[Body]:
+def exported(state: State, instruments: Iterable[str], span: Span) -> list[Body]:
+    """The pairs of a span, as rows."""
     chosen, first, last = span.values()
     return [
-        {"instrument": name, **kept}
+        {"instrument": name, **dataclasses.asdict(pair)}
         for name in ([chosen] if chosen else instruments)
-        for kept in kept_pairs(state, name).values()
-        if "time" not in kept or first <= nanoseconds(datetime.fromisoformat(kept["time"])) <= last
+        for pair in kept_pairs(state, name).values()
+        if not pair.time or first <= nanoseconds(datetime.fromisoformat(pair.time)) <= last
     ]
 
 
-def labelled(pairs: Mapping[str, Body], labels: list[str]) -> list[str]:
-    for label in set(labels) - {kept["label"] for kept in pairs.values()}:
-        raise InputError(f"no pair has the label {label!r}. `export --kind laboratory` lists them")
-    return [key for key, kept in pairs.items() if kept["label"] in labels]
-
-
-def checks(
-    reader: JournalReader, plan: InstrumentPlan, model: Model, pairs: list[Body]
+def _checks(
+    reader: JournalReader,
+    state: State,
+    instrument: LoadedInstrument,
+    model: Model,
+    pairs: list[Pair],
 ) -> list[LaboratoryCheck]:
-    """Of this version, on every pair for which it has a good result."""
-    then = [
-        {"model_version": p["version"], "status": "good", "values": {p["target"]: p["analyser"]}}
-        | p
-        for p in pairs
-    ]
-    columns: dict[str, list[Body]] = defaultdict(list)
-    for kept in _by_version(reader, plan, model, then):
-        if kept["status"] == "good" and kept["target"] in kept["values"]:
-            columns[kept["target"]].append(kept)
+    """Check this version on every pair for which it has a good result."""
+    usable: dict[str, list[tuple[float, Pair]]] = defaultdict(list)
+    for pair in pairs:
+        time = datetime.fromisoformat(pair.time) if pair.time else now()
+        given = Prediction("good", values={pair.target: pair.analyser})
+        then = Result(
+            instrument.name, given, model.name, pair.version, pair.id, pair.point, time=time
+        )
+        prediction = _by_version(reader, state, instrument, model, then)
+        if prediction.statuses.get(pair.target) == "good":
+            usable[pair.target].append((float(prediction.values[pair.target]), pair))
     return [
         check_against_laboratory(
             model,
             target,
-            [kept["values"][target] for kept in usable],
-            [kept["laboratory"] for kept in usable],
-            [kept["label"] for kept in usable],
+            [value for value, _ in rows],
+            [pair.laboratory for _, pair in rows],
+            [pair.label for _, pair in rows],
         )
-        for target, usable in columns.items()
+        for target, rows in usable.items()
     ]

@@ -3,85 +3,114 @@
 import dataclasses
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import tee
 
 from specvigil.analysis.model import Model
-from specvigil.daemon import memory
+from specvigil.common.quantities import STATUSES, conversion_factor
+from specvigil.daemon.events import Result
 from specvigil.daemon.journal.reader import JournalReader, Span
-from specvigil.daemon.loading import InstrumentPlan
-from specvigil.daemon.processing.attached_readings import RecentReadings
-from specvigil.daemon.processing.pipeline import Instrument
-from specvigil.daemon.records import Body, stamp
-from specvigil.spectra.spectrum import Spectrum
+from specvigil.daemon.measurement import Measurement
+from specvigil.daemon.processing.memory import InstrumentMemory
+from specvigil.daemon.processing.pipeline import analysis
+from specvigil.daemon.state import State
+from specvigil.daemon.station import LoadedInstrument
 
 
-def replay(reader: JournalReader, span: Span, model: Model, plan: InstrumentPlan) -> Iterator[Body]:
-    """Results with `live`: each target as the model of this name gave it, or else another."""
-    dry = memory.recall(reader.state(), span.instrument or "", "dry", memory.spectrum_from_json)
-    settings = plan.settings.model_copy(update={"reference": None})  # it was applied at the time
-    trial = dataclasses.replace(plan, settings=settings, models=[model], shadows=[])
-    instrument = Instrument(trial, RecentReadings())
-    results = reader.results_by_spectrum(span)
-    ahead = next(results, None)
-    for number, spectrum in reader.spectra(span):
-        live: Body = {}
+@dataclass(frozen=True, slots=True)
+class Replayed:
+    """A model's result for a journalled spectrum, and the values that were published for it."""
+
+    result: Result
+    live: dict[str, float | str]  # in the result's units
+
+
+def analyse_again(
+    measurements: Iterable[Measurement], model: Model, instrument: LoadedInstrument, state: State
+) -> Iterator[Result]:
+    """What a model gives for journalled measurements, through the daemon's own pipeline."""
+    trial = dataclasses.replace(instrument, models=[model], shadows=[])
+    processors = analysis(trial, InstrumentMemory(trial, state, replaying=True))
+    for journalled in measurements:
+        measurement = dataclasses.replace(journalled, results=[])
+        for processor in processors:
+            processor.process(measurement)
+        yield next(result for result in measurement.results if result.model == model.name)
+
+
+def replay(
+    reader: JournalReader, span: Span, model: Model, instrument: LoadedInstrument
+) -> Iterator[Replayed]:
+    """Run a model over a span. The live values are those of the model of its name, or another's."""
+    numbered, measurements = tee(reader.measurements(span))
+    results = analyse_again((each for _, each in measurements), model, instrument, reader.state())
+    published = ((number, live) for number, live in reader.results(span) if number is not None)
+    ahead = next(published, None)
+    for (number, _), result in zip(numbered, results, strict=True):
+        live: dict[str, float | str] = {}
         while ahead and ahead[0] <= number:
             if ahead[0] == number:
-                then = ahead[1].body
-                live = (
-                    live | then["values"] if then["model"] == model.name else then["values"] | live
-                )
-            ahead = next(results, None)
-        assert spectrum.time
-        point = spectrum.point
-        then_dry = _dry_at(dry, point, spectrum.time)
-        instrument.dry = {point or "": then_dry} if then_dry else {}
-        prediction = instrument.measure(spectrum).outcomes[0].prediction
-        yield {
-            "time": stamp(spectrum.time),
-            "instrument": span.instrument,
-            "id": spectrum.id,
-            **({"point": point} if point else {}),
-            "model": model.name,
-            "model_version": model.version,
-            **prediction.fields(),
-            "live": {target: live[target] for target in model.targets if target in live},
-        }
+                values = _comparable(ahead[1], result)
+                live = live | values if ahead[1].model == model.name else values | live
+            ahead = next(published, None)
+        yield Replayed(result, live)
 
 
-def _dry_at(
-    dry: dict[tuple[str, ...], Spectrum], point: str | None, time: datetime
-) -> Spectrum | None:
-    taken = [dry[key] for key in sorted(dry) if key[0] == (point or "")]
-    return next((s for s in reversed(taken) if s.time and s.time <= time), None)
+def _comparable(live: Result, result: Result) -> dict[str, float | str]:
+    """The live values that the result also has, converted to its units where both state one."""
+    values: dict[str, float | str] = {}
+    for name, value in live.prediction.values.items():
+        if name not in result.prediction.statuses:
+            continue
+        unit, wanted = live.prediction.units.get(name), result.prediction.units.get(name)
+        if isinstance(value, str) or not (unit and wanted):
+            values[name] = value
+        elif factor := conversion_factor(unit, wanted):
+            values[name] = value * factor
+    return values
 
 
-def comparison(results: Iterator[Body]) -> Iterator[str]:
+@dataclass
+class _Agreement:
+    pairs: int = 0
+    same_class: int | None = None
+    difference: float = 0.0
+    square: float = 0.0
+    unit: str = ""
+
+
+def comparison(replayed: Iterable[Replayed]) -> Iterator[str]:
+    """Say in a few lines how a replay's results compare with the live ones."""
     statuses: Counter[str] = Counter()
-    sums: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    targets: dict[str, _Agreement] = defaultdict(_Agreement)
     examples: dict[str, str] = {}
-    for result in results:
-        statuses[result["status"]] += 1
-        if result["reasons"]:
-            examples[result["status"]] = "; ".join(result["reasons"])
-        for target, then in result["live"].items():
-            value = result["values"].get(target)
-            if type(value) is not type(then):
-                continue
-            sums[target]["pairs"] += 1
-            if isinstance(then, str):
-                sums[target]["same"] += value == then
+    for each in replayed:
+        prediction = each.result.prediction
+        statuses[prediction.status] += 1
+        if prediction.reasons:
+            examples[prediction.status] = "; ".join(prediction.reasons)
+        for name, then in each.live.items():
+            value = prediction.values.get(name)
+            if isinstance(value, str) and isinstance(then, str):
+                targets[name].same_class = (targets[name].same_class or 0) + (value == then)
+            elif isinstance(value, float) and not isinstance(then, str):
+                targets[name].difference += value - then
+                targets[name].square += (value - then) ** 2
+                targets[name].unit = f" {prediction.units.get(name, '')}".rstrip()
             else:
-                sums[target]["difference"] += value - then
-                sums[target]["square"] += (value - then) ** 2
-    counted = ", ".join(f"{statuses[status]:,} {status}" for status in ("good", "uncertain", "bad"))
+                continue
+            targets[name].pairs += 1
+    counted = ", ".join(f"{statuses[status]:,} {status}" for status in STATUSES)
     yield f"{statuses.total():,} spectra: {counted}"
     yield from (f"  the last {status} one: {reasons}" for status, reasons in examples.items())
-    for target, total in sums.items():
-        pairs = int(total["pairs"])
-        if "same" in total:
-            yield f"{target}: the same as live in {total['same'] / pairs:.1%} of {pairs:,}"
+    for name, found in targets.items():
+        pairs = found.pairs
+        if found.same_class is not None:
+            yield f"{name}: the same as live in {found.same_class / pairs:.1%} of {pairs:,}"
         else:
-            mean, rms = total["difference"] / pairs, math.sqrt(total["square"] / pairs)
-            yield f"{target}: differs from {pairs:,} live values by {mean:+.4g}, RMS {rms:.4g}"
+            mean, rms = found.difference / pairs, math.sqrt(found.square / pairs)
+            yield (
+                f"{name}: differs from {pairs:,} live values by {mean:+.4g}{found.unit}, "
+                f"RMS {rms:.4g}{found.unit}"
+            )

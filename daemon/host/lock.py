@@ -8,7 +8,7 @@ from specvigil.common.errors import InputError
 
 
 def claim(data_dir: Path, patience: float = 1) -> FileLock:
-    """It waits a moment, in case another command is only looking."""
+    """Take a data directory's lock, waiting a moment in case another command is only looking."""
     data_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
     lock = FileLock(data_dir / "lock", thread_local=False)
     try:
@@ -21,6 +21,7 @@ def claim(data_dir: Path, patience: float = 1) -> FileLock:
 
 
 def is_running(data_dir: Path) -> bool:
+    """Whether a daemon runs on a data directory."""
     if not (data_dir / "lock").exists():
         return False
     try:

@@ -26,10 +26,11 @@ PICK_UP = 60.0  # seconds
 
 
 class NotRunningError(InputError):
-    pass
+    """No daemon runs on the data directory."""
 
 
 def ask(data_dir: Path, command: str, **arguments: object) -> Any:
+    """Leave a command for the daemon, and wait for its answer."""
     absent = NotRunningError(f"no daemon is running on {data_dir}. Start it with `specvigil run`")
     request = data_dir / FOLDER / f"{secrets.token_hex(8)}.ask"
     taken, answer = request.with_suffix(".taken"), request.with_suffix(".answer")
@@ -61,6 +62,7 @@ def ask(data_dir: Path, command: str, **arguments: object) -> Any:
 
 
 def user() -> str:
+    """Who runs this process, for the audit log."""
     try:
         return os.environ.get("SUDO_USER") or getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
@@ -68,18 +70,32 @@ def user() -> str:
 
 
 class Mailbox:
-    def __init__(self, data_dir: Path, command: Callable[..., Future[Any]]) -> None:
-        self._folder, self._command = data_dir / FOLDER, command
+    """The daemon's side: hands each command's name, sender and arguments to `receive`."""
+
+    def __init__(self, data_dir: Path, receive: Callable[[object, str, object], Future[Any]]):
+        self._folder, self._receive = data_dir / FOLDER, receive
         self._folder.mkdir(mode=0o700, exist_ok=True)
         for path in self._folder.iterdir():  # an order from before a crash may be unwanted now
             path.unlink(missing_ok=True)
 
     def serve(self) -> None:
+        """Take the commands that are waiting. Each is answered when it has been carried out."""
         for request in self._folder.glob("*.ask"):
-            with suppress(OSError, orjson.JSONDecodeError):
+            with suppress(OSError):
                 taken = request.rename(request.with_suffix(".taken"))
-                outcome = self._command(**orjson.loads(taken.read_bytes()))
-                outcome.add_done_callback(partial(_answer, taken))
+                self._pass_on(taken.read_bytes()).add_done_callback(partial(_answer, taken))
+
+    def _pass_on(self, content: bytes) -> Future[Any]:
+        try:
+            request = orjson.loads(content)
+            if not isinstance(request, dict):
+                raise InputError("a command must be a JSON object")
+            name, who = request.pop("name", None), str(request.pop("who", "unknown"))
+            return self._receive(name, who, request)
+        except (InputError, orjson.JSONDecodeError) as error:
+            refused: Future[Any] = Future()
+            refused.set_exception(error)
+            return refused
 
 
 def _answer(taken: Path, outcome: Future[Any]) -> None:

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 
 def notify(message: str) -> None:
+    """Send systemd a message, such as "READY=1"."""
     if address := os.environ.get("NOTIFY_SOCKET"):
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
             link.setblocking(False)
@@ -14,12 +15,14 @@ def notify(message: str) -> None:
 
 
 class Watchdog:
+    """Keeps systemd from restarting a daemon that is working."""
+
     def __init__(self) -> None:
         self._period = int(os.environ.get("WATCHDOG_USEC", 0)) / 4e6
         self._fed_at = 0.0
 
     def feed(self, moved_at: float) -> None:
-        """Only if the pipeline has moved since the last time."""
+        """Tell systemd that all is well, if the pipeline has moved since the last time."""
         if self._period and moved_at > self._fed_at + self._period:
             self._fed_at = time.monotonic()
             notify("WATCHDOG=1")

@@ -8,11 +8,15 @@ from collections.abc import Callable, Iterable
 log = logging.getLogger(__name__)
 
 
-class Crew:
+class Threads:
+    """Starts threads, and keeps the first error that ends one."""
+
     def __init__(self) -> None:
         self.error: BaseException | None = None
 
     def start(self, name: str, work: Callable[[], object]) -> threading.Thread:
+        """Run `work` on a new thread."""
+
         def guarded() -> None:
             try:
                 work()
@@ -27,6 +31,7 @@ class Crew:
 
 
 def join(threads: Iterable[threading.Thread], seconds: float) -> None:
+    """Wait for threads to end, for some seconds in all."""
     until = time.monotonic() + seconds
     for thread in threads:
         thread.join(max(0, until - time.monotonic()))

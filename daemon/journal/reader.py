@@ -1,8 +1,9 @@
 """Reads a journal, whether or not its daemon is running."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 from zlib import crc32
@@ -11,36 +12,35 @@ import numpy as np
 import orjson
 
 from specvigil.common.errors import InputError
+from specvigil.daemon.events import Result
 from specvigil.daemon.journal import format
+from specvigil.daemon.journal.decoding import decode_result
+from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.records import Record, nanoseconds
-from specvigil.spectra.spectrum import Floats, Spectrum
+from specvigil.spectra.spectrum import Floats
 
 log = logging.getLogger(__name__)
 PAGE = 2000  # rows a query: an open cursor would keep the daemon from resetting its WAL
 NEWEST = 2**63 - 1
+WITHIN = "instrument = coalesce(?, instrument) AND time BETWEEN ? AND ?"
 
 
 class Span(NamedTuple):
+    """A stretch of the journal: one instrument's or all, between two times or without end."""
+
     instrument: str | None = None
     since: datetime | None = None
     until: datetime | None = None
-    moments: Collection[datetime] | None = None  # only these, to the microsecond
-
-    def clause(self) -> str:
-        within = "instrument = coalesce(?, instrument) AND time BETWEEN ? AND ?"
-        if self.moments is None:
-            return within
-        listed = ",".join(str(nanoseconds(each) // 1000) for each in self.moments)
-        return f"time / 1000 IN ({listed}) AND {within}"
 
     def values(self) -> tuple[str | None, int, int]:
+        """The instrument, and the first and last nanoseconds, for `WITHIN`."""
         first = nanoseconds(self.since) if self.since else -NEWEST
-        last = nanoseconds(self.until) + 999_999 if self.until else NEWEST
+        last = nanoseconds(self.until) + 999_999 if self.until else NEWEST  # a time may be moved
         return self.instrument, max(-NEWEST, min(first, NEWEST)), max(-NEWEST, min(last, NEWEST))
 
 
 class JournalReader:
-    """For one thread at a time."""
+    """Reads records, spectra and the saved state, for one thread at a time."""
 
     def __init__(self, data_dir: Path) -> None:
         self.path = data_dir / format.FILE
@@ -50,6 +50,7 @@ class JournalReader:
         format.version(self.db, self.path)
         self.damaged = 0  # rows passed over
         self._ends: dict[str, int] = {}
+        self._axis = lru_cache(16)(self._read_axis)  # so that spectra on one axis share it
 
     def __enter__(self) -> Self:
         return self
@@ -69,6 +70,7 @@ class JournalReader:
             log.error("%s: passed over %d damaged rows", self.path, count)
 
     def last(self, table: str) -> int:
+        """The number of a table's last row, or 0."""
         last: int | None = self.db.execute(f"SELECT max(rowid) FROM {table}").fetchone()[0]
         return last or 0
 
@@ -82,6 +84,7 @@ class JournalReader:
             position += count
 
     def set_aside(self, sink: str, position: int, count: int) -> list[Record]:
+        """The next records that a sink has refused."""
         return self._select(
             "WHERE position IN (SELECT position FROM set_aside WHERE sink = ? AND position > ? "
             "ORDER BY position LIMIT ?) ORDER BY position",
@@ -95,62 +98,90 @@ class JournalReader:
             *(kind, instrument, after, count),
         )[::-1]
 
+    def latest_of_each_subject(self, kind: str, instrument: str) -> list[Record]:
+        """The newest record of each subject, among an instrument's last few of a kind."""
+        return self._select(
+            "WHERE position IN (SELECT position FROM (SELECT position, max(time) FROM "
+            "(SELECT position, time, subject FROM records WHERE kind = ? AND instrument = ? "
+            "ORDER BY position DESC LIMIT 1000) GROUP BY subject)) ORDER BY position",
+            *(kind, instrument),
+        )
+
     def records(self, kind: str, span: Span) -> Iterator[Record]:
-        """In order. Each reading of one reader ends where the first did."""
-        for page in self._pages("records", PAGE):
+        """The records of a kind, in order. Each reading of one reader ends where the first did."""
+        for page in self._pages("records", PAGE, span, kind):
             yield from self._select(
-                f"NOT INDEXED WHERE position BETWEEN ? AND ? AND kind = ? AND {span.clause()}",
+                f"NOT INDEXED WHERE position BETWEEN ? AND ? AND kind = ? AND {WITHIN}",
                 *(*page, kind, *span.values()),
             )
 
-    def spectra(self, span: Span) -> Iterator[tuple[int, Spectrum]]:
-        """Each with its number, which `results_by_spectrum` also gives."""
-        axes: dict[int, Floats | None] = {}
-        for page in self._pages("spectra", PAGE // 10):
-            rows = self.db.execute(
-                "SELECT id, axis, time, CAST(details AS BLOB), crc, y FROM spectra "
-                f"WHERE id BETWEEN ? AND ? AND {span.clause()}",
-                (*page, *span.values()),
-            ).fetchall()
-            for number, axis, *row in rows:
-                if axis not in axes:
-                    axes = {axis: self._axis(axis)}
-                x = axes[axis]
-                if x is not None and (spectrum := format.unpack_spectrum(x, *row)):
-                    yield number, spectrum
-                else:
-                    self._pass_over(1)
+    def measurements(self, span: Span) -> Iterator[tuple[int, Measurement]]:
+        """The spectra with their circumstances, in order, each with its number."""
+        for page in self._pages("spectra", PAGE // 10, span):
+            clause = f"NOT INDEXED WHERE id BETWEEN ? AND ? AND {WITHIN}"
+            yield from self._measurements(clause, *page, *span.values())
 
-    def results_by_spectrum(self, span: Span) -> Iterator[tuple[int, Record]]:
-        for page in self._pages("records", PAGE):
+    def last_measurements(self, instrument: str, count: int) -> list[Measurement]:
+        """The spectra behind an instrument's last results, whatever their times, oldest first."""
+        clause = (
+            "WHERE id IN (SELECT spectrum FROM records WHERE kind = 'result' AND instrument = ? "
+            "ORDER BY position DESC LIMIT ?) ORDER BY id"
+        )
+        return [measurement for _, measurement in self._measurements(clause, instrument, count)]
+
+    def _measurements(self, clause: str, *values: object) -> Iterator[tuple[int, Measurement]]:
+        columns = "id, axis, instrument, time, CAST(details AS BLOB), crc, y"
+        rows = self.db.execute(f"SELECT {columns} FROM spectra {clause}", values).fetchall()
+        for number, axis, *row in rows:
+            x = self._axis(axis)
+            if x is not None and (measurement := format.unpack_measurement(x, *row)):
+                yield number, measurement
+            else:
+                self._pass_over(1)
+
+    def results(self, span: Span) -> Iterator[tuple[int | None, Result]]:
+        """The live models' results, in order, each with the number of its spectrum."""
+        for page in self._pages("records", PAGE, span, "result"):
             rows = self.db.execute(
                 f"SELECT spectrum, {format.RECORD} FROM records NOT INDEXED "
-                f"WHERE position BETWEEN ? AND ? AND kind = 'result' AND spectrum IS NOT NULL "
-                f"AND {span.clause()}",
+                f"WHERE position BETWEEN ? AND ? AND kind = 'result' AND {WITHIN}",
                 (*page, *span.values()),
             ).fetchall()
-            yield from ((row[0], r) for row in rows if (r := format.unpack_record(row[1:])))
+            for row in rows:
+                if record := format.unpack_record(row[1:]):
+                    yield row[0], decode_result(record)
 
-    def _pages(self, table: str, size: int) -> Iterator[tuple[int, int]]:
+    def _pages(
+        self, table: str, size: int, span: Span, kind: str | None = None
+    ) -> Iterator[tuple[int, int]]:
+        """Ranges of row numbers that cover a span. The index by time gives its ends."""
         start, last = 0, self._ends.setdefault(table, self.last(table))
-        while True:
-            query = f"SELECT min(rowid) FROM {table} WHERE rowid BETWEEN ? AND ?"
-            if (start := self.db.execute(query, (start, last)).fetchone()[0]) is None:
-                return
+        if span.since or span.until:
+            of_kind = "kind = :kind AND" if kind else ""
+            _, since, until = span.values()
+            start, end = self.db.execute(
+                f"SELECT min(rowid + 0), max(rowid + 0) FROM {table} "
+                f"WHERE {of_kind} time BETWEEN :since AND :until",
+                {"kind": kind, "since": since, "until": until},
+            ).fetchone()
+            last = min(last, end or 0)
+        query = f"SELECT min(rowid) FROM {table} WHERE rowid BETWEEN ? AND ?"
+        while (start := self.db.execute(query, (start, last)).fetchone()[0]) is not None:
             yield start, min(start + size - 1, last)
             start += size
 
-    def _axis(self, axis: int) -> Floats | None:
+    def _read_axis(self, axis: int) -> Floats | None:
         query = "SELECT CAST(x AS BLOB), crc FROM axes WHERE id = ?"
         x, crc = self.db.execute(query, (axis,)).fetchone() or (b"", None)
         return np.frombuffer(x, "<f8") if crc32(x or b"") == crc else None
 
     def instruments(self) -> dict[str, bool]:
-        """Those that have measured something, and whether it had channels."""
+        """The instruments that have measured something, and whether it had channels."""
         query = "SELECT instrument, max(length(x)) > 0 FROM axes GROUP BY instrument"
         return dict(self.db.execute(query).fetchall())
 
     def state(self) -> dict[str, Any]:
+        """All that the daemon remembers, by key."""
         found = {}
         for key, value in self.db.execute("SELECT key, value FROM state").fetchall():
             try:
@@ -160,5 +191,5 @@ class JournalReader:
         return found
 
     def back_up(self, copy: Path) -> None:
-        """One consistent moment, in one file."""
+        """Copy one consistent moment of the journal into a new file."""
         self.db.execute("VACUUM INTO ?", (str(copy),))

@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import time
 
-from specvigil.config.station import Retention
+from specvigil.config.station import JournalSettings
 from specvigil.daemon.journal.writer import Journal
 from specvigil.daemon.records import to_json
 
@@ -18,19 +18,25 @@ OWED = (
 )
 
 
-class Keeper:
-    """Age is counted in hours that the daemon has run: a wrong clock must not empty the journal."""
+class Retention:
+    """Drops what is too old or does not fit.
 
-    def __init__(self, journal: Journal, limits: Retention) -> None:
+    Age is counted in hours that the daemon has run, so that a wrong clock deletes nothing.
+    """
+
+    def __init__(self, journal: Journal, limits: JournalSettings) -> None:
         self._journal, self._db, self._limits = journal, journal.db, limits
         self._born = time.monotonic() - journal.state.get("seconds_run", 0)
         self._page_size = self._one("PRAGMA page_size")
+        self.last_size = 0  # for other threads, which may not ask the database
 
     def _one(self, query: str) -> int:
         return int((self._db.execute(query).fetchone() or [0])[0] or 0)
 
     def size(self) -> int:
-        return self._page_size * self._one("PRAGMA page_count")
+        """The bytes of the journal's file."""
+        self.last_size = self._page_size * self._one("PRAGMA page_count")
+        return self.last_size
 
     def _used(self) -> int:
         return self.size() - self._page_size * self._one("PRAGMA freelist_count")
@@ -38,7 +44,7 @@ class Keeper:
     def expire(self) -> None:
         """Drop spectra, and delivered records, that are past their age."""
         journal, seconds = self._journal, time.monotonic() - self._born
-        journal.remember("seconds_run", seconds)
+        journal.remember({"seconds_run": seconds})
         hour = int(seconds // 3600)
         query = "SELECT max({}) FROM hours WHERE hour < {}"
         try:

@@ -16,6 +16,7 @@ GIVE_UP = 10**10  # unreadable ids in a row, after which a table is taken to hav
 
 
 def mark_damaged(data_dir: Path) -> None:
+    """Have the next start salvage the journal."""
     (data_dir / MARKER).touch()
 
 

@@ -25,6 +25,7 @@ class Sequence:
         self._reserve()
 
     def next(self) -> int:
+        """Give out the next number."""
         self.last += 1
         if self.last > self._ceiling:
             self._reserve()

@@ -4,6 +4,7 @@ import sqlite3
 import threading
 import time as clock
 from collections import Counter, deque
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain
@@ -21,6 +22,7 @@ from specvigil.spectra.spectrum import Floats
 
 TAIL = 10_000  # records kept in memory: a sink's usual source, and its only one on a full disk
 ROWS_A_STATEMENT = 32
+UNREPORTED_DAMAGE = "damage"  # the key of what a salvage found, until an alarm has told of it
 Confirmation = tuple[str, dict[int, str], list[int]]  # a sink, what it refused, what it now took
 
 
@@ -34,11 +36,11 @@ class Cursor:
 
 
 class Journal:
-    """Belongs to the recorder's thread. Sinks may call `tail` and `confirm` from theirs."""
+    """Writes the journal, on the recorder's thread. Sinks call `tail` and `confirm` on theirs."""
 
-    def __init__(self, data_dir: Path, sinks: list[str]) -> None:
+    def __init__(self, data_dir: Path) -> None:
         self.data_dir = data_dir
-        self.damage = salvage_if_damaged(data_dir)
+        damage = salvage_if_damaged(data_dir)
         self.db = format.connect(data_dir / format.FILE, "rwc")
         for setting in (
             "journal_mode = WAL",
@@ -47,21 +49,25 @@ class Journal:
             "journal_size_limit = 8000000",
         ):
             self.db.execute(f"PRAGMA {setting}")
-        new = not format.version(self.db, data_dir / format.FILE)
-        if new:
+        found = format.version(self.db, data_dir / format.FILE)
+        if not found:
             self.db.executescript(format.SCHEMA)
+        elif found < format.VERSION:
+            format.migrate(self.db, found)
         self._changed: set[str] = set()
         with JournalReader(data_dir) as reader:
             self.state = reader.state()
-            self._resume(reader, whole=not (new or self.damage or reader.damaged))
-        self.cursors = {sink: self._cursor(sink) for sink in sinks}
+            self._resume(reader, whole=bool(found) and not (damage or reader.damaged))
+        if damage:
+            self.remember({UNREPORTED_DAMAGE: damage})
+        self.cursors: dict[str, Cursor] = {}
         self.counts: Counter[str] = Counter(self.state.get("counts", {}))
         self.failure: str | None = None  # why the last commit did not reach the disk
         self._newest: dict[tuple[str, str, str], int] = {}
         self._axes: dict[str, tuple[Floats, int]] = {}
         self._unwritten: deque[tuple[Record, int | None]] = deque()
         self._unsent: list[Record] = []
-        self._spectra: list[tuple[int, int, str, format.Packed]] = []
+        self._spectra: list[tuple[int, int, str, format.PackedSpectrum]] = []
         self._confirmations: deque[Confirmation] = deque()
         self._retry_at = 0.0
         self._tail: list[Record] = []
@@ -76,15 +82,19 @@ class Journal:
         if self.state.get("backup"):
             # Restored, it cannot know what was issued since, but that was under 1000 a second.
             seq = max(seq + 10**9, int(clock.time() * 1000))
-            self.remember("backup", None)
+            self.remember({"backup": None})
         self.sequence = Sequence(self.data_dir, seq, whole)
 
-    def _cursor(self, sink: str) -> Cursor:
+    def open_cursor(self, sink: str, from_oldest: bool = True) -> Cursor:
+        """Keep records for a sink: from where it left off, or else from the oldest or from now."""
         query = "SELECT count(*) FROM set_aside WHERE sink = ?"
-        position = min(self.state.get(f"cursor/{sink}", 0), self.position)
-        return Cursor(position, self.db.execute(query, (sink,)).fetchone()[0])
+        saved = self.state.get(f"cursor/{sink}", 0 if from_oldest else self.position)
+        set_aside = self.db.execute(query, (sink,)).fetchone()[0]
+        self.cursors[sink] = Cursor(min(saved, self.position), set_aside)
+        return self.cursors[sink]
 
-    def add_spectrum(self, instrument: str, time: datetime, packed: format.Packed) -> int:
+    def add_spectrum(self, instrument: str, time: datetime, packed: format.PackedSpectrum) -> int:
+        """Add a spectrum to the next commit, and return its number."""
         self.spectrum += 1
         self._spectra.append((self.spectrum, nanoseconds(time), instrument, packed))
         return self.spectrum
@@ -98,6 +108,7 @@ class Journal:
         body: Body,
         spectrum: int | None = None,
     ) -> Record:
+        """Add a record to the next commit."""
         self.position += 1
         moment = self._unique(nanoseconds(time), (kind, instrument, subject))
         record = Record(self.position, moment, kind, instrument, subject, to_json(body))
@@ -113,23 +124,25 @@ class Journal:
         self._newest_of_all = max(time, self._newest_of_all)
         return time
 
-    def remember(self, key: str, value: object) -> None:
-        """Saved in the same transaction as the records added so far. None forgets."""
-        if value is None:
-            self.state.pop(key, None)
-        else:
-            self.state[key] = value
-        self._changed.add(key)
+    def remember(self, changes: Mapping[str, object]) -> None:
+        """Change the saved state, in one transaction with the records so far. None forgets."""
+        for key, value in changes.items():
+            if value is None:
+                self.state.pop(key, None)
+            else:
+                self.state[key] = value
+            self._changed.add(key)
 
     def count(self, what: str, number: int = 1) -> None:
+        """Add to one of the saved counters."""
         self.counts[what] += number
-        self.remember("counts", self.counts)
+        self.remember({"counts": self.counts})
 
     def commit(self) -> None:
         """Write, then release to the sinks. What a full disk refuses goes out all the same."""
         for sink, cursor in self.cursors.items():
             if self.state.get(f"cursor/{sink}") != cursor.position:
-                self.remember(f"cursor/{sink}", cursor.position)
+                self.remember({f"cursor/{sink}": cursor.position})
         pending = self._unwritten or self._spectra or self._changed or self._confirmations
         if pending and clock.monotonic() >= self._retry_at:
             self.failure = self._write()
@@ -212,7 +225,7 @@ class Journal:
 
     def _save_state(self) -> None:
         head = {"position": self.position, "spectrum": self.spectrum, "seq": self.sequence.last}
-        self.remember("head", head | {"time": self._newest_of_all})
+        self.remember({"head": head | {"time": self._newest_of_all}})
         for key in self._changed:
             if key in self.state:
                 self.db.execute(
@@ -230,7 +243,7 @@ class Journal:
     def confirm(
         self, sink: str, position: int, refused: dict[int, str], recovered: list[int]
     ) -> None:
-        """A sink has dealt with everything up to `position`."""
+        """Note that a sink has dealt with everything up to `position`."""
         if refused or recovered:  # first, so that no commit has the position without them
             self._confirmations.append((sink, refused, recovered))
         self.cursors[sink].position = position
@@ -244,6 +257,7 @@ class Journal:
         return len(rows)
 
     def close(self) -> None:
+        """Commit what is left, and close the file."""
         self._retry_at = 0
         self.commit()
         self.db.close()

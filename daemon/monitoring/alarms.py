@@ -1,19 +1,52 @@
 """Alarm states in the manner of ISA-18.2: active or not, acknowledged or not, and shelved."""
 
+import logging
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import get_args
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
 
 from specvigil.common.errors import InputError
-from specvigil.config.station import Priority
-from specvigil.daemon.records import Body
+from specvigil.config.station import DAEMON, Priority
+from specvigil.daemon.events import AlarmChange, AlarmState
+from specvigil.daemon.publisher import Publisher
+from specvigil.daemon.state import ALARMS
+from specvigil.daemon.status import SENSOR_SILENT
 
+log = logging.getLogger(__name__)
 MAX_SHELF = 24 * 3600.0  # seconds; longer and it would be forgotten
+Key = tuple[str, str, str | None]  # instrument, name, point
+
+
+class BuiltIn(NamedTuple):
+    """An alarm that needs no setting."""
+
+    priority: Priority
+    latched: bool = False  # about an event, not a condition: it ends when acknowledged
+
+
+INSTRUMENT_ALARMS = {
+    "stale": BuiltIn("high"),
+    SENSOR_SILENT: BuiltIn("high"),
+    "lasting-doubt": BuiltIn("medium"),
+    "unit-changed": BuiltIn("high", latched=True),
+    "drift": BuiltIn("low"),
+    "reference": BuiltIn("medium", latched=True),
+    "sample": BuiltIn("low"),
+}
+STATION_ALARMS = {
+    "journal": BuiltIn("high"),
+    "journal-room": BuiltIn("low"),
+    "journal-damaged": BuiltIn("high", latched=True),
+    "records-lost": BuiltIn("high", latched=True),
+    "reload": BuiltIn("medium", latched=True),
+}
 
 
 @dataclass
 class Alarm:
+    """One alarm at one point. Its fields are saved in the journal."""
+
     instrument: str
     name: str
     point: str | None
@@ -21,49 +54,79 @@ class Alarm:
     message: str = ""
     active: bool = False
     acknowledged: bool = True
-    latched: bool = False  # about an event, not a condition: it ends when acknowledged
+    latched: bool = False
     shelved_until: float | None = None  # seconds since 1970
+    condition: str = ""  # what its rule looks for, by which it is known again under a new name
 
     @property
-    def state(self) -> str:
+    def key(self) -> Key:
+        """What tells it from every other alarm."""
+        return self.instrument, self.name, self.point
+
+    @property
+    def label(self) -> str:
+        """Its name and its point, for people."""
+        return f"{self.name} at {self.point}" if self.point else self.name
+
+    @property
+    def state(self) -> AlarmState:
+        """Its state in a word."""
         if self.shelved_until:
             return "shelved"
         if self.active:
             return "acknowledged" if self.acknowledged else "unacknowledged"
         return "normal" if self.acknowledged else "returned"
 
-    def body(self) -> Body:
-        """`alarming` is what should sound a horn or page someone."""
-        alarming = self.active and not self.shelved_until
-        level = get_args(Priority).index(self.priority) + 1 if alarming else 0  # for Grafana
-        return vars(self) | {"state": self.state, "alarming": alarming, "level": level}
-
-
-Key = tuple[str, str, str | None]  # instrument, name, point
+    def event(self) -> AlarmChange:
+        """Its state at this moment."""
+        return AlarmChange(
+            *self.key,
+            self.priority,
+            self.message,
+            self.state,
+            self.active,
+            self.acknowledged,
+            self.latched,
+            self.shelved_until,
+        )
 
 
 class AlarmBook:
-    """Calls `changed` with each alarm whose state changes."""
+    """All of a station's alarms. It saves and publishes each change, on the recorder's thread."""
 
-    def __init__(self, saved: list[Body], changed: Callable[[Alarm], None]) -> None:
-        alarms = (Alarm(**fields) for fields in saved)
-        self.alarms = {(a.instrument, a.name, a.point): a for a in alarms}
-        self._changed = changed
-        self._shelves = {
-            key: time.monotonic() + MAX_SHELF for key, a in self.alarms.items() if a.shelved_until
-        }
+    def __init__(self, publisher: Publisher) -> None:
+        self._publisher = publisher
+        saved = (Alarm(**fields) for fields in ALARMS.of_all_instruments(publisher.journal.state))
+        self._alarms = {alarm.key: alarm for alarm in saved}
+        self._shelves = {a.key: time.monotonic() + MAX_SHELF for a in self if a.shelved_until}
+        for alarm in self:
+            publisher.publish(alarm.event())
 
-    def declare(self, key: Key, priority: Priority) -> Alarm:
-        """An alarm exists from the start, so that subscribers can tell normal from unknown."""
-        if key not in self.alarms:
-            self.alarms[key] = Alarm(*key, priority)
-            self._changed(self.alarms[key])
-        self.alarms[key].priority = priority
-        return self.alarms[key]
+    def __iter__(self) -> Iterator[Alarm]:
+        return iter(list(self._alarms.values()))
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self._alarms
+
+    def standing(self, key: Key) -> str | None:
+        """An alarm's message, if it is active."""
+        alarm = self._alarms.get(key)
+        return alarm.message if alarm and alarm.active else None
+
+    def declare(self, key: Key, priority: Priority, condition: str = "") -> Alarm:
+        """Make an alarm exist before it rises, so that outputs can tell normal from unknown."""
+        alarm = self._alarms.get(key)
+        if alarm is None:
+            self._alarms[key] = alarm = Alarm(*key, priority, condition=condition)
+            self._changed(alarm)
+        elif (alarm.priority, alarm.condition) != (priority, condition or alarm.condition):
+            alarm.priority, alarm.condition = priority, condition
+            self._changed(alarm)
+        return alarm
 
     def set(self, key: Key, priority: Priority, message: str | None, latched: bool = False) -> None:
         """Raise an alarm with a message, or clear it with None."""
-        if message is None and key not in self.alarms:
+        if message is None and key not in self._alarms:
             return
         alarm = self.declare(key, priority)
         another_event = latched and message not in (None, alarm.message)
@@ -75,51 +138,79 @@ class AlarmBook:
             alarm.message, alarm.acknowledged, alarm.latched = message, False, latched
         self._changed(alarm)
 
+    def set_built_in(
+        self, instrument: str, name: str, message: str | None, point: str | None = None
+    ) -> None:
+        """Raise or clear one of the alarms that need no setting."""
+        priority, latched = (STATION_ALARMS if instrument == DAEMON else INSTRUMENT_ALARMS)[name]
+        self.set((instrument, name, point), priority, message, latched)
+
     def find(self, name: str, instrument: str | None, point: str | None) -> list[Alarm]:
+        """The alarms that an operator means. An instrument or point left out stands for any."""
         found = [
             alarm
-            for alarm in self.alarms.values()
+            for alarm in self
             if alarm.name == name
             and instrument in (None, alarm.instrument)
             and point in (None, alarm.point)
         ]
         if not found:
-            known = ", ".join(sorted({f"{a.name} ({a.instrument})" for a in self.alarms.values()}))
+            known = ", ".join(sorted({f"{alarm.name} ({alarm.instrument})" for alarm in self}))
             raise InputError(f"there is no such alarm as {name!r} there. The alarms are: {known}")
         return found
 
     def acknowledge(self, alarm: Alarm) -> None:
+        """Note that an operator has seen an alarm. That ends a latched one."""
         if not alarm.acknowledged:
             alarm.acknowledged = True
             alarm.active = alarm.active and not alarm.latched
             self._changed(alarm)
 
     def shelve(self, alarm: Alarm, seconds: float) -> None:
-        """Its condition is still followed. Zero seconds takes it off the shelf."""
-        if not 0 <= seconds <= MAX_SHELF:
+        """Silence an alarm for a time. Its condition is still followed."""
+        if not 0 < seconds <= MAX_SHELF:
             raise InputError(f"an alarm can be shelved for 0 to {MAX_SHELF / 60:g} minutes")
-        key = (alarm.instrument, alarm.name, alarm.point)
-        if seconds:
-            alarm.shelved_until = time.time() + seconds
-            self._shelves[key] = time.monotonic() + seconds
-        else:
-            alarm.shelved_until = None
-            alarm.acknowledged = alarm.acknowledged and not alarm.active  # it calls out anew
-            self._shelves.pop(key, None)
+        alarm.shelved_until = time.time() + seconds
+        self._shelves[alarm.key] = time.monotonic() + seconds
+        self._changed(alarm)
+
+    def unshelve(self, alarm: Alarm) -> None:
+        """Take an alarm off the shelf. If it is active, it calls out anew."""
+        alarm.shelved_until = None
+        alarm.acknowledged = alarm.acknowledged and not alarm.active
+        self._shelves.pop(alarm.key, None)
         self._changed(alarm)
 
     def end_shelving(self) -> None:
-        """By either clock, so that setting one back cannot prolong the silence."""
+        """Unshelve those whose time is up by either clock, as one may have been set back."""
         for key, until in list(self._shelves.items()):
-            alarm = self.alarms[key]
+            alarm = self._alarms[key]
             if time.monotonic() >= until or time.time() >= (alarm.shelved_until or 0):
-                self.shelve(alarm, 0)
+                self.unshelve(alarm)
+                detail = f"{alarm.label}, as its time is up"
+                self._publisher.audit(DAEMON, "unshelve", detail, alarm.instrument)
 
-    def remove(self, key: Key) -> None:
-        self._shelves.pop(key, None)
-        alarm = self.alarms[key]
-        if alarm.state != "normal":
-            alarm.active, alarm.acknowledged, alarm.shelved_until = False, True, None
-            alarm.message = "removed from the station"
-            self._changed(alarm)
-        del self.alarms[key]
+    def keep_only(self, wanted: Callable[[Alarm], bool]) -> None:
+        """Remove the alarms that the station no longer has, and say that they have ended."""
+        for alarm in self:
+            if wanted(alarm):
+                continue
+            if alarm.state != "normal":
+                alarm.active, alarm.acknowledged, alarm.shelved_until = False, True, None
+                alarm.message = "removed from the station"
+                self._changed(alarm)
+            del self._alarms[alarm.key]
+            self._shelves.pop(alarm.key, None)
+            self._save(alarm, None)
+            self._publisher.withdraw(alarm.event().series)
+
+    def _changed(self, alarm: Alarm) -> None:
+        if alarm.message:
+            words = f"is {alarm.state}:" if alarm.active else "has cleared. It was:"
+            log.warning("%s: alarm %s %s %s", alarm.instrument, alarm.label, words, alarm.message)
+        self._save(alarm, asdict(alarm))
+        self._publisher.publish(alarm.event())
+
+    def _save(self, alarm: Alarm, fields: dict[str, object] | None) -> None:
+        change = ALARMS.change(alarm.instrument, alarm.name, alarm.point or "", to=fields)
+        self._publisher.journal.remember(change)

@@ -2,228 +2,271 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
 
-from specvigil.analysis.prediction import Prediction
-from specvigil.analysis.stages import StageTracker
-from specvigil.daemon import memory
-from specvigil.daemon.loading import BUILT_IN_ALARMS
-from specvigil.daemon.monitoring.drift import Drift
-from specvigil.daemon.monitoring.rules import Condition
-from specvigil.daemon.processing.pipeline import Instrument, Measurement
-from specvigil.daemon.publisher import Bulletin, subject
-from specvigil.daemon.records import Body, from_nanoseconds, nanoseconds
+from specvigil.common.quantities import STATUSES, Status, conversion_factor
+from specvigil.daemon.events import Event, Health, HealthState, Result, StageChange
+from specvigil.daemon.measurement import Measurement
+from specvigil.daemon.monitoring.alarms import AlarmBook
+from specvigil.daemon.monitoring.drift import DriftMonitor
+from specvigil.daemon.monitoring.process_alarms import ProcessAlarms
+from specvigil.daemon.monitoring.stages import StageMonitor
+from specvigil.daemon.processing.attached_readings import find_reading
+from specvigil.daemon.processing.instrument import Instrument
+from specvigil.daemon.processing.models import readings_of
+from specvigil.daemon.publisher import Publisher
+from specvigil.daemon.records import local_time
+from specvigil.daemon.state import POINTS, UNITS
+from specvigil.daemon.status import SENSOR_SILENT
 
 log = logging.getLogger(__name__)
-
-# NAMUR NE 107, with the numbers that OPC UA gives its states.
-HEALTH = ("normal", "failure", "function_check", "out_of_specification", "maintenance_required")
 QUIET = 600.0  # seconds before the log tells again of one state, which may come and go
 REWORD = 5.0  # seconds between health records whose reasons alone differ
+SENSOR_GRACE = 5.0  # seconds: at a start, a sensor's first reading may follow the first spectrum
+FEWEST_DOUBTS = 3  # uncertain results in a row, without which a doubt is not a lasting one
 
 
-class Watch:
-    """Belongs to the recorder's thread."""
+@dataclass
+class _PointState:
+    """What was last heard from one measuring point. Times are on the monotonic clock."""
 
-    def __init__(self, instrument: Instrument, bulletin: Bulletin) -> None:
-        self.instrument, self._bulletin, self._alarms = instrument, bulletin, bulletin.alarms
-        self._name = instrument.name
-        self._conditions: dict[tuple[str, str | None], Condition] = {}
-        self._drifts: dict[str, Drift] = {}  # by model version
-        self._verdicts: dict[str | None, tuple[str, list[str]]] = {}  # by point
-        self._heard: dict[str | None, tuple[float, float | None]] = {}  # when, and the patience
+    heard_at: float = field(default_factory=time.monotonic)
+    current_until: float | None = None  # None until it has given a value
+    status: Status | None = None
+    reasons: list[str] = field(default_factory=list)
+    doubted_since: float = 0.0
+    doubts: int = 0  # results in a row that were not good
+    old_spectrum: datetime | None = None  # the time of the last one, if it came too late
+
+
+class InstrumentMonitor:
+    """Judges one instrument, on the recorder's thread."""
+
+    def __init__(self, instrument: Instrument, publisher: Publisher, alarms: AlarmBook) -> None:
+        self.instrument, self._name = instrument, instrument.name
+        self._publisher, self._alarms = publisher, alarms
+        self._process_alarms = ProcessAlarms(self._name, alarms)
+        self._stages = StageMonitor(self._name, publisher)
+        self._drift = DriftMonitor(self._name, publisher.journal)
+        self._points: dict[str | None, _PointState] = {}
+        self._lacking: tuple[float, list[str]] | None = None  # since when, and which readings
         self._logged: dict[str, float] = {}
-        self._health: tuple[str, list[str], float] = ("", [], 0)
-        saved = memory.recall(bulletin.journal.state, self._name, "stage")
-        self._stages = {key: StageTracker(kept) for key, kept in saved.items()}
-        self.follow_plan()
+        self._health: Health | None = None
+        self._health_at = 0.0
 
-    def follow_plan(self) -> None:
-        """Declare the alarms that the station now has, and retire the others."""
-        plan = self.instrument.plan
-        rules = {rule.name: rule for rule in plan.rules}
-        points: list[str | None] = [
-            *plan.settings.points,
-            *(rule.point for rule in plan.rules if rule.point),
-        ]
-        self._heard = {p: self._heard.get(p, (time.monotonic(), None)) for p in points or [None]}
-        self._verdicts = {p: verdict for p, verdict in self._verdicts.items() if p in self._heard}
-        self._conditions = {k: c for k, c in self._conditions.items() if c.rule == rules.get(k[0])}
-        usual = memory.recall(self._bulletin.journal.state, self._name, "drift")
-        self._drifts = {
-            model.version: self._drifts.get(model.version) or Drift(usual.get((model.version,)))
-            for model in plan.models
-        }
-        for key in [key for key in self._alarms.alarms if key[0] == self._name]:
-            _, name, point = key
-            if name == "stale":
-                wanted = point in self._heard
-            elif rule := rules.get(name):
-                wanted = rule.point in (None, point) and point in (plan.settings.points or [point])
-            else:
-                wanted = name in BUILT_IN_ALARMS
-            if not wanted:
-                self._bulletin.remove_alarm(key)
-        for point in self._heard:
+    def follow(self, instrument: Instrument) -> None:
+        """Make the points, alarms and stages match the instrument's settings and models."""
+        self.instrument, loaded = instrument, instrument.loaded
+        self._needed_readings = loaded.needed_readings
+        self._rules_read_readings = any(rule.model is None for rule in loaded.rules)
+        self._points = {p: self._points.get(p) or _PointState() for p in self._present_points()}
+        self._alarms.keep_only(
+            lambda alarm: (
+                alarm.instrument != self._name
+                or alarm.name not in ("stale", "lasting-doubt")
+                or alarm.point in self._points
+            )
+        )
+        for point in self._points:
             self._alarms.declare((self._name, "stale", point), "high")
-        for rule in plan.rules:
-            for point in [rule.point] if rule.point else plan.settings.points or [None]:
-                self._alarms.declare((self._name, rule.name, point), rule.priority)
+        self._process_alarms.follow(loaded.rules, self._points)
+        self._stages.follow(loaded, self._points)
+        self._drift.follow(loaded.models)
+        self._note_units()
+        if not self._needed_readings:
+            self._note_lacking([])
+        present = self._publisher.present
+        for result in present.events(Result, self._name):  # a new or changed rule applies at once
+            if self.gives(result) and present.is_current(result) and not result.shadow:
+                self._process_alarms.apply(result)
+
+    def _present_points(self) -> list[str | None]:
+        """Those of the settings or, where the data name the points, all that have been seen."""
+        journal, loaded = self._publisher.journal, self.instrument.loaded
+        named = list(loaded.settings.points)
+        named_before = POINTS.get(journal.state, self._name) or []
+        journal.remember(POINTS.change(self._name, to=named or None))
+        if named:
+            return [*named]
+        seen = [a.point for a in self._alarms if (a.instrument, a.name) == (self._name, "stale")]
+        ruled = [rule.point for rule in loaded.rules if rule.point]
+        return list(dict.fromkeys([*(p for p in seen if p not in named_before), *ruled])) or [None]
+
+    def _note_units(self) -> None:
+        """A reload refuses another unit, but a restart takes the files as it finds them."""
+        journal, loaded = self._publisher.journal, self.instrument.loaded
+        for entry in loaded.catalogue:
+            name, unit = entry.quantity.name, entry.quantity.unit
+            if entry.shadow or unit is None:
+                continue
+            place = (self._name, entry.model or "", name)
+            before = UNITS.get(journal.state, *place)
+            journal.remember(UNITS.change(*place, to=unit))
+            if before and conversion_factor(before, unit) != 1:
+                message = (
+                    f"{name} is now in {unit}, and was in {before}. "
+                    "Check the alarms' limits, and all that reads the value"
+                )
+                self._alarms.set_built_in(self._name, "unit-changed", message)
+
+    def gives(self, event: Event) -> bool:
+        """Whether the instrument, as it is now set up, could have given an event."""
+        if isinstance(event, StageChange):
+            return self._stages.stands(event)
+        if not isinstance(event, Result):
+            return True
+        loaded = self.instrument.loaded
+        models = loaded.shadows if event.shadow else loaded.models
+        return event.point in self._points and event.model in (None, *(m.name for m in models))
+
+    def speaks_for_process(self, measurement: Measurement) -> bool:
+        """Whether a measurement says how the process is now."""
+        return not (measurement.is_history or self._is_stray(measurement))
+
+    def _is_stray(self, measurement: Measurement) -> bool:
+        """A sample of no measuring point, such as a standard."""
+        return measurement.spectrum.point is None and bool(self.instrument.loaded.settings.points)
 
     def observe(self, measurement: Measurement) -> None:
-        spectrum = measurement.spectrum
-        point, live = spectrum.point, [o for o in measurement.outcomes if not o.shadow]
-        sources = {model.name: prediction for model, _, prediction in live}
-        if not live or not len(spectrum.y):  # the readings themselves, or a bare spectrum
-            sources[""] = measurement.readings()
-        reasons = list(dict.fromkeys(r for source in sources.values() for r in source.reasons))
-        stray = bool(self.instrument.plan.settings.points) and point is None
-        self._alarms.set((self._name, "sample", None), "low", "; ".join(reasons) if stray else None)
-        if stray:  # such as a standard: it says nothing of any point
+        """Judge a measurement that has just been journalled."""
+        spectrum, stray = measurement.spectrum, self._is_stray(measurement)
+        self._alarms.set_built_in(
+            self._name, "sample", "; ".join(spectrum.doubts) if stray else None
+        )
+        if stray or measurement.out_of_order:
             return
-        unserved = self._apply_rules(measurement, sources)
-        if measurement.late:
+        results = [result for result in measurement.results if not result.shadow]
+        for result in results:
+            self._stages.observe(result)
+        if spectrum.point not in self._points:
+            if self.instrument.loaded.settings.points:
+                return  # it was measured just before a reload removed its point
+            self._add_point(spectrum.point)
+        point = self._points[spectrum.point]
+        point.old_spectrum = measurement.time if measurement.is_history else None
+        if measurement.is_history:
             return
-        for model, _, prediction in live:
-            self._track_drift(model.version, prediction)
-            for target in model.classes:
-                self._track_stage(measurement, model.name, target, prediction)
-        statuses = {prediction.status for prediction in sources.values()}
-        if unserved:
-            statuses.add("bad")
-            reasons = reasons or [f"there is no value {name!r} for its alarm" for name in unserved]
-        worst = "bad" if "bad" in statuses else "uncertain" if "uncertain" in statuses else "good"
-        self._verdicts[point] = (worst, reasons)
-        if worst != "bad":
-            heard = (time.monotonic(), self.instrument.patience())
-            for place in {point} | ({None} & self._heard.keys()):
-                self._heard[place] = heard
-                self._alarms.set((self._name, "stale", place), "high", None)
+        if len(spectrum.y) and (self._rules_read_readings or not results):
+            results.append(readings_of(measurement))
+        self._judge_results(results, point)
+        if self._needed_readings:
+            readings = spectrum.readings
+            self._note_lacking([n for n in self._needed_readings if not find_reading(readings, n)])
+        if point.status != "bad":
+            point.heard_at, point.current_until = time.monotonic(), measurement.current_until
+            self._alarms.set_built_in(self._name, "stale", None, spectrum.point)
+        if not (self.instrument.failure or self.instrument.function_check):
+            self._publisher.present.measuring.add(self._name)
 
-    def _apply_rules(
-        self, measurement: Measurement, sources: Mapping[str, Prediction]
-    ) -> list[str]:
-        """Returns the values that some rule needed and did not get."""
-        plan, point = self.instrument.plan, measurement.spectrum.point
-        unserved = []
-        for rule in plan.rules:
-            if rule.point not in (None, point):
-                continue
-            giver = next(
-                (
-                    m.name
-                    for m in plan.models
-                    if rule.model in (None, m.name) and rule.value in m.targets
-                ),
-                "",
-            )
-            source = sources.get(giver)
-            value = source.values.get(rule.value) if source else None
-            if source is None or value is None or isinstance(value, str) != (rule.kind == "class"):
-                unserved.append(rule.value)
-                continue
-            key = (self._name, rule.name, point)
-            if (condition := self._conditions.get(key[1:])) is None:
-                alarm = self._alarms.declare(key, rule.priority)
-                condition = Condition(rule, alarm.message if alarm.active else None)
-                self._conditions[key[1:]] = condition
-            good = source.status == "good" and not measurement.late
-            message = condition.update(measurement.time.timestamp(), value, good)
-            self._alarms.set(key, rule.priority, message)
-        return unserved
+    def _add_point(self, point: str | None) -> None:
+        """The data name a new point. The unnamed one was only a guess, if it never gave a value."""
+        self._points[point] = _PointState()
+        self._alarms.declare((self._name, "stale", point), "high")
+        present = self._publisher.present
+        shown = [r for r in present.events(Result, self._name) if r.point is None]
+        if point and None in self._points and not (self._points[None].status or shown):
+            del self._points[None]
+            self._alarms.keep_only(lambda alarm: alarm.key != (self._name, "stale", None))
+        self._process_alarms.follow(self.instrument.loaded.rules, self._points)
 
-    def _track_drift(self, version: str, prediction: Prediction) -> None:
-        if (drift := self._drifts.get(version)) and "q" in prediction.diagnostics:
-            usual = drift.usual
-            drift.update(prediction.diagnostics["q"])
-            if drift.usual != usual:
-                self._bulletin.journal.remember(
-                    memory.key(self._name, "drift", version), drift.usual
-                )
+    def _judge_results(self, results: list[Result], point: _PointState) -> None:
+        worst, reasons, lacking = 0, [], []
+        for result in results:
+            lacking += self._process_alarms.apply(result)
+            self._drift.observe(result)
+            worst = max(worst, STATUSES.index(result.prediction.status))
+            reasons += result.prediction.reasons
+        point.status = "bad" if lacking else STATUSES[worst]
+        point.reasons = reasons or [f"there is no value {n!r} for its alarm" for n in lacking]
+        point.doubts = 0 if point.status == "good" else point.doubts + 1
+        if point.doubts == 1:
+            point.doubted_since = time.monotonic()
 
-    def _track_stage(
-        self, measurement: Measurement, model: str, target: str, prediction: Prediction
-    ) -> None:
-        point = measurement.spectrum.point
-        key = (model, target, point or "")
-        tracker = self._stages.setdefault(key, StageTracker())
-        before = tracker.state
-        change = tracker.update(nanoseconds(measurement.time), prediction, target)
-        if tracker.state == before:
-            return
-        at, journal = memory.key(self._name, "stage", *key), self._bulletin.journal
-        journal.remember(at, tracker.state)
-        if change and change.before is not None:
-            body = {"model": model, "target": target, **({"point": point} if point else {})}
-            body |= {"from": change.before, "to": change.after}
-            self._bulletin.issue(
-                "stage",
-                self._name,
-                subject(model, target, point),
-                body | {"certain": change.certain},
-                from_nanoseconds(int(change.began)),
-            )
-
-    def stages(self) -> list[Body]:
-        """The debounced stage at each point."""
-        running = {model.name for model in self.instrument.plan.models}
-        return [
-            {"model": model, "target": target, "point": point or None, "stage": tracker.stage}
-            for (model, target, point), tracker in list(self._stages.items())
-            if model in running and tracker.stage
-        ]
+    def _note_lacking(self, readings: list[str]) -> None:
+        if not readings:
+            self._lacking = None
+            self._alarms.set_built_in(self._name, SENSOR_SILENT, None)
+        else:
+            self._lacking = (self._lacking[0] if self._lacking else time.monotonic(), readings)
 
     def review(self, heartbeat: bool) -> None:
         """Raise what only the passing of time shows, and publish health if it has changed."""
         instrument, alarms = self.instrument, self._alarms
-        for point, (heard, patience) in self._heard.items():
-            silence = time.monotonic() - heard
-            if silence > (patience or instrument.patience()):
-                causes = self._verdicts.get(point, ("", []))
-                cause = instrument.failure or instrument.function_check
-                cause = cause or "; ".join(self._active("sample"))
-                cause = cause or ("; ".join(causes[1]) if causes[0] == "bad" else "nothing arrives")
-                message = f"no value for {silence:.0f} s: {cause}"
-                alarms.set((self._name, "stale", point), "high", message)
-        drifting = self._active("drift")
-        findings = (d.finding(bool(drifting)) for d in self._drifts.values() if d.usual)
-        alarms.set((self._name, "drift", None), "low", next(filter(None, findings), None))
-        state, reasons = self._judge()
-        shown, why, at = self._health
-        if heartbeat or state != shown or (reasons != why and time.monotonic() > at + REWORD):
-            if (
-                reasons
-                and state != shown
-                and time.monotonic() > self._logged.get(state, -QUIET) + QUIET
-            ):
-                self._logged[state] = time.monotonic()
-                log.info("%s: %s: %s", self._name, state.replace("_", " "), "; ".join(reasons))
-            self._health = (state, reasons, time.monotonic())
-            body = {"state": state, "code": HEALTH.index(state), "reasons": reasons}
-            self._bulletin.issue(
-                "health", self._name, "", body | {"missed_polls": instrument.missed_polls}
-            )
+        if instrument.failure or instrument.function_check:
+            self._publisher.present.measuring.discard(self._name)
+        else:
+            self._publisher.present.measuring.add(self._name)
+        for name, point in self._points.items():
+            self._review_silence(name, point)
+            self._review_doubt(name, point)
+        if self._lacking and time.monotonic() - self._lacking[0] > SENSOR_GRACE:
+            message = f"its results depend on {', '.join(self._lacking[1])}, which has no reading"
+            alarms.set_built_in(self._name, SENSOR_SILENT, f"{message}. Check the sensor")
+        drifting = bool(self._standing("drift"))
+        alarms.set_built_in(self._name, "drift", self._drift.finding(drifting))
+        self._review_health(heartbeat)
 
-    def _active(self, name: str) -> list[str]:
-        points = self._heard if name == "stale" else [None]
-        alarms = (self._alarms.alarms.get((self._name, name, point)) for point in points)
-        return [alarm.message for alarm in alarms if alarm and alarm.active]
-
-    def _judge(self) -> tuple[str, list[str]]:
+    def _review_silence(self, name: str | None, point: _PointState) -> None:
         instrument = self.instrument
+        until = point.current_until or point.heard_at + instrument.patience(name)
+        if time.monotonic() <= until:
+            return
+        cause = instrument.failure or instrument.function_check or self._standing("sample")
+        if not cause and point.old_spectrum:
+            cause = (
+                f"the newest spectrum is from {local_time(point.old_spectrum)}. "
+                "If it is new, check the clock of the instrument's computer"
+            )
+        if not cause:
+            cause = "; ".join(point.reasons) if point.status == "bad" else "nothing arrives"
+        message = f"no value for {time.monotonic() - point.heard_at:.0f} s: {cause}"
+        self._alarms.set_built_in(self._name, "stale", message, name)
 
-        def judged(status: str) -> list[str]:
-            return [r for worst, why in self._verdicts.values() if worst == status for r in why]
+    def _review_doubt(self, name: str | None, point: _PointState) -> None:
+        lasted = time.monotonic() - point.doubted_since
+        if point.status == "good":
+            self._alarms.set_built_in(self._name, "lasting-doubt", None, name)
+        elif (
+            point.status == "uncertain"
+            and point.doubts >= FEWEST_DOUBTS
+            and lasted >= self.instrument.loaded.settings.uncertain_after
+        ):
+            message = f"no good result for {lasted:.0f} s: {'; '.join(point.reasons)}"
+            self._alarms.set_built_in(self._name, "lasting-doubt", message, name)
 
-        findings = (
+    def _standing(self, name: str, point: str | None = None) -> str | None:
+        return self._alarms.standing((self._name, name, point))
+
+    def _review_health(self, heartbeat: bool) -> None:
+        state, reasons = self._judge_health()
+        shown, moment = self._health, time.monotonic()
+        changed = shown is None or state != shown.state
+        reworded = shown and reasons != shown.reasons and moment > self._health_at + REWORD
+        if changed and reasons and moment > self._logged.get(state, -QUIET) + QUIET:
+            self._logged[state] = moment
+            log.info("%s: %s: %s", self._name, state.replace("_", " "), "; ".join(reasons))
+        if heartbeat or changed or reworded:
+            self._health = Health(self._name, state, reasons, self.instrument.missed_polls)
+            self._health_at = moment
+            self._publisher.publish(self._health)
+
+    def _judge_health(self) -> tuple[HealthState, list[str]]:
+        instrument, points = self.instrument, self._points
+
+        def reasons_for(status: Status) -> list[str | None]:
+            return [r for point in points.values() if point.status == status for r in point.reasons]
+
+        started = any(point.status for point in points.values())
+        findings: tuple[tuple[HealthState, list[str | None]], ...] = (
             ("failure", [instrument.failure]),
             ("function_check", [instrument.function_check]),
-            ("failure", judged("bad") or self._active("stale")),
-            ("function_check", [] if self._verdicts else ["waiting for the first measurement"]),
-            ("out_of_specification", judged("uncertain")),
+            ("failure", reasons_for("bad") or [self._standing("stale", p) for p in points]),
+            ("function_check", [] if started else ["waiting for the first measurement"]),
+            ("out_of_specification", reasons_for("uncertain")),
             (
                 "maintenance_required",
-                [instrument.advice, *self._active("drift"), *self._active("reference")],
+                [instrument.advice, self._standing("drift"), self._standing("reference")],
             ),
         )
         for state, reasons in findings:

@@ -1,12 +1,15 @@
 """Decides, value by value, whether an alarm rule is met at one measuring point."""
 
 from collections import deque
+from datetime import datetime
 
+from specvigil.common.quantities import format_value
 from specvigil.config.station import AlarmRule
+from specvigil.daemon.records import local_time
 
 
 class Condition:
-    """Times are those of acquisition, so that a backlog of files is judged as it happened."""
+    """Follows one rule at one point. Its delay and its rate run on the times of acquisition."""
 
     def __init__(self, rule: AlarmRule, message: str | None = None) -> None:
         self.rule = rule
@@ -15,36 +18,70 @@ class Condition:
         self._time = 0.0
         self._window: deque[tuple[float, float, bool]] = deque()
 
-    def update(self, time: float, value: float | str, good: bool) -> str | None:
-        """An uncertain value can raise the alarm. Only a good one clears it or ends its delay."""
-        rule, passed, self._time = self.rule, time - self._time, time
+    def update(
+        self,
+        time: datetime,
+        value: float | str,
+        good: bool,
+        interval: tuple[float, float] | None = None,
+    ) -> str | None:
+        """Take a value, and return the alarm's message if it stands.
+
+        An uncertain value can raise the alarm. Only a good one clears it or ends its delay.
+        """
+        rule, moment = self.rule, time.timestamp()
+        passed, self._time = moment - self._time, moment
         if rule.kind == "class":
             beyond, within = value in rule.classes, value not in rule.classes
-            words, side = f"{rule.value} is {value}", ""
         elif isinstance(value, str):
             return self.message
         else:
-            limit, words = rule.limit or 0.0, f"{rule.value} is {value:.6g}"
             if rule.kind == "rate":
-                if (change := self._rate(time, value, good)) is None:
+                if (change := self._rate(moment, value, good)) is None:
                     return self.message
-                rate, good = change
-                value, words = abs(rate), f"{rule.value} changes by {rate:.4g} a minute"
-            excess = limit - value if rule.kind == "low" else value - limit
+                value, good = change
+            excess = self._excess(value)
             beyond, within = excess > 0, excess <= -rule.deadband
-            side = f", {'below' if rule.kind == 'low' else 'above'} {limit:g}"
         if self._beyond_for is not None:
             self._beyond_for += max(0.0, passed)
         if beyond:
-            self._beyond_for = self._beyond_for or 0.0
-            if self._beyond_for >= rule.delay:
-                self.message = words + side + ("" if good else " (uncertain)")
-        elif good:
+            if self._beyond_for is None:
+                self._beyond_for = 0.0
+            if self.message or self._beyond_for >= rule.delay:
+                self.message = self._words(time, value, interval) + self._side()
+                self.message += "" if good else " (uncertain)"
+            return self.message
+        if good:
             self._beyond_for = None
-            self.message = f"{words}, within the deadband" if self.message and not within else None
+        if good and within:
+            self.message = None
         elif self.message:
-            self.message = f"{words} now, but uncertain, and only a good value clears the alarm"
+            why = (
+                "within the deadband" if good else "but uncertain, and only a good value clears it"
+            )
+            self.message = f"{self._words(time, value, interval)}, {why}"
         return self.message
+
+    def _excess(self, value: float) -> float:
+        limit = self.rule.limit or 0.0
+        if self.rule.kind == "low":
+            return limit - value
+        return (abs(value) if self.rule.kind == "rate" else value) - limit
+
+    def _words(
+        self, time: datetime, value: float | str, interval: tuple[float, float] | None
+    ) -> str:
+        """An alarm stands long after its value was measured, so the words say when that was."""
+        name, unit = self.rule.value, self.rule.unit
+        if self.rule.kind == "rate":
+            return f"{name} changed by {format_value(value, unit)} a minute at {local_time(time)}"
+        return f"{name} was {format_value(value, unit, interval)} at {local_time(time)}"
+
+    def _side(self) -> str:
+        if self.rule.limit is None:
+            return ""
+        side = "below" if self.rule.kind == "low" else "above"
+        return f", {side} {format_value(self.rule.limit, self.rule.unit)}"
 
     def _rate(self, time: float, value: float, good: bool) -> tuple[float, bool] | None:
         """The change a minute over the window, and whether both of its ends were good."""

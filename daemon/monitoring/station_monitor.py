@@ -1,119 +1,114 @@
-"""The daemon's own counts and alarms: its links, its backlog, and whatever it had to drop."""
+"""The daemon's own counts and alarms: its outputs, its backlog, and whatever it had to drop."""
 
 import time
-from collections.abc import Mapping
+from typing import Any
 
-from specvigil.config.station import DAEMON, Priority
-from specvigil.daemon.journal.retention import Keeper
+from specvigil.config.station import DAEMON
+from specvigil.daemon.events import Counts, SinkCounts
+from specvigil.daemon.journal.retention import Retention
+from specvigil.daemon.journal.writer import UNREPORTED_DAMAGE
+from specvigil.daemon.monitoring.alarms import STATION_ALARMS, AlarmBook
 from specvigil.daemon.outputs.delivery import Delivery
-from specvigil.daemon.processing.pipeline import Instrument
-from specvigil.daemon.publisher import Bulletin
-from specvigil.daemon.records import Body
+from specvigil.daemon.outputs.runner import Runner
+from specvigil.daemon.outputs.running import RunningOutputs
+from specvigil.daemon.publisher import Publisher
 
 BEHIND = 5000  # records, which is more than a sink takes at once
 LINK_GRACE = 3.0  # seconds: a server that restarts needs no operator
 STEADY = 5.0  # seconds of writing, since a nearly full disk takes some writes and not others
 QUIET = 24 * 3600.0  # seconds without dropping, after which the journal is no longer short of room
+ROLL_CALL = 3600.0  # seconds between records of the alarms that are normal
 DROPS = ("dropped_spectra", "dropped_records", "dropped_undelivered", "damaged_records")
 
 
-class Upkeep:
-    """Belongs to the recorder's thread, though any may ask for `counts`."""
+class StationMonitor:
+    """Judges the journal and the outputs, on the recorder's thread."""
 
     def __init__(
-        self,
-        bulletin: Bulletin,
-        keeper: Keeper,
-        deliveries: Mapping[str, Delivery],
-        instruments: Mapping[str, Instrument],
+        self, publisher: Publisher, alarms: AlarmBook, retention: Retention, outputs: RunningOutputs
     ) -> None:
-        self.keeper = keeper
-        self._bulletin, self._journal = bulletin, bulletin.journal
-        self._deliveries, self._instruments = deliveries, instruments
+        self.retention = retention
+        self.outpaced = False  # whether a sink that works is falling behind
+        self._publisher, self._journal = publisher, publisher.journal
+        self._alarms, self._outputs = alarms, outputs
         self._seen = self._journal.counts.copy()
         self._dropped_at = self._failed_at = time.monotonic()
-        self._damage_counted = dict.fromkeys(deliveries, 0)
-        self._up_at = dict.fromkeys(deliveries, time.monotonic())
-        self._size, self._roll_call_at = 0, 0.0
-        for key in list(bulletin.alarms.alarms):
-            link = key[1].removesuffix("-refused")
-            if key[0] == DAEMON and link in ("mqtt", "influx") and link not in deliveries:
-                bulletin.remove_alarm(key)
+        self._up_at = dict.fromkeys(outputs.runners, time.monotonic())
+        self._roll_call_at = time.monotonic() + ROLL_CALL
+        own = {*STATION_ALARMS, *outputs.runners, *(f"{name}-refused" for name in outputs.runners)}
+        alarms.keep_only(lambda alarm: alarm.instrument != DAEMON or alarm.name in own)
+        if damage := self._journal.state.get(UNREPORTED_DAMAGE):
+            publisher.audit(DAEMON, "salvage", damage, keep={UNREPORTED_DAMAGE: None})
+            alarms.set_built_in(DAEMON, "journal-damaged", damage)
 
-    def _alarm(
-        self, name: str, priority: Priority, message: str | None, latched: bool = False
-    ) -> None:
-        self._bulletin.alarms.set((DAEMON, name, None), priority, message, latched)
-
-    def counts(self) -> Body:
+    def counts(self, missed_polls: int) -> Counts:
+        """The station's counters at this moment. Any thread may ask."""
         journal = self._journal
-        counts: Body = {"results": journal.sequence.last, "journal_bytes": self._size}
-        counts["missed_polls"] = sum(i.missed_polls for i in list(self._instruments.values()))
-        counts |= {name: journal.counts[name] for name in (*DROPS, "unusable_samples")}
-        for name, delivery in self._deliveries.items():
-            counts[f"{name}_connected"] = int(delivery.connected)
-            counts[f"{name}_backlog"] = delivery.backlog
-            counts[f"{name}_rejected"] = delivery.cursor.set_aside
-        return counts
-
-    def outpaced(self) -> bool:
-        """Whether a server that works is falling behind."""
-        return any(d.connected and d.backlog > BEHIND for d in self._deliveries.values())
+        totals = {"results": journal.sequence.last, "journal_bytes": self.retention.last_size}
+        totals["missed_polls"] = missed_polls
+        totals |= {name: journal.counts[name] for name in (*DROPS, "unusable_samples")}
+        sinks = {
+            name: SinkCounts(delivery.connected, delivery.backlog, delivery.cursor.set_aside)
+            for name, delivery in self._outputs.deliveries().items()
+        }
+        return Counts(DAEMON, totals, sinks)
 
     def review(self, heartbeat: bool) -> None:
-        self._size = self.keeper.size()
-        for name, delivery in self._deliveries.items():
-            self._review_link(name, delivery)
+        """Raise and clear the station's own alarms, and at a heartbeat repeat what stands."""
+        for name, runner in self._outputs.runners.copy().items():
+            self._review_output(name, runner)
+        deliveries = self._outputs.deliveries()
+        for name, delivery in deliveries.items():
+            self._review_delivery(name, delivery)
+        self.outpaced = any(d.connected and d.backlog > BEHIND for d in deliveries.values())
         self._review_journal()
         if heartbeat:
-            self._bulletin.issue("counts", DAEMON, "", self.counts())
-            if (
-                self._roll_call_at
-                and "mqtt" in self._deliveries
-                and self._deliveries["mqtt"].connected
-            ):
-                self._bulletin.forget_withdrawn()
-            hourly = time.monotonic() >= self._roll_call_at
-            self._roll_call_at = time.monotonic() + 3600 if hourly else self._roll_call_at
-            for alarm in self._bulletin.alarms.alarms.values():
-                if hourly or alarm.state != "normal":  # so that a query of recent times finds it
-                    self._bulletin.issue_alarm(alarm)
+            self._publisher.publish(self._publisher.present.counts())
+            roll_call = time.monotonic() >= self._roll_call_at
+            if roll_call:
+                self._roll_call_at = time.monotonic() + ROLL_CALL
+            for alarm in self._alarms:
+                if roll_call or alarm.state != "normal":  # so that a query of recent times finds it
+                    self._publisher.publish(alarm.event())
 
-    def _review_link(self, name: str, delivery: Delivery) -> None:
-        if delivery.connected:
+    def _review_output(self, name: str, runner: Runner[Any]) -> None:
+        if runner.connected:
             self._up_at[name] = time.monotonic()
-            self._alarm(name, "high", None)
-        elif delivery.problem and time.monotonic() - self._up_at[name] > LINK_GRACE:
-            self._alarm(name, "high", delivery.problem)
-        refusal = (
-            f"the server refuses records ({delivery.refusal}). They are kept and offered again"
-        )
-        self._alarm(f"{name}-refused", "medium", refusal if delivery.cursor.set_aside else None)
-        if damaged := delivery.reader.damaged - self._damage_counted[name]:
-            self._damage_counted[name] += damaged
+            self._alarms.set((DAEMON, name, None), "high", None)
+        elif runner.problem and time.monotonic() - self._up_at[name] > LINK_GRACE:
+            self._alarms.set((DAEMON, name, None), "high", runner.problem)
+
+    def _review_delivery(self, name: str, delivery: Delivery) -> None:
+        message = None
+        if delivery.cursor.set_aside:
+            message = (
+                f"the server refuses records ({delivery.refusal}). They are kept and offered again"
+            )
+        self._alarms.set((DAEMON, f"{name}-refused", None), "medium", message)
+        if damaged := delivery.newly_damaged():
             self._journal.count("damaged_records", damaged)
 
     def _review_journal(self) -> None:
         journal = self._journal
-        failure = (
-            journal.failure and f"cannot write the journal: {journal.failure}. Free some space"
-        )
-        if failure:
+        if journal.failure:
             self._failed_at = time.monotonic()
-        if failure or time.monotonic() - self._failed_at > STEADY:
-            self._alarm("journal", "high", failure)
+            self._alarm("journal", f"cannot write the journal: {journal.failure}. Free some space")
+        elif time.monotonic() - self._failed_at > STEADY:
+            self._alarm("journal", None)
         new = {name for name in DROPS if journal.counts[name] > self._seen[name]}
-        for name in new:
-            self._seen[name] = journal.counts[name]
+        self._seen = journal.counts.copy()
         if "dropped_undelivered" in new:
             message = "records were dropped before they were delivered, for lack of room"
-            self._alarm("records-lost", "high", message, latched=True)
+            self._alarm("records-lost", message)
         if "damaged_records" in new:
             message = "damaged records in the journal could not be delivered. Check the disk"
-            self._alarm("journal-damaged", "high", message, latched=True)
+            self._alarm("journal-damaged", message)
         if new & {"dropped_spectra", "dropped_records"}:
             self._dropped_at = time.monotonic()
             message = "history is dropped before its age, for lack of room. Raise max_size_mb"
-            self._alarm("journal-room", "low", message + ", or shorten keep_spectra_days")
+            self._alarm("journal-room", message + ", or shorten keep_spectra_days")
         elif time.monotonic() - self._dropped_at > QUIET:
-            self._alarm("journal-room", "low", None)
+            self._alarm("journal-room", None)
+
+    def _alarm(self, name: str, message: str | None) -> None:
+        self._alarms.set_built_in(DAEMON, name, message)

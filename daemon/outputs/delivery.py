@@ -1,109 +1,97 @@
 """Moves one sink's cursor along the journal."""
 
-import logging
-import threading
+import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from specvigil.common.errors import InputError
-from specvigil.daemon.host.backoff import Backoff
 from specvigil.daemon.journal.reader import JournalReader
 from specvigil.daemon.journal.writer import Journal
-from specvigil.daemon.outputs.output import RefusedError, Sink, UnavailableError
+from specvigil.daemon.outputs.output import RefusedError, Sink
+from specvigil.daemon.outputs.runner import JournalReadError, Runner
 from specvigil.daemon.records import Record
 
-log = logging.getLogger(__name__)
 IDLE = 0.1  # seconds between looks at a link that has nothing to carry
 RETRY_SET_ASIDE = 60.0
 
 
-class Delivery:
-    """A record that the server refuses is set aside, kept, and offered again until it is taken."""
+class Delivery(Runner[Sink[Any]]):
+    """Delivers records in order. One that is refused is set aside, and offered again later."""
 
-    def __init__(self, sink: Sink, journal: Journal) -> None:
-        self.sink = sink
-        self.cursor = journal.cursors[sink.name]
-        self.connected = False
-        self.problem: str | None = None  # why the server cannot be used
+    def __init__(self, name: str, sink: Sink[Any], journal: Journal) -> None:
+        self.cursor = journal.cursors[name]
+        super().__init__(name, sink, self.cursor.wake)
         self.refusal: str | None = None  # the server's last objection to a record
-        self.reader = JournalReader(journal.data_dir)
-        self._journal = journal
-        self._finishing = threading.Event()
-        self._backoff = Backoff(longest=5)
+        self._journal, self._reader = journal, JournalReader(journal.data_dir)
+        self._damage_reported = 0
         self._retry_at = 0.0
         self._retried_to = 0
         self._refusing = False  # the last batch was refused whole
 
     @property
     def backlog(self) -> int:
+        """The records that it has yet to reach."""
         return max(0, self._journal.position - self.cursor.position)
 
-    def finish(self) -> None:
-        """Deliver what is left, if the server is there, and end."""
-        self._finishing.set()
-        self.cursor.wake.set()
+    def newly_damaged(self) -> int:
+        """How many damaged records it has passed over since it was last asked."""
+        before, self._damage_reported = self._damage_reported, self._reader.damaged
+        return self._damage_reported - before
 
     def run(self) -> None:
-        with self.reader:
-            while True:
-                last_try = self._finishing.is_set()
-                try:
-                    self.sink.connect()
-                    self._retry_at = self._retried_to = 0
-                    self._deliver()
-                    return
-                except (UnavailableError, InputError, OSError) as error:
-                    if str(error) != self.problem:
-                        log.warning("%s: %s", self.sink.name, error)
-                    self.connected, self.problem = False, str(error)
-                    asked = error.retry_after if isinstance(error, UnavailableError) else 0
-                finally:
-                    self.sink.close()
-                if last_try or (self._finishing.wait(max(asked, self._backoff.next())) and asked):
-                    return
+        with self._reader:
+            super().run()
 
-    def _deliver(self) -> None:
+    def _work(self) -> None:
+        sink = self.output
+        self._retry_at = self._retried_to = 0
         while True:
             finishing = self._finishing.is_set()
-            self.cursor.wake.clear()
+            self._wake.clear()
             records = self._next()
             due = time.monotonic() >= self._retry_at
             if self.cursor.set_aside and (due or (self._refusing and records)):
                 self._retry_set_aside()
-            refused = self._send(records)
+            wanted = [r for r in records if r.kind in sink.kinds] if sink.kinds else records
+            refused = self._send(wanted) if wanted else {}
+            if wanted:
+                self._refusing = len(refused) == len(wanted)
+            else:
+                self._call(sink.idle)
             if records:
-                self._refusing = len(refused) == len(records)
-                self._journal.confirm(self.sink.name, records[-1].position, refused, [])
+                self._journal.confirm(self.name, records[-1].position, refused, [])
+            if wanted or not self.backlog:
                 self._working()
-            if len(records) < self.sink.batch:
+            if len(records) < sink.batch:
                 if finishing:
-                    self._send([])
+                    self._call(sink.idle)
                     return
-                if records and (self.sink.linger or self._refusing):
-                    self._finishing.wait(1 if self._refusing else self.sink.linger)
-                self.cursor.wake.wait(IDLE)
+                if wanted and (sink.linger or self._refusing):
+                    self._finishing.wait(1 if self._refusing else sink.linger)
+                self._wake.wait(IDLE)
 
-    def _working(self) -> None:
-        if not self.connected:
-            log.info("%s: connected", self.sink.name)
-            self.connected, self.problem = True, None
-            self._backoff.reset()
+    def _read(self, query: Callable[..., list[Record]], *arguments: object) -> list[Record]:
+        try:
+            return query(*arguments)
+        except sqlite3.Error as error:
+            raise JournalReadError(error) from None
 
     def _next(self) -> list[Record]:
         position, tail = self.cursor.position, self._journal.tail()
         if not tail or position + 1 < tail[0].position:
-            older = self.reader.after(position, self.sink.batch)
+            older = self._read(self._reader.after, position, self.output.batch)
             # After a full disk, the journal has a gap where only the tail has records.
             older = [record for record in older if not tail or record.position < tail[0].position]
             if older or not tail:
                 return older
         start = max(0, position + 1 - tail[0].position)
-        return tail[start : start + self.sink.batch]
+        return tail[start : start + self.output.batch]
 
     def _send(self, records: Sequence[Record]) -> dict[int, str]:
         """Halve a refused batch until the records at fault stand alone. Resending is harmless."""
         try:
-            refused = self.sink.write(records)
+            answer = self._call(self.output.write, records)
+            refused = dict(answer or {})
         except RefusedError as error:
             if len(records) > 1:
                 half = len(records) // 2
@@ -117,11 +105,11 @@ class Delivery:
         """Go on while the server takes some. Starting with one keeps a steady refusal cheap."""
         self._retry_at = time.monotonic() + RETRY_SET_ASIDE
         position, count = (0, 1) if self._refusing else (self._retried_to, 20)
-        while records := self.reader.set_aside(self.sink.name, position, count):
+        while records := self._read(self._reader.set_aside, self.name, position, count):
             refused = self._send(records)
             taken = [record.position for record in records if record.position not in refused]
-            self._journal.confirm(self.sink.name, self.cursor.position, {}, taken)
-            position, count = records[-1].position, self.sink.batch
+            self._journal.confirm(self.name, self.cursor.position, {}, taken)
+            position, count = records[-1].position, self.output.batch
             if not taken:
                 self._retried_to = position  # next time, look past these
                 return

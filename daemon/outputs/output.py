@@ -1,15 +1,28 @@
-"""What every sink is. Order, retries and back-off belong to `Delivery`."""
+"""What every output is. Order, deadlines, retries and alarms belong to the daemon."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from concurrent.futures import Future
+from typing import Any, ClassVar, Generic, TypeVar
 
+from specvigil.common.settings import Settings, StationPath
+from specvigil.daemon.catalogue import Entry
+from specvigil.daemon.commands import Command
+from specvigil.daemon.present import Present
 from specvigil.daemon.records import Record
 
+__all__ = [
+    "LiveOutput", "Output", "Record", "RefusedError", "Settings", "Sink", "StationPath",
+    "UnavailableError",
+]  # fmt: skip
+
 RUNNING = "Check that the server runs, and the host and port in url"
+S = TypeVar("S", bound=Settings)
+SendCommand = Callable[[Command, str], Future[Any]]  # a command, and who gives it
 
 
 class UnavailableError(Exception):
-    """The server takes nothing just now. The message says what to fix."""
+    """The output takes nothing just now. The message says what to fix, and becomes its alarm."""
 
     def __init__(self, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
@@ -20,18 +33,53 @@ class RefusedError(Exception):
     """The server objects to something in a batch, without saying what."""
 
 
-class Sink(Protocol):
-    name: str
-    batch: int  # the most records in one write
-    linger: float  # seconds to let records gather, once the sink has caught up
+class Output(ABC, Generic[S]):
+    """Opens and closes, always on one thread. After any error it is closed and opened again."""
 
-    def connect(self) -> None: ...
+    schema: ClassVar[type[Settings]] = Settings  # its own keys under [[output]]
+    deadline: float = 30.0  # seconds within which any call returns or raises
 
-    def write(self, records: Sequence[Record]) -> dict[int, str]:
-        """Return when the server has answered for each, with its refusals by position.
+    def __init__(self, settings: S, present: Present) -> None:
+        self.settings, self.present = settings, present
 
-        It is also called with no records, when idle and at the end, to keep the link up to date.
-        """
-        ...
+    @classmethod
+    def check(cls, settings: S, catalogue: Sequence[Entry]) -> Iterable[str]:
+        """The mistakes in its settings that only the station's list of values shows."""
+        return ()
 
-    def close(self) -> None: ...
+    @classmethod
+    def check_secrets(cls, settings: S) -> None:
+        """Raise an InputError if a secret that its settings name cannot be read."""
+
+    @abstractmethod
+    def open(self) -> None:
+        """Connect, or begin to listen."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Let go of everything. Safe to call when it is not open."""
+
+
+class Sink(Output[S]):
+    """Receives the journal's records, at least once and in order."""
+
+    kinds: Collection[str] | None = None  # of the records that it wants; all by default
+    from_oldest: bool = True  # when it is first added: the whole journal, or only what follows
+    batch: int = 500  # the most records in one write
+    linger: float = 0.0  # seconds to let records gather, once it has caught up
+
+    @abstractmethod
+    def write(self, records: Sequence[Record]) -> Mapping[int, str] | None:
+        """Return when the records are safe, with the reasons for any refusals by position."""
+
+    def idle(self) -> None:
+        """Keep the link alive. This is called while there is nothing to write, and at the end."""
+
+
+class LiveOutput(Output[S]):
+    """Serves the present to whoever asks. It has no backlog."""
+
+    send_command: SendCommand  # set by the daemon before `open`
+
+    def update(self) -> None:
+        """Bring what it serves up to date. This is called at each change, and often besides."""

@@ -1,17 +1,21 @@
-"""The sinks that a station asks for."""
+"""Finds an output by its kind in the station file."""
 
-from specvigil.config.station import Station
-from specvigil.daemon.outputs.mqtt.sink import MqttSink
-from specvigil.daemon.outputs.output import Sink
-from specvigil.daemon.present import Present
+from typing import Any
+
+from specvigil.common.errors import InputError
+from specvigil.common.plugins import find_plugin
+from specvigil.daemon.outputs.output import LiveOutput, Output, Sink
+
+GROUP = "specvigil.outputs"
+BUILT_IN = {
+    "influx": "specvigil.daemon.outputs.influx.sink:InfluxSink",
+    "mqtt": "specvigil.daemon.outputs.mqtt.sink:MqttSink",
+}
 
 
-def sinks_of(station: Station, present: Present) -> list[Sink]:
-    sinks: list[Sink] = []
-    if station.mqtt:
-        sinks.append(MqttSink(station.mqtt, station.station.name, present))
-    if station.influx:
-        from specvigil.daemon.outputs.influx.sink import InfluxSink  # slow to import
-
-        sinks.append(InfluxSink(station.influx))
-    return sinks
+def find_output(kind: str) -> type[Output[Any]]:
+    """A built-in output, or one that another package offers in the entry-point group."""
+    output = find_plugin("output", kind, BUILT_IN, GROUP, Output)  # type: ignore[type-abstract]
+    if not issubclass(output, Sink | LiveOutput):
+        raise InputError(f"the output {kind!r} must be a subclass of Sink or LiveOutput")
+    return output

@@ -1,68 +1,132 @@
 """Balance and sensor readings, kept for attaching to the spectra taken at the same time."""
 
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
+from specvigil.daemon.measurement import Measurement
+from specvigil.daemon.processing.pace import Pace
+from specvigil.daemon.processing.processor import Processor
+from specvigil.daemon.station import LoadedInstrument
 from specvigil.spectra.spectrum import Spectrum
 
 KEPT = 3600  # readings a source: an export can reach its folder long after the scan
 
 
+class Reading(NamedTuple):
+    """One reading, under the name by which a spectrum knows it."""
+
+    name: str
+    value: float | str
+    unit: str | None
+    doubt: str
+
+
 class _Entry(NamedTuple):
-    time: float
-    lasts: float
-    measured: Spectrum
+    lasts: float  # seconds either side of its time, for which it stands
+    measurement: Measurement
 
 
 class RecentReadings:
+    """The last readings of all of a station's balances and sensors."""
+
     def __init__(self) -> None:
         self._sources: dict[str, deque[_Entry]] = {}
         self._names: dict[str, frozenset[str]] = {}  # all that each source may give
 
     def expect(self, source: str, names: Iterable[str]) -> None:
+        """Say which readings a source has, before it has given any."""
         self._names[source] = frozenset(names)
 
     def forget(self, source: str) -> None:
+        """Drop a source that the station no longer has."""
         self._sources.pop(source, None)
         self._names.pop(source, None)
 
-    def add(self, source: str, time: datetime, lasts: float, measured: Spectrum) -> None:
-        self._names[source] = self._names.get(source, frozenset()).union(measured.readings)
-        entries = self._sources.setdefault(source, deque(maxlen=KEPT))
-        entries.append(_Entry(time.timestamp(), lasts, measured))
+    def add(self, measurement: Measurement, lasts: float) -> None:
+        """Keep a source's readings, which stand for `lasts` seconds."""
+        source, names = measurement.instrument, measurement.spectrum.readings
+        self._names[source] = self._names.get(source, frozenset()).union(names)
+        self._sources.setdefault(source, deque(maxlen=KEPT)).append(_Entry(lasts, measurement))
 
     def end(self, source: str, time: datetime) -> None:
-        if (entries := self._sources.get(source)) and entries[-1].measured.readings:
-            self.add(source, time, 0, Spectrum())
+        """Say that a poll found nothing, so that the source's earlier readings no longer stand."""
+        if (entries := self._sources.get(source)) and entries[-1].measurement.spectrum.readings:
+            self.add(Measurement(source, time, Spectrum()), 0)
 
-    def at(
-        self, time: datetime, sources: list[str] | None
-    ) -> tuple[dict[str, float | str], dict[str, tuple[str, ...]]]:
-        """The nearest readings, and any doubts by name. A name in two sources is `source.name`."""
+    def at(self, time: datetime, sources: list[str] | None) -> Iterator[Reading]:
+        """The readings nearest to a time. A name in two sources becomes `source.name`."""
         if not self._sources:
-            return {}, {}
+            return
         offered = {
             s: n for s, n in self._names.copy().items() if n and (sources is None or s in sources)
         }
         # Counted over silent sources too, so that one never stands in for another.
         counts = Counter(name for names in offered.values() for name in names)
-        readings, doubts = {}, {}
         for source in offered:
-            if entry := self._nearest(source, time.timestamp()):
-                for name, value in entry.measured.readings.items():
-                    key = name if counts[name] <= 1 else f"{source}.{name}"
-                    readings[key] = value
-                    if entry.measured.doubts:
-                        doubts[key] = entry.measured.doubts
-        return readings, doubts
+            if measurement := self._nearest(source, time):
+                spectrum = measurement.spectrum
+                for name, value in spectrum.readings.items():
+                    doubts = filter(None, (*spectrum.doubts, spectrum.reading_doubts.get(name)))
+                    yield Reading(
+                        name if counts[name] <= 1 else f"{source}.{name}",
+                        value,
+                        measurement.reading_units.get(name),
+                        "; ".join(doubts),
+                    )
 
-    def _nearest(self, source: str, time: float) -> _Entry | None:
+    def _nearest(self, source: str, time: datetime) -> Measurement | None:
         entries = self._sources.get(source)
         if not entries:
             return None
+
+        def distance(entry: _Entry) -> float:
+            return abs((entry.measurement.time - time).total_seconds())
+
         best = entries[-1]
-        if best.time > time:
-            best = min(entries.copy(), key=lambda entry: abs(entry.time - time))
-        return best if abs(best.time - time) <= best.lasts else None
+        if best.measurement.time > time:
+            best = min(entries.copy(), key=distance)
+        return best.measurement if distance(best) <= best.lasts else None
+
+
+class AttachReadings(Processor):
+    """Gives a spectrum the other instruments' readings, or offers them this one's."""
+
+    def __init__(self, instrument: LoadedInstrument, pace: Pace, recent: RecentReadings) -> None:
+        self._sources, self._units = instrument.settings.readings, instrument.reading_units
+        self._pace, self._recent = pace, recent
+
+    def process(self, measurement: Measurement) -> None:
+        spectrum = measurement.spectrum
+        if self._units:
+            measurement.reading_units = {
+                name: self._units[name] for name in spectrum.readings if name in self._units
+            }
+        if not len(spectrum.y):
+            lasts = 1.5 * self._pace.period(measurement.time) + 2
+            self._recent.add(replace(measurement, results=[], state_changes={}), lasts)
+            return
+        for name, value, unit, doubt in self._recent.at(measurement.time, self._sources):
+            if name in spectrum.readings:
+                continue
+            spectrum.readings = {**spectrum.readings, name: value}
+            if unit:
+                measurement.reading_units[name] = unit
+            if doubt:
+                spectrum.reading_doubts = {**spectrum.reading_doubts, name: doubt}
+
+
+def find_reading(readings: Mapping[str, object], name: str) -> str | None:
+    """The key under which a reading is held. Case does not matter, as in a model's inputs."""
+    if name in readings:
+        return name
+    return next((key for key in readings if key.casefold() == name.casefold()), None)
+
+
+def reading_doubt(spectrum: Spectrum, name: str) -> str | None:
+    """Any doubt about one of a spectrum's readings, in words that name the reading."""
+    key = find_reading(spectrum.readings, name)
+    doubt = spectrum.reading_doubts.get(key) if key else None
+    return f"{name}: {doubt}" if doubt else None

@@ -6,7 +6,9 @@ from datetime import datetime
 
 import numpy as np
 
-from specvigil.config.station import Referencing
+from specvigil.config.station import ReferenceSettings
+from specvigil.daemon.measurement import Measurement
+from specvigil.daemon.processing.processor import Processor
 from specvigil.daemon.records import now
 from specvigil.drivers.driver import ReferenceKind
 from specvigil.spectra.spectrum import Floats, Spectrum
@@ -20,10 +22,12 @@ class NoReferenceError(Exception):
     """The spectrum cannot be used, for the reason given."""
 
 
-class References:
+class References(Processor):
+    """Turns counts into a ratio or an absorbance, and judges the age of what it uses."""
+
     def __init__(
         self,
-        settings: Referencing | None,
+        settings: ReferenceSettings | None,
         kinds: tuple[ReferenceKind, ...],
         kept: Mapping[str, Spectrum],
     ) -> None:
@@ -31,13 +35,13 @@ class References:
         self.kept = dict(kept)
 
     def objection(self, kind: ReferenceKind, candidate: Spectrum) -> str | None:
-        """Why not to use a candidate: any sample in its beam would from then on read as zero."""
+        """Why not to use a candidate, if at all. A sample in its beam would then read as zero."""
         if candidate.doubts:
             return "; ".join(candidate.doubts)
         if not np.isfinite(candidate.y).all():
             return "it has channels that are not numbers"
         last = self.kept.get(kind)
-        tolerance = (self._settings or Referencing()).tolerance
+        tolerance = (self._settings or ReferenceSettings()).tolerance
         if last is None:
             return self._first_objection(kind, candidate)
         if last.x.shape != candidate.x.shape or not np.allclose(last.x, candidate.x, rtol=1e-4):
@@ -72,7 +76,14 @@ class References:
         dark = self.kept.get("dark")
         return dark.y if dark and dark.y.shape == spectrum.y.shape else 0.0
 
+    def process(self, measurement: Measurement) -> None:
+        try:
+            measurement.spectrum = self.apply(measurement.spectrum)
+        except NoReferenceError as error:
+            measurement.refusal = f"{error}. Take one with `specvigil reference`"
+
     def apply(self, spectrum: Spectrum) -> Spectrum:
+        """The spectrum in the signal that the settings ask for, or a NoReferenceError."""
         settings = self._settings
         if settings is None:
             return spectrum
@@ -93,7 +104,8 @@ class References:
             most = settings.max_dark_age if kind == "dark" else settings.max_age
             if age > 2 * most:
                 raise NoReferenceError(old)
-            doubts += (old,) if age > most else ()
+            if age > most:
+                doubts += (old,)
         if not signal:
             return dataclasses.replace(spectrum, doubts=doubts)
         dark = self._dark(spectrum)

@@ -1,13 +1,13 @@
 """The station in Prometheus's text format."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterator, Mapping
 
-from specvigil.daemon.records import Body
+from specvigil.common.quantities import STATUSES
+from specvigil.daemon.events import AlarmChange, Health, Result
+from specvigil.daemon.present import Present
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
-STATUSES = ("good", "uncertain", "bad")
 HELP = {
     "moving": "1 while the pipeline moves",
     "health": "NAMUR NE 107: 0 normal, 1 failure, 2 function check, 3 out of specification, "
@@ -23,40 +23,42 @@ HELP = {
     "sink_backlog": "Records that wait for the server",
     "sink_rejected": "Records that the server refuses, which are kept",
 }
-Sample = tuple[str, Body, float]
+Sample = tuple[str, Mapping[str, str | None], float]
 
 
-def _samples(status: Body) -> Iterator[Sample]:
-    yield "moving", {}, status["moving"]
-    for name, instrument in status["instruments"].items():
-        if health := instrument["health"]:
-            yield "health", {"instrument": name}, health["code"]
-        for latest in (*instrument["results"], *instrument["readings"]):
-            yield from _latest(latest)
-    for alarm in status["alarms"]:
-        labels = {key: alarm[key] for key in ("instrument", "name", "point", "priority")}
-        yield "alarm", labels, alarm["alarming"]
-    for name, count in status["counts"].items():
-        sink, _, measure = name.partition("_")
-        if f"sink_{measure}" in HELP:
-            yield f"sink_{measure}", {"sink": sink}, count
-        else:
-            yield name if name in HELP else f"{name}_total", {}, count
+def _samples(present: Present) -> Iterator[Sample]:
+    yield "moving", {}, present.moving
+    for health in present.events(Health):
+        yield "health", {"instrument": health.instrument}, health.code
+    for result in present.events(Result):
+        if not result.shadow:
+            yield from _of_result(result, present.is_current(result))
+    for alarm in present.events(AlarmChange):
+        place = {"instrument": alarm.instrument, "name": alarm.name, "point": alarm.point}
+        yield "alarm", place | {"priority": alarm.priority}, alarm.alarming
+    counts = present.counts()
+    for name, count in counts.totals.items():
+        yield name if name in HELP else f"{name}_total", {}, count
+    for name, sink in counts.sinks.items():
+        yield "sink_connected", {"sink": name}, sink.connected
+        yield "sink_backlog", {"sink": name}, sink.backlog
+        yield "sink_rejected", {"sink": name}, sink.rejected
 
 
-def _latest(latest: Body) -> Iterator[Sample]:
-    source = {key: latest.get(key) for key in ("instrument", "model", "point")}
-    yield "result_status", source, STATUSES.index(latest["status"])
-    yield "result_timestamp_seconds", source, datetime.fromisoformat(latest["time"]).timestamp()
-    if not latest["current"]:
+def _of_result(result: Result, current: bool) -> Iterator[Sample]:
+    prediction = result.prediction
+    source = {"instrument": result.instrument, "model": result.model, "point": result.point}
+    yield "result_status", source, STATUSES.index(prediction.status)
+    yield "result_timestamp_seconds", source, result.time.timestamp()
+    if not current:
         return
-    for name, value in latest["values"].items():
-        labels = source | {"name": name, "status": latest["status"]}
+    for name, value in prediction.values.items():
+        labels = source | {"name": name, "status": prediction.statuses[name]}
         if isinstance(value, str):
             yield "class", labels | {"class": value}, 1
         else:
-            yield "value", labels, value
-    for name, share in latest.get("diagnostics", {}).items():
+            yield "value", labels | {"unit": prediction.units.get(name)}, value
+    for name, share in prediction.diagnostics.items():
         yield "diagnostic", source | {"name": name}, share
 
 
@@ -64,13 +66,13 @@ def _quoted(text: str) -> str:
     return '"' + text.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n") + '"'
 
 
-def exposition(status: Body) -> str:
+def exposition(present: Present) -> str:
+    """The body of /metrics."""
     families = defaultdict(list)
-    for name, labels, value in _samples(status):
-        labels = {"station": status["station"]} | labels
+    for name, labels, value in _samples(present):
+        labels = {"station": present.station, **labels}
         pairs = ",".join(f"{key}={_quoted(text)}" for key, text in labels.items() if text)
-        if value is not None:
-            families[name].append(f"specvigil_{name}{{{pairs}}} {float(value)!r}\n")
+        families[name].append(f"specvigil_{name}{{{pairs}}} {float(value)!r}\n")
     return "".join(
         f"# HELP specvigil_{name} {HELP.get(name, name.replace('_', ' ').capitalize())}\n"
         f"# TYPE specvigil_{name} {'gauge' if name in HELP else 'counter'}\n{''.join(lines)}"

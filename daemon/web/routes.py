@@ -5,7 +5,7 @@ import mimetypes
 import sqlite3
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 from starlette.applications import Starlette
@@ -15,30 +15,21 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from specvigil.common.errors import InputError
-from specvigil.common.settings import Settings
+from specvigil.daemon.commands import Acknowledge, Command, Shelve
 from specvigil.daemon.recorder import RecorderStoppedError
 from specvigil.daemon.records import to_json
+from specvigil.daemon.status import faults, status_json
 from specvigil.daemon.web import metrics, views
-
-if TYPE_CHECKING:
-    from specvigil.daemon.service import Daemon
+from specvigil.daemon.web.views import PageSource
 
 STATIC = Path(__file__).with_name("static")
 
 
 class Window(BaseModel):
+    """Which of an instrument's records the page asks for."""
+
     count: Annotated[int, Field(ge=1, le=5000)] = 300
     after: Annotated[int, Field(ge=0, lt=2**63)] = 0
-
-
-class Acknowledgement(Settings):
-    alarm: str
-    instrument: str | None = None
-    point: str | None = None
-
-
-class Shelving(Acknowledgement):
-    minutes: float
 
 
 def _json(body: object, status: int = 200) -> Response:
@@ -68,37 +59,39 @@ def _plotly_script() -> Path:
     return Path(package.origin).with_name("package_data") / "plotly.min.js"
 
 
-def _command(daemon: "Daemon", name: str, schema: type[Settings]) -> Route:
+def _command(source: PageSource, schema: type[Command]) -> Route:
     async def carry_out(request: Request) -> Response:
-        arguments = schema.model_validate_json(await request.body()).model_dump()
+        command = schema.model_validate_json(await request.body())
         who = f"page at {request.client.host}" if request.client else "page"
-        answer = daemon.command(name, who=who, **arguments)
+        answer = source.send_command(command, who)
         # Shielded, as the recorder cannot answer a future that has been cancelled.
         return _json({"answer": await asyncio.shield(asyncio.wrap_future(answer))})
 
-    return Route(f"/api/{name}", carry_out, methods=["POST"])
+    return Route(f"/api/{schema.name}", carry_out, methods=["POST"])
 
 
-def application(daemon: "Daemon") -> Starlette:
+def application(source: PageSource) -> Starlette:
+    """The page, its data, its commands, and the addresses for monitors."""
+
     def status(request: Request) -> Response:
-        return _json(views.overview(daemon) | {"role": request.scope["role"]})
+        return _json(status_json(source.present) | {"role": request.scope["role"]})
 
     def instrument(request: Request) -> Response:
         window = Window.model_validate(dict(request.query_params))
-        if not (found := daemon.instruments.get(request.path_params["name"])):
+        if not (found := source.instruments.get(request.path_params["name"])):
             return _json({"error": "there is no such instrument"}, 404)
-        return _json(views.detail(daemon, found, window.count, window.after))
+        return _json(views.detail(source.data_dir, found, window.count, window.after))
 
     def health(_: Request) -> Response:
-        faults = views.faults(daemon.status())
-        return _json({"healthy": not faults, "faults": faults}, 503 if faults else 200)
+        found = faults(source.present)
+        return _json({"healthy": not found, "faults": found}, 503 if found else 200)
 
     def liveness(_: Request) -> Response:
-        moving = daemon.status()["moving"]
+        moving = source.present.moving
         return _json({"moving": moving}, 200 if moving else 503)
 
     def measures(_: Request) -> Response:
-        return Response(metrics.exposition(views.overview(daemon)), media_type=metrics.CONTENT_TYPE)
+        return Response(metrics.exposition(source.present), media_type=metrics.CONTENT_TYPE)
 
     mimetypes.add_type("text/javascript", ".js")  # Windows's registry may call it plain text
     expected = (ValidationError, InputError, RecorderStoppedError, sqlite3.Error, ClientDisconnect)
@@ -109,8 +102,8 @@ def application(daemon: "Daemon") -> Starlette:
             Mount("/static", StaticFiles(directory=STATIC)),
             Route("/api/status", status),
             Route("/api/instruments/{name}", instrument),
-            _command(daemon, "acknowledge", Acknowledgement),
-            _command(daemon, "shelve", Shelving),
+            _command(source, Acknowledge),
+            _command(source, Shelve),
             Route("/healthz", health),
             Route("/livez", liveness),
             Route("/metrics", measures),

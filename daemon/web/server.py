@@ -4,19 +4,16 @@ import logging
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import uvicorn
 
 from specvigil.common.errors import InputError
 from specvigil.config.station import Web
-from specvigil.daemon.host.threads import Crew
+from specvigil.daemon.host.threads import Threads
 from specvigil.daemon.web.guard import Guard, is_loopback
 from specvigil.daemon.web.routes import application
 from specvigil.daemon.web.tokens import address, keep_token
-
-if TYPE_CHECKING:
-    from specvigil.daemon.service import Daemon
+from specvigil.daemon.web.views import PageSource
 
 log = logging.getLogger(__name__)
 CONNECTIONS = 200
@@ -37,12 +34,12 @@ def _listen(web: Web) -> socket.socket:
 
 
 @contextmanager
-def serving(daemon: "Daemon", web: Web, crew: Crew) -> Iterator[str]:
-    """Yields the page's address, which holds no token."""
+def serving(source: PageSource, web: Web, threads: Threads) -> Iterator[None]:
+    """Serve the page within this."""
     with _listen(web) as listener:
         local = is_loopback(listener.getsockname()[0])
         settings = uvicorn.Config(
-            Guard(application(daemon), keep_token(daemon.data_dir), local),
+            Guard(application(source), keep_token(source.data_dir), local),
             loop="asyncio",
             http="h11",
             ws="none",
@@ -56,10 +53,10 @@ def serving(daemon: "Daemon", web: Web, crew: Crew) -> Iterator[str]:
             timeout_graceful_shutdown=2,
         )
         server = uvicorn.Server(settings)
-        thread = crew.start("web", lambda: server.run([listener]))
+        thread = threads.start("web", lambda: server.run([listener]))
         log.info("the live page is at %s", address(web))
         try:
-            yield address(web)
+            yield
         finally:
             server.should_exit = True
             thread.join(5)

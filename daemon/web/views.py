@@ -1,66 +1,43 @@
 """What the page shows, gathered from a running daemon."""
 
-from datetime import datetime
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import orjson
 
 from specvigil.analysis.model import Model
 from specvigil.common.errors import InputError
-from specvigil.config.station import DAEMON
 from specvigil.daemon.journal.reader import JournalReader
-from specvigil.daemon.processing.pipeline import Instrument
-from specvigil.daemon.records import Body, now
+from specvigil.daemon.outputs.output import SendCommand
+from specvigil.daemon.present import Present
+from specvigil.daemon.processing.instrument import Instrument
+from specvigil.daemon.records import Body
 from specvigil.daemon.status import LISTS
 from specvigil.spectra.spectrum import Spectrum
 from specvigil.spectra.units import convert_axis
-
-if TYPE_CHECKING:
-    from specvigil.daemon.service import Daemon
 
 STAGES = 30  # events shown
 PIXELS = 1000  # a longer spectrum is thinned to its extremes in this many stretches
 
 
-def overview(daemon: "Daemon") -> Body:
-    """The status, with each latest value marked `current` or not."""
-    status, moment = daemon.status(), now()
-    stale = {
-        (alarm["instrument"], alarm["point"])
-        for alarm in status["alarms"]
-        if alarm["name"] == "stale" and alarm["active"]
-    }
-    for name, shown in status["instruments"].items():
-        instrument = daemon.instruments.get(name)
-        measuring = instrument and not (instrument.failure or instrument.function_check)
-        patience = instrument.patience() if instrument else 0
-        for latest in (body for plural in LISTS.values() for body in shown[plural]):
-            age = (moment - datetime.fromisoformat(latest["time"])).total_seconds()
-            fresh = age <= patience and (name, latest.get("point")) not in stale
-            latest["current"] = bool(status["moving"] and measuring and fresh)
-    return status
+@dataclass(frozen=True)
+class PageSource:
+    """All that the page may see of the daemon, and its way to command it."""
+
+    present: Present
+    data_dir: Path
+    instruments: Mapping[str, Instrument]
+    send_command: SendCommand
 
 
-def faults(status: Body) -> list[str]:
-    """Whatever keeps values from being measured, kept or delivered."""
-    found = [] if status["moving"] else ["the daemon is stuck"]
-    for name, instrument in status["instruments"].items():
-        if (health := instrument["health"]) and health["state"] == "failure":
-            found.append(f"{name}: {'; '.join(health['reasons'])}")
-    return found + [
-        f"{alarm['name']}: {alarm['message']}"
-        for alarm in status["alarms"]
-        if alarm["instrument"] == DAEMON and alarm["active"] and alarm["priority"] == "high"
-    ]
-
-
-def detail(daemon: "Daemon", instrument: Instrument, count: int, after: int) -> Body:
+def detail(data_dir: Path, instrument: Instrument, count: int, after: int) -> Body:
     """One instrument's spectra and models, and its last records past a journal position."""
-    plan, name = instrument.plan, instrument.name
-    spectra = [spectrum for spectrum in list(instrument.latest.values()) if len(spectrum.y)]
+    loaded, name = instrument.loaded, instrument.name
+    spectra = [each.spectrum for each in list(instrument.latest.values()) if len(each.spectrum.y)]
     unit = spectra[0].unit if spectra else None
-    with JournalReader(daemon.data_dir) as journal:
+    with JournalReader(data_dir) as journal:
         journal.db.execute("BEGIN")  # one moment for all kinds, so that one position follows them
         position = journal.last("records")
         records = {kind: journal.recent(kind, name, count, after) for kind in LISTS}
@@ -72,11 +49,11 @@ def detail(daemon: "Daemon", instrument: Instrument, count: int, after: int) -> 
         },
         "stages": [record.body for record in stages],
         "patience": instrument.patience(),
-        "points": list(plan.settings.points),
+        "points": list(loaded.settings.points),
         "spectra": [_drawn(spectrum) for spectrum in spectra],
-        "models": [_described(model, unit) for model in plan.models],
-        "shadows": [_described(model, unit) for model in plan.shadows],
-        "limits": [rule.model_dump() for rule in plan.rules if rule.kind in ("high", "low")],
+        "models": [_model_outline(model, unit) for model in loaded.models],
+        "shadows": [_model_outline(model, unit) for model in loaded.shadows],
+        "limits": [rule.model_dump() for rule in loaded.rules if rule.kind in ("high", "low")],
     }
 
 
@@ -93,7 +70,7 @@ def _drawn(spectrum: Spectrum) -> Body:
     return drawn | {key: getattr(spectrum, key) for key in about}
 
 
-def _described(model: Model, unit: str | None) -> Body:
+def _model_outline(model: Model, unit: str | None) -> Body:
     return {
         "name": model.name,
         "version": model.version,

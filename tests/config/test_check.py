@@ -1,14 +1,14 @@
 import pytest
 
 from specvigil.common.errors import InputError
-from specvigil.daemon.loading import load_plan
+from specvigil.daemon.loading import load_station
 from support.command import specvigil
 from support.station import Station
 
 
 def mistakes(folder, **tables):
     with pytest.raises(InputError) as refusal:
-        load_plan(Station(folder, **tables).path, secrets=True)
+        load_station(Station(folder, **tables).path, secrets=True)
     return str(refusal.value)
 
 
@@ -117,16 +117,16 @@ def test_a_model_that_the_signal_cannot_feed_is_refused(tmp_path, syrup):
 
 def test_a_file_saved_by_notepad_reads_the_same(tmp_path, syrup):
     station = Station(tmp_path, instrument=[syrup.instrument()])
-    clean = load_plan(station.path).station
+    clean = load_station(station.path).station
     station.path.write_bytes(b"\xef\xbb\xbf" + station.path.read_bytes().replace(b"\n", b"\r\n"))
-    assert load_plan(station.path).station == clean
+    assert load_station(station.path).station == clean
 
 
 @pytest.mark.parametrize("text", [b"[station", b"\xff\xfe[\x00", b"", b"instrument = 3"])
 def test_a_broken_file_is_named(tmp_path, text):
     (tmp_path / "s.toml").write_bytes(text)
     with pytest.raises(InputError, match=r"s\.toml"):
-        load_plan(tmp_path / "s.toml")
+        load_station(tmp_path / "s.toml")
 
 
 @pytest.mark.parametrize("command", ["run", "export"])

@@ -1,6 +1,6 @@
 import os
 import time
-from dataclasses import asdict
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
@@ -8,9 +8,13 @@ from hypothesis import strategies as st
 
 from specvigil.common.errors import InputError
 from specvigil.config.station import AlarmRule
+from specvigil.daemon.journal.writer import Journal
 from specvigil.daemon.monitoring.alarms import AlarmBook
 from specvigil.daemon.monitoring.drift import Drift
 from specvigil.daemon.monitoring.rules import Condition
+from specvigil.daemon.present import Present
+from specvigil.daemon.publisher import Publisher
+from specvigil.daemon.records import local_time
 from support.command import eventually
 from support.servers import Subscriber
 from support.station import Station
@@ -19,11 +23,15 @@ from support.syrup import replay, write_table
 KEY = ("line", "a", None)
 
 
+def at(seconds):
+    return datetime.fromtimestamp(1.8e9 + seconds, UTC)
+
+
 def raised(values, **rule):
     """For each value, one a second, whether the alarm stands. A tuple holds an uncertain value."""
     condition = Condition(AlarmRule(name="a", instrument="line", value="v", **rule))
     pairs = [(value[0], False) if isinstance(value, tuple) else (value, True) for value in values]
-    return "".join("!" if condition.update(t, *pair) else "." for t, pair in enumerate(pairs))
+    return "".join("!" if condition.update(at(t), *pair) else "." for t, pair in enumerate(pairs))
 
 
 def test_deadband():
@@ -31,12 +39,12 @@ def test_deadband():
     assert raised([11, 9, 11, 12.1], kind="low", limit=10, deadband=2) == ".!!."
 
 
-def test_a_standing_alarm_quotes_the_latest_value():
+def test_a_standing_alarm_quotes_the_latest_value_with_its_unit_and_time():
     rule = AlarmRule(name="a", instrument="i", value="v", kind="high", limit=10, deadband=2)
-    condition = Condition(rule)
-    assert condition.update(0, 30, True) == "v is 30, above 10"
-    assert condition.update(1, 2, False).startswith("v is 2 now, but uncertain")
-    assert condition.update(2, 9, True) == "v is 9, within the deadband"
+    condition, when = Condition(rule.model_copy(update={"unit": "%"})), local_time(at(0))
+    assert condition.update(at(0), 30.123, True, (28, 32)) == f"v was 30.1 % at {when}, above 10 %"
+    assert condition.update(at(0), 2, False).startswith(f"v was 2 % at {when}, but uncertain")
+    assert condition.update(at(0), 9, True) == f"v was 9 % at {when}, within the deadband"
 
 
 def test_delay_starts_again_only_after_a_good_value():
@@ -62,19 +70,20 @@ def test_no_uncertain_value_clears_whatever_the_clock_does(kind, stream):
     rule = AlarmRule(name="a", instrument="i", value="v", kind=kind, limit=5, deadband=1, window=3)
     condition, standing = Condition(rule), False
     for moment, value, good in stream:
-        before, standing = standing, bool(condition.update(moment, value, good))
+        before, standing = standing, bool(condition.update(at(moment), value, good))
         assert good or standing or not before
         assert standing or kind != "high" or value <= 5
 
 
+@pytest.fixture(scope="module")
+def publisher(tmp_path_factory):
+    return Publisher(Journal(tmp_path_factory.mktemp("alarms")), Present("lab"))
+
+
 @given(st.lists(st.sampled_from(["raise", "clear", "ack", "shelve", "unshelve", "restart"])))
-def test_states(actions):
-    saved = {}
-
-    def save(alarm):
-        saved.update(asdict(alarm))
-
-    book = AlarmBook([], save)
+def test_states(publisher, actions):
+    publisher.journal.state.clear()
+    book = AlarmBook(publisher)
     alarm, condition, unseen = book.declare(KEY, "high"), False, False
     for action in actions:
         if action in ("raise", "clear"):
@@ -85,20 +94,23 @@ def test_states(actions):
             book.acknowledge(alarm)
             unseen = False
         elif action == "restart":
-            book = AlarmBook([dict(saved)], save)
-            assert book.alarms[KEY] == alarm
-            alarm = book.alarms[KEY]
+            book = AlarmBook(publisher)
+            assert list(book) == [alarm]
+            [alarm] = book
+        elif action == "shelve":
+            book.shelve(alarm, 60)
         else:
-            book.shelve(alarm, 60 if action == "shelve" else 0)
+            book.unshelve(alarm)
         assert alarm.active == condition
-        assert alarm.body()["alarming"] == (condition and alarm.state != "shelved")
+        assert alarm.event().alarming == (condition and alarm.state != "shelved")
         assert not (unseen and alarm.state in ("normal", "acknowledged"))
 
 
-def test_a_shelf_ends_even_if_the_clock_goes_back(monkeypatch):
-    book = AlarmBook([], lambda alarm: None)
+def test_a_shelf_ends_even_if_the_clock_goes_back(publisher, monkeypatch):
+    publisher.journal.state.clear()
+    book = AlarmBook(publisher)
     book.set(KEY, "high", "too high")
-    alarm = book.alarms[KEY]
+    [alarm] = book
     book.acknowledge(alarm)
     with pytest.raises(InputError, match="minutes"):
         book.shelve(alarm, 1e6)
@@ -157,7 +169,7 @@ def test_an_alarm_reaches_both_servers_and_outlasts_a_crash(
     states = influx.query("SELECT state FROM alarm WHERE \"name\" = 'sweet'", database)
     assert {"normal", "acknowledged", "shelved", "returned"} < {row["state"] for row in states}
     actions = [entry["action"] for entry in station.export("--kind", "audit")]
-    assert actions == ["models", "acknowledge", "shelve", "shelve"]
+    assert actions == ["models", "acknowledge", "shelve", "unshelve"]
 
 
 def test_stages_and_silence_are_followed_point_by_point(tmp_path, syrup, mosquitto, subscriber):
@@ -182,7 +194,7 @@ def test_neither_an_old_file_nor_a_stray_sample_touches_an_alarm(tmp_path, syrup
     rule = {"name": "sweet", "instrument": "line", "value": "sugar", "kind": "high", "limit": 40}
 
     def export(number, sugar, point, days_old=0):
-        file = write_table(tmp_path / f"{number}.csv", [sugar], seed=2, point=[point])
+        file = write_table(tmp_path / f"{number}.csv", [sugar], seed=number, point=[point])
         os.utime(file, (time.time() - days_old * 86400,) * 2)
         file.rename(tmp_path / "in" / file.name)
         eventually(lambda: station.counts()["results"] == number)

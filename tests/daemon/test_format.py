@@ -6,14 +6,19 @@ from pathlib import Path
 
 import pytest
 
-from specvigil.daemon import memory
 from specvigil.daemon.journal import format
 from specvigil.daemon.journal.reader import JournalReader, Span
 from specvigil.daemon.outputs.influx.line_protocol import line
+from specvigil.daemon.state import DRY_SPECTRA
 from support.command import eventually
 from support.station import Station
 
 SAMPLES = Path(__file__).with_name("samples")
+
+
+def as_json(spectrum):
+    [saved] = DRY_SPECTRA.change("line", to=spectrum).values()
+    return saved
 
 
 @pytest.mark.parametrize("version", range(1, format.VERSION + 1))
@@ -39,11 +44,11 @@ def test_a_released_journal_opens_whole_and_goes_on(
             "records"
         ]
         assert all(line(record) for record in records)
-        spectra = [memory.spectrum_to_json(s) for _, s in reader.spectra(Span())]
+        spectra = [as_json(each.spectrum) for _, each in reader.measurements(Span())]
         assert json.loads(json.dumps(spectra[: len(held["spectra"])])) == held["spectra"]
         state = reader.state()
     assert {key: state[key] for key in held["state"]} == held["state"]
-    assert memory.recall(state, "line", "dry", memory.spectrum_from_json)
+    assert DRY_SPECTRA.entries(state, "line")
     [pair] = station.export("--kind", "laboratory")
     assert (pair["label"], pair["target"], pair["laboratory"]) == ("s1", "sugar", 10.5)
     results = station.export()

@@ -31,7 +31,7 @@ def test_swap_and_rollback_under_load_lose_nothing(tmp_path, syrup, model, mosqu
         station.command("rollback", "sugar")
         eventually(lambda: station.latest("line")["model_version"] == old)
         assert (
-            f"has no earlier one. Give --to, as one of these, oldest first: {new}"
+            f"has no earlier one. Name one of these, oldest first: {new}"
             in station.command("rollback", "sugar", status=2).stderr
         )
     results = station.export()
@@ -123,7 +123,7 @@ def test_laboratory_values_correct_a_bias(tmp_path, model):
         station.command("laboratory", "--time", last["time"], "--value", "Sugar=270")
         station.command("laboratory", "--time", last["time"], "--value", "sugar=27")
         for words, cause in (
-            (["--time", "01/02/2027 10:00", "--value", "sugar=1"], "not a clear time"),
+            (["--time", "01/02/2027 10:00", "--value", "sugar=1"], "day"),
             (["--time", "2020-01-01T10:00", "--value", "sugar=1"], "no value for it"),
             (["--sample", "s1", "--value", "sugar=1,5"], "decimal point"),
             (["--time", "2200-01-01T10:00", "--value", "sugar=1"], "yet to come"),

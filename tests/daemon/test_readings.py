@@ -1,13 +1,16 @@
 """Sensors, and what their readings do to spectra."""
 
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
 from specvigil.analysis.model import load_model
 from specvigil.config.station import Cell
+from specvigil.daemon.events import Result
+from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.processing.attached_readings import RecentReadings
-from specvigil.daemon.processing.cell import analyse
+from specvigil.daemon.processing.cell import CellCorrection
 from specvigil.daemon.records import now
 from specvigil.drivers.driver import InstrumentError
 from specvigil.drivers.sensors import Sensors, SensorsSettings
@@ -20,11 +23,17 @@ from support.syrup import AXIS, spectra
 CELL = {"pressure": "kpa", "calibration_kpa": 100, "temperature": "c", "calibration_c": 26.85}
 
 
-def test_cell_conditions_correct_by_the_gas_law(syrup):
-    def sugar(**readings):
-        spectrum = Spectrum(AXIS, spectra([30])[0], "nm", "absorbance", readings=readings)
-        return analyse(load_model(syrup.model), spectrum, Cell(**CELL), None, ())
+def corrected(syrup, units=None, **readings):
+    spectrum = Spectrum(AXIS, spectra([30])[0], "nm", "absorbance", readings=readings)
+    measurement = Measurement("line", now(), spectrum, reading_units=units or {})
+    prediction = load_model(syrup.model).estimate(spectrum)
+    measurement.results.append(Result("line", prediction, "sugar"))
+    CellCorrection(Cell(**CELL)).process(measurement)
+    return prediction
 
+
+def test_cell_conditions_correct_by_the_gas_law(syrup):
+    sugar = partial(corrected, syrup)
     plain = sugar(kpa=100.0, c=26.85)
     moved = sugar(kpa=105.0, c=32.85)
     assert (plain.status, moved.status) == ("good", "good")
@@ -34,26 +43,39 @@ def test_cell_conditions_correct_by_the_gas_law(syrup):
     assert sugar(c=26.85).status == sugar(kpa=0.0, c=26.85).status == "uncertain"
 
 
+def test_a_pressure_in_bar_is_converted_if_it_says_so_and_refused_if_not(syrup):
+    stated = corrected(syrup, {"kpa": "bar", "c": "K"}, kpa=1.0, c=300.0)
+    assert stated.values == pytest.approx(corrected(syrup, kpa=100.0, c=26.85).values)
+    unstated = corrected(syrup, kpa=1.0, c=26.85)
+    assert (stated.status, unstated.status, unstated.values) == ("good", "bad", {})
+
+
+def add(recent, source, time, lasts, **readings):
+    recent.add(Measurement(source, time, Spectrum(readings=readings)), lasts)
+
+
+def at(recent, time, sources=None):
+    return {reading.name: reading.value for reading in recent.at(time, sources)}
+
+
 def test_a_spectrum_gets_the_readings_of_its_own_time():
     recent, start = RecentReadings(), now()
     for second in range(100):
-        recent.add(
-            "balance", start + timedelta(seconds=second), 3, Spectrum(readings={"g": second})
-        )
-    assert recent.at(start + timedelta(seconds=40.2), None)[0] == {"g": 40}
-    assert recent.at(start + timedelta(seconds=103), None)[0] == {}
-    recent.add("other", start, 3, Spectrum(readings={"g": 7}))
-    assert recent.at(start + timedelta(seconds=99), None)[0] == {"balance.g": 99}
-    assert recent.at(start, ["other"])[0] == {"g": 7}
+        add(recent, "balance", start + timedelta(seconds=second), 3, g=second)
+    assert at(recent, start + timedelta(seconds=40.2)) == {"g": 40}
+    assert at(recent, start + timedelta(seconds=103)) == {}
+    add(recent, "other", start, 3, g=7)
+    assert at(recent, start + timedelta(seconds=99)) == {"balance.g": 99}
+    assert at(recent, start, ["other"]) == {"g": 7}
 
 
 def test_a_silent_sensor_gives_nothing_and_no_other_stands_in():
     recent, start = RecentReadings(), now()
     recent.expect("cell", ["c"])
-    recent.add("room", start, 60, Spectrum(readings={"c": 20}))
-    assert recent.at(start, None)[0] == {"room.c": 20}
+    add(recent, "room", start, 60, c=20)
+    assert at(recent, start) == {"room.c": 20}
     recent.end("room", start + timedelta(seconds=1))
-    assert recent.at(start + timedelta(seconds=2), None)[0] == {}
+    assert at(recent, start + timedelta(seconds=2)) == {}
 
 
 def test_sensors_filter_steps_and_never_give_old_or_garbled_values(mosquitto, subscriber):

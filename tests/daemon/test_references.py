@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from specvigil.common.errors import InputError
-from specvigil.config.station import Referencing
+from specvigil.config.station import ReferenceSettings
 from specvigil.daemon.processing.references import NoReferenceError, References
 from specvigil.daemon.records import now
 from specvigil.spectra.spectrum import Spectrum
@@ -19,7 +19,7 @@ def counts(level, hours=0):
 
 def references(hours=0, signal="reflectance"):
     kept = {"dark": counts(100.0), "reference": counts(2100.0, hours)}
-    return References(Referencing(signal=signal), ("dark", "reference"), kept)
+    return References(ReferenceSettings(signal=signal), ("dark", "reference"), kept)
 
 
 def test_counts_become_a_ratio_or_an_absorbance():

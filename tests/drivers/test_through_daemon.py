@@ -21,7 +21,7 @@ def journalled(station, name):
         if reading := main_reading(name):
             values = [record.body["values"] for record in journal.records("reading", Span(name))]
             return [each[reading] for each in values if reading in each]
-        return [spectrum for _, spectrum in journal.spectra(Span(name))]
+        return [each.spectrum for _, each in journal.measurements(Span(name))]
 
 
 def test_every_driver_delivers_only_true_spectra_through_every_fault(tmp_path):

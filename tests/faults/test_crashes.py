@@ -4,10 +4,11 @@ import os
 import random
 import socket
 import time
+from datetime import datetime
 
 import pytest
 
-from specvigil.daemon.records import nanoseconds, parse_time
+from specvigil.daemon.records import nanoseconds
 from support.command import eventually
 from support.patched import PATCHED, steer
 from support.sizes import size
@@ -49,7 +50,8 @@ def test_kill_at_random_moments_loses_and_repeats_nothing(
     assert all(result == journalled[result["seq"] - 1] for result in published)
     stored = influx.query("SELECT seq FROM result", database)
     assert sorted((row["seq"], row["time"]) for row in stored) == [
-        (result["seq"], nanoseconds(parse_time(result["time"], ""))) for result in journalled
+        (result["seq"], nanoseconds(datetime.fromisoformat(result["time"])))
+        for result in journalled
     ]
     print(
         f"\n{kills} kills: {len(journalled):,} results, {len(published) - len(journalled):,} resent"
@@ -65,9 +67,9 @@ def test_a_second_daemon_refuses_to_start(tmp_path, syrup):
 @pytest.mark.parametrize(
     "victim",
     [
-        "specvigil.daemon.monitoring.instrument_monitor:Watch.observe",
-        "specvigil.daemon.outputs.mqtt.sink:MqttSink.write",
-        "specvigil.daemon.acquisition.pollers:Bench.replace_hung",
+        "specvigil.daemon.monitoring.instrument_monitor:InstrumentMonitor.observe",
+        "specvigil.daemon.journal.writer:Journal.commit",
+        "specvigil.daemon.acquisition.pollers:Pollers.replace_hung",
     ],
 )
 def test_an_error_in_a_thread_ends_the_process(tmp_path, syrup, mosquitto, subscriber, victim):

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 
 from specvigil.daemon.journal import writer
 from specvigil.daemon.outputs.delivery import Delivery
-from specvigil.daemon.outputs.output import RefusedError, UnavailableError
+from specvigil.daemon.outputs.output import RefusedError, Sink, UnavailableError
 from specvigil.daemon.records import now
 
 MOODS = st.lists(st.sampled_from(["take", "take", "refuse", "down", "lose the reply"]), max_size=6)
 
 
-class Server:
-    name, batch, linger = "server", 4, 0
+class Server(Sink):
+    batch = 4
 
     def __init__(self):
         self.moods, self.taken, self.refused = iter(()), [], False
@@ -33,10 +33,16 @@ class Server:
             raise UnavailableError(mood)
         return {}
 
-    def connect(self):
+    def open(self):
         pass
 
-    close = connect
+    close = open
+
+
+def open_journal(folder):
+    journal = writer.Journal(Path(folder))
+    journal.open_cursor("server")
+    return journal
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -55,20 +61,20 @@ def short_tail():
 def test_at_least_once_and_in_order(rounds):
     server, numbers = Server(), itertools.count()
     with tempfile.TemporaryDirectory() as folder:
-        journal = writer.Journal(Path(folder), ["server"])
+        journal = open_journal(folder)
         for count, moods, ending in [*rounds, (0, [], "stop"), (0, [], "stop")]:
             for _ in range(count):
                 journal.add("result", "i", "", now(), {"n": next(numbers)})
             journal.commit()
             server.moods = iter(moods)
-            delivery = Delivery(server, journal)
+            delivery = Delivery("server", server, journal)
             delivery.finish()
             delivery.run()
             if ending != "crash":
                 journal.commit()
             if ending != "go on":
                 journal.db.close()
-                journal = writer.Journal(Path(folder), ["server"])
+                journal = open_journal(folder)
         assert journal.cursors["server"].set_aside == 0
         journal.close()
     first = list(dict.fromkeys(server.taken))

@@ -11,11 +11,12 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from specvigil.config.station import Retention
-from specvigil.daemon.journal.format import pack_spectrum
+from specvigil.config.station import JournalSettings
+from specvigil.daemon.journal.format import pack_measurement
 from specvigil.daemon.journal.reader import JournalReader, Span
-from specvigil.daemon.journal.retention import Keeper
+from specvigil.daemon.journal.retention import Retention
 from specvigil.daemon.journal.writer import Journal
+from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.records import now
 from specvigil.spectra.spectrum import Spectrum
 from support.command import eventually
@@ -27,7 +28,9 @@ WIDE = Spectrum(np.arange(5000.0), np.ones(5000))
 
 def fill(journal, count, spectrum=WIDE, padding=0):
     for _ in range(count):
-        stored = spectrum and journal.add_spectrum("i", now(), pack_spectrum(spectrum))
+        stored = spectrum and journal.add_spectrum(
+            "i", now(), pack_measurement(Measurement("i", now(), spectrum))
+        )
         body = {"seq": journal.sequence.next(), "padding": "." * padding}
         journal.add("result", "i", "", now(), body, stored)
     journal.commit()
@@ -36,17 +39,18 @@ def fill(journal, count, spectrum=WIDE, padding=0):
 def held(folder):
     with JournalReader(folder) as reader:
         seqs = [record.body["seq"] for record in reader.records("result", Span())]
-        return seqs, [number for number, _ in reader.spectra(Span())]
+        return seqs, [number for number, _ in reader.measurements(Span())]
 
 
 def test_old_spectra_go_first_and_undelivered_results_last(tmp_path):
-    journal = Journal(tmp_path, ["mqtt"])
-    keeper = Keeper(journal, Retention(max_size_mb=20))
+    journal = Journal(tmp_path)
+    journal.open_cursor("mqtt")
+    retention = Retention(journal, JournalSettings(max_size_mb=20))
     journal.add("audit", "i", "", now(), {})
     fill(journal, 700)
     journal.confirm("mqtt", 501, {3: "refused"}, [])
     journal.commit()
-    keeper.make_room()
+    retention.make_room()
     seqs, spectra = held(tmp_path)
     assert seqs == list(range(1, 701))
     assert spectra == list(range(journal.counts["dropped_spectra"] + 1, 701))
@@ -55,7 +59,7 @@ def test_old_spectra_go_first_and_undelivered_results_last(tmp_path):
     while not journal.counts["dropped_undelivered"]:
         before = held(tmp_path)
         fill(journal, 100, None, padding=3000)
-        keeper.make_room()
+        retention.make_room()
     assert before[0][:2] == [2, 501]
     seqs, spectra = held(tmp_path)
     assert not spectra
@@ -68,12 +72,13 @@ def test_old_spectra_go_first_and_undelivered_results_last(tmp_path):
 
 
 def test_age_spares_what_is_undelivered(tmp_path):
-    journal = Journal(tmp_path, ["mqtt"])
-    limits = Retention(keep_days=10, keep_spectra_days=1)
+    journal = Journal(tmp_path)
+    journal.open_cursor("mqtt")
+    limits = JournalSettings(keep_days=10, keep_spectra_days=1)
 
     def after(days):
-        journal.remember("seconds_run", days * 86400)
-        Keeper(journal, limits).expire()
+        journal.remember({"seconds_run": days * 86400})
+        Retention(journal, limits).expire()
         return held(tmp_path)
 
     fill(journal, 4)
@@ -138,7 +143,7 @@ def headless(data):
 def test_a_damaged_journal_is_kept_and_salvaged(tmp_path, syrup, harm, least):
     station = Station(tmp_path, instrument=[syrup.instrument()])
     station.data_dir.mkdir()
-    journal = Journal(station.data_dir, [])
+    journal = Journal(station.data_dir)
     for _ in range(30):
         fill(journal, 100, Spectrum(np.arange(9.0), np.ones(9)), padding=300)
     journal.close()
@@ -158,7 +163,7 @@ def test_a_damaged_journal_is_kept_and_salvaged(tmp_path, syrup, harm, least):
 def test_a_changed_digit_is_never_passed_on(tmp_path, syrup):
     station = Station(tmp_path, instrument=[syrup.instrument()])
     station.data_dir.mkdir()
-    journal = Journal(station.data_dir, [])
+    journal = Journal(station.data_dir)
     fill(journal, 3)
     journal.close()
     path = station.data_dir / "journal.db"

@@ -1,15 +1,15 @@
 """Instruments that hang or fail, and clocks that jump."""
 
 import time
+from datetime import datetime
 
 import pytest
 from apscheduler.triggers.cron import CronTrigger
 
 from specvigil.daemon.journal.writer import Journal
-from specvigil.daemon.loading import load_plan
-from specvigil.daemon.processing.attached_readings import RecentReadings
-from specvigil.daemon.processing.pipeline import Instrument
-from specvigil.daemon.records import now, parse_time
+from specvigil.daemon.loading import load_station
+from specvigil.daemon.processing.pace import Pace
+from specvigil.daemon.records import now
 from support.command import eventually
 from support.patched import PATCHED, steer
 from support.sizes import usage
@@ -54,7 +54,7 @@ def test_steps_of_the_clock_neither_pause_nor_hurry_polling(tmp_path, syrup, inf
             eventually(lambda seq=seq: station.latest("line")["seq"] > seq + 10)
     results = station.export()
     assert len(results) <= (time.monotonic() - began) / 0.05
-    assert len({parse_time(result["time"], "").year for result in results}) > 1
+    assert len({datetime.fromisoformat(result["time"]).year for result in results}) > 1
     stored = influx.query("SELECT seq FROM result WHERE time < '2200-01-01'", database)
     assert sorted(row["seq"] for row in stored) == [result["seq"] for result in results]
     assert sum(entry["action"] == "clock" for entry in station.export("--kind", "audit")) == 3
@@ -63,7 +63,7 @@ def test_steps_of_the_clock_neither_pause_nor_hurry_polling(tmp_path, syrup, inf
 def test_results_of_one_moment_keep_times_of_their_own_across_restarts(tmp_path):
     moment, times = now(), []
     for _ in range(2):
-        journal = Journal(tmp_path, [])
+        journal = Journal(tmp_path)
         times += [journal.add("result", "i", "/m", moment, {}).time for _ in range(2000)]
         journal.close()
     assert len(set(times)) == len(times)
@@ -74,10 +74,10 @@ def test_results_of_one_moment_keep_times_of_their_own_across_restarts(tmp_path)
 def test_a_schedule_stays_even_when_summer_time_begins_and_ends(tmp_path, syrup, start):
     table = syrup.instrument(schedule="*/20 * * * *")
     del table["interval"]
-    plan = load_plan(Station(tmp_path, instrument=[table]).path)
-    instrument = Instrument(plan.instrument("line"), RecentReadings())
-    instrument.trigger = CronTrigger.from_crontab(table["schedule"], "Europe/Berlin")
-    waits = [instrument.period(parse_time(start, ""), polls) for polls in range(12)]
+    loaded = load_station(Station(tmp_path, instrument=[table]).path)
+    pace = Pace(loaded.instrument("line").settings, False, {})
+    pace.trigger = CronTrigger.from_crontab(table["schedule"], "Europe/Berlin")
+    waits = [pace.period(datetime.fromisoformat(start), polls) for polls in range(12)]
     assert waits == list(range(0, 12 * 1200, 1200))
 
 

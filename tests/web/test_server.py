@@ -11,6 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from specvigil.analysis.prediction import Prediction
+from specvigil.daemon.events import Result
+from specvigil.daemon.present import Latest, Present
+from specvigil.daemon.records import Record
 from specvigil.daemon.web import metrics, views
 from specvigil.daemon.web.tokens import keep_token, reading_token
 from specvigil.spectra.spectrum import Spectrum
@@ -146,10 +150,10 @@ def test_metrics_give_the_value_with_its_verdict(station):
 
 @given(st.text(), st.text())
 def test_any_name_stays_within_its_label(name, word):
-    latest = {"instrument": "i", "time": "2027-01-01T00:00:00Z", "status": "good", "current": True}
-    instrument = {"health": None, "results": [], "readings": [latest | {"values": {name: word}}]}
-    status = {"station": "s", "moving": True, "alarms": [], "counts": {}}
-    found = samples(metrics.exposition(status | {"instruments": {"i": instrument}}))
+    present, reading = Present("s"), Result("i", Prediction("good", values={name: word}))
+    present.measuring.add("i")
+    present.show(Latest(reading, Record(0, 0, *reading.series, b""), float("inf")))
+    found = samples(metrics.exposition(present))
     assert [name for name, *_ in found][3:] == ["specvigil_class"]
 
 

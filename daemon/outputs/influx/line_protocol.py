@@ -5,16 +5,16 @@ import re
 from functools import lru_cache
 from urllib.parse import quote
 
-from specvigil.daemon.records import Record, flattened
+from specvigil.daemon.outputs.fields import TAGS, fields_of
+from specvigil.daemon.records import Record
 
-TAGS = ("station", "instrument", "model", "point", "name", "target")
 NOT_FIELDS = frozenset((*TAGS, "time"))
 MAX_TEXT = 10_000  # characters; a string field stops at 64 KB
 
 
 @lru_cache(maxsize=4096)
 def key(text: str) -> str:
-    """A tag or a field's name. No escape of a backslash or line end suits all versions."""
+    """Escape a tag or a field's name. No escape of a backslash or line end suits all versions."""
     text = re.sub(r"[\\\x00-\x1f\x7f]", lambda odd: quote(odd[0]), text)
     return re.sub(r"[,= ]", r"\\\g<0>", text)
 
@@ -31,12 +31,13 @@ def _text(value: object) -> str | None:
 
 
 def line(record: Record) -> str:
+    """A record as one point, in the measurement that its kind names."""
     body = record.body
     tags = "".join(f",{tag}={key(body[tag])}" for tag in TAGS if body.get(tag))
     fields = ",".join(
         [
             f"{key(name)}={text}"
-            for name, value in flattened(body).items()
+            for name, value in fields_of(body).items()
             if name not in NOT_FIELDS and (text := _text(value))
         ]
     )

@@ -9,7 +9,7 @@ from influxdb_client.rest import ApiException
 
 from specvigil.config.station import Influx
 from specvigil.daemon.outputs.influx.line_protocol import line
-from specvigil.daemon.outputs.output import RUNNING, RefusedError, UnavailableError
+from specvigil.daemon.outputs.output import RUNNING, RefusedError, Sink, UnavailableError
 from specvigil.daemon.records import Record
 
 TIMEOUT_MS = 10_000
@@ -21,17 +21,21 @@ CURES = {
 }
 
 
-class InfluxSink:
-    name = "influx"
+class InfluxSink(Sink[Influx]):
+    """Writes each record as one point."""
+
+    schema = Influx
     batch = 2000
     linger = 0.25
+    _client: InfluxDBClient | None = None
 
-    def __init__(self, server: Influx) -> None:
-        self._server = server
-        self._client: InfluxDBClient | None = None
+    @classmethod
+    def check_secrets(cls, settings: Influx) -> None:
+        settings.password()
+        settings.token()
 
-    def connect(self) -> None:
-        server = self._server
+    def open(self) -> None:
+        server = self.settings
         self._headers = {"Content-Type": "text/plain; charset=utf-8"}
         if token := server.token():
             self._headers["Authorization"] = f"Token {token}"
@@ -51,14 +55,12 @@ class InfluxSink:
         with suppress(RefusedError):  # some versions object to no lines, once past the login
             self._post(b"\n")
 
-    def write(self, records: Sequence[Record]) -> dict[int, str]:
-        if records:
-            self._post("\n".join(map(line, records)).encode())
-        return {}
+    def write(self, records: Sequence[Record]) -> None:
+        self._post("\n".join(map(line, records)).encode())
 
     def _post(self, lines: bytes) -> None:
         assert self._client
-        url, (path, query) = self._server.url, self._routes[0]
+        url, (path, query) = self.settings.url, self._routes[0]
         try:
             _, status, _ = self._client.api_client.call_api(
                 path,

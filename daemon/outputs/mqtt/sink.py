@@ -6,6 +6,7 @@ import ssl
 import time
 from collections import deque
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from paho.mqtt.client import Client
@@ -14,7 +15,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from specvigil.config.station import DAEMON
 from specvigil.daemon.outputs.mqtt import topics
-from specvigil.daemon.outputs.output import RUNNING, RefusedError, UnavailableError
+from specvigil.daemon.outputs.output import RUNNING, RefusedError, Sink, UnavailableError
 from specvigil.daemon.present import Present
 from specvigil.daemon.records import Record
 from specvigil.drivers.broker import KEEPALIVE, TIMEOUT, Broker
@@ -28,35 +29,39 @@ DENIED_FOR = 10.0
 Messages = dict[int, tuple[str, bytes]]
 
 
-class MqttSink:
-    """Turns paho's loop on the delivery's own thread, so there is no lock and no second queue."""
+class MqttSink(Sink[Broker]):
+    """Publishes to one broker. It turns paho's loop itself, so there is no second queue."""
 
-    name = "mqtt"
-    batch = 500
-    linger = 0.0
+    schema = Broker
+    deadline = 300.0  # it times each answer of the broker itself
 
-    def __init__(self, broker: Broker, station: str, present: Present) -> None:
-        self._broker, self._station, self._present = broker, station, present
-        self._state_topic = f"{topics.prefix(station, DAEMON)}/state"
+    @classmethod
+    def check_secrets(cls, settings: Broker) -> None:
+        settings.client()
+
+    def __init__(self, settings: Broker, present: Present) -> None:
+        super().__init__(settings, present)
+        self._station = present.station
+        self._state_topic = f"{topics.prefix(present.station, DAEMON)}/state"
         self._client: Client | None = None
         self._name = f"specvigil{secrets.token_hex(7)}"  # its own, and kept over reconnections
         self._denied: dict[str, tuple[float, str]] = {}
 
-    def connect(self) -> None:
-        """A new client each time: an old one would resend whatever made the broker hang up."""
+    def open(self) -> None:
+        # A new client each time: an old one would resend whatever made the broker hang up.
         self._shown: dict[str, bytes] = {}  # a restarted broker may have lost them
         self._refresh_at = self._announce_at = 0.0
         self._just_denied = False
         self._answers: dict[int, ReasonCode] = {}
         self._greeting: tuple[ReasonCode, Properties] | None = None
-        self._client = client = self._broker.client(self._name)
+        self._client = client = self.settings.client(self._name)
         self._selector = selectors.DefaultSelector()
         client.will_set(self._state_topic, b'{"state":"offline"}', qos=1, retain=True)
         client.on_connect = self._greeted
         client.on_publish = lambda _, __, mid, reason, ___: self._answers.update({mid: reason})
-        url = self._broker.url
+        url = self.settings.url
         try:
-            client.connect(self._broker.host, self._broker.port, KEEPALIVE)
+            client.connect(self.settings.host, self.settings.port, KEEPALIVE)
         except OSError as error:
             raise UnavailableError(f"cannot reach {url}: {error}. {RUNNING}") from None
         try:
@@ -68,7 +73,7 @@ class MqttSink:
             pass
         reason, limits = self._greeting or (None, None)
         if reason is None or reason.is_failure:
-            raise UnavailableError(self._broker.refusal(reason or "it hung up"))
+            raise UnavailableError(self.settings.refusal(reason or "it hung up"))
         self._window: int = min(WINDOW, getattr(limits, "ReceiveMaximum", WINDOW))
         self._largest: int = getattr(limits, "MaximumPacketSize", 2**28)
 
@@ -76,23 +81,33 @@ class MqttSink:
         self._greeting = (reason, limits)
 
     def write(self, records: Sequence[Record]) -> dict[int, str]:
+        self._check_link()
+        if time.monotonic() >= self._refresh_at:
+            self._show_present()
+        topic = partial(topics.stream_topic, self._station)
+        return self._offer({record.position: (topic(record), record.json) for record in records})
+
+    def idle(self) -> None:
+        self._check_link()
+        self._show_present()
+
+    def _check_link(self) -> None:
         assert self._client
         try:
             self._turn(self._client)
         except ConnectionError:
             if not self._just_denied:
-                raise UnavailableError(f"lost the connection to {self._broker.url}") from None
+                raise UnavailableError(f"lost the connection to {self.settings.url}") from None
             self._reconnect()
-        if not records or time.monotonic() >= self._refresh_at:
-            self._show_present()
-        return self._offer({r.position: (topics.topic(self._station, r), r.json) for r in records})
 
     def _show_present(self) -> None:
         if time.monotonic() >= self._announce_at:  # in case the will of a dead session came late
             self._shown.pop(self._state_topic, None)
             self._announce_at = time.monotonic() + ANNOUNCE
         present = {self._state_topic: b'{"state":"online"}'}
-        present |= {topics.topic(self._station, r): r.json for r in self._present.records()}
+        topic = partial(topics.retained_topic, self._station)
+        present |= {topic(series): b"" for series in self.present.withdrawn.copy()}
+        present |= {topic(record.series): record.json for record in self.present.records()}
         changed = dict(enumerate(m for m in present.items() if self._shown.get(m[0]) != m[1]))
         try:
             refused = self._offer(changed, retain=True)
@@ -120,7 +135,7 @@ class MqttSink:
 
     def _reconnect(self) -> None:
         self.close()
-        self.connect()
+        self.open()
 
     def _publish(self, waiting: Messages, refused: dict[int, str], retain: bool) -> None:
         """Each message leaves `waiting` when it has its answer."""
@@ -159,7 +174,7 @@ class MqttSink:
         """Send and receive once, waiting a little if an answer is due by `until`."""
         link = client.socket()
         if until and time.monotonic() > until:
-            raise UnavailableError(f"{self._broker.url} does not answer. {RUNNING}")
+            raise UnavailableError(f"{self.settings.url} does not answer. {RUNNING}")
         unread = isinstance(link, ssl.SSLSocket) and link.pending()
         readable = link and (unread or self._selector.select(0.05 if until else 0))
         try:
@@ -174,7 +189,7 @@ class MqttSink:
             raise ConnectionError from None
 
     def close(self) -> None:
-        """With no goodbye, so that the broker publishes the will however the daemon ends."""
+        # With no goodbye, so that the broker publishes the will however the daemon ends.
         if self._client:
             self._selector.close()
             if link := self._client.socket():

@@ -1,29 +1,24 @@
 """MQTT topics. Each starts `specvigil/<station>/<instrument>/`."""
 
-import re
-from functools import lru_cache
-from urllib.parse import quote
+from specvigil.daemon.records import Record, Series
 
-from specvigil.daemon.records import Record
-
-# An event goes out twice: in order under `event/`, and retained as the present state.
-STREAMS = {"result": "result", "shadow": "shadow", "reading": "reading"}
+# Each record goes out twice: in order in a stream, and retained as the present.
+# These kinds have topics of their own. The others' streams are under `event/`.
 LATEST = {"result": "latest", "shadow": "latest-shadow", "reading": "latest-reading"}
 
 
-@lru_cache(maxsize=4096)
-def level(text: str) -> str:
-    """A point named in a data file stays one topic level, whatever it holds."""
-    return "/" + re.sub(r"[^\w .,:;=()-]", lambda odd: quote(odd[0], safe=""), text)
-
-
 def prefix(station: str, instrument: str) -> str:
+    """The start of all of an instrument's topics."""
     return f"specvigil/{station}/{instrument}"
 
 
-def topic(station: str, record: Record) -> str:
-    if record.position:
-        kind = STREAMS.get(record.kind) or f"event/{record.kind}"
-    else:
-        kind = LATEST.get(record.kind, record.kind)
+def stream_topic(station: str, record: Record) -> str:
+    """The topic on which a record is published in its turn."""
+    kind = record.kind if record.kind in LATEST else f"event/{record.kind}"
     return f"{prefix(station, record.instrument)}/{kind}{record.subject}"
+
+
+def retained_topic(station: str, series: Series) -> str:
+    """The topic that holds the present of a series."""
+    kind, instrument, subject = series
+    return f"{prefix(station, instrument)}/{LATEST.get(kind, kind)}{subject}"

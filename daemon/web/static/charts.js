@@ -1,5 +1,7 @@
 // The charts. A line joins only good values that follow each other without a gap.
 
+import { statusOf } from "./words.js";
+
 const SERIES = 6; // colours in the style sheet
 const CEILING = 200; // per cent of its limit, above which a diagnostic is drawn at the top
 const SMOOTHING = 15; // results
@@ -117,7 +119,7 @@ function limitLine(y) {
   return { type: "line", xref: "paper", x0: 0, x1: 1, y0: y, y1: y, line };
 }
 
-export function drawTrend(node, records, name, points, limits, { now, patience }) {
+export function drawTrend(node, records, name, points, limits, order, { now, patience }) {
   const valued = records.filter((record) => record.values[name] !== undefined);
   const named = typeof valued.at(-1)?.values[name] === "string";
   const has = (record) => typeof record.values[name] === (named ? "string" : "number");
@@ -125,21 +127,21 @@ export function drawTrend(node, records, name, points, limits, { now, patience }
   const traces = [...new Set(records.map((record) => record.point))].flatMap((point) => {
     const tint = colour(seriesClass(points.indexOf(point)));
     const own = records.filter((record) => record.point === point);
-    const good = runs(own, patience, (record) => has(record) && record.status === "good");
+    const good = runs(own, patience, (record) => has(record) && statusOf(record, name) === "good");
     const spread = runs(own, patience, (record) => record.intervals?.[name]);
     return [band(spread, name, tint), ...lines(good, value, tint, { shape: named ? "hv" : "linear" })];
   });
-  const doubted = records.filter((record) => has(record) && record.status === "uncertain");
-  const bad = records.filter((record) => record.status === "bad");
+  const doubted = records.filter((record) => has(record) && statusOf(record, name) === "uncertain");
+  const bad = records.filter((record) => statusOf(record, name) === "bad");
   traces.push(
     { ...marks(doubted, value, { symbol: "diamond-open", size: 6, color: colour("uncertain") }), name: "uncertain" },
     stripes(bad),
     untilNow(records, now),
   );
-  const classes = { type: "category", categoryarray: [...new Set(valued.map(value))], nticks: 12 };
+  const classes = { type: "category", categoryorder: "array", categoryarray: [...new Set([...(order ?? []).map(plain), ...valued.map(value)])], nticks: 12 };
   draw(node, traces, {
     xaxis: timeAxis(node),
-    yaxis: named ? classes : { type: "linear", hoverformat: ".6~g" },
+    yaxis: named ? classes : { type: "linear", hoverformat: ".6~g", title: { text: plain(valued.at(-1)?.units?.[name] ?? ""), standoff: 6 } },
     yaxis2: FULL_HEIGHT,
     shapes: limits.map((rule) => limitLine(rule.limit)),
   });

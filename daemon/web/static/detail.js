@@ -3,7 +3,7 @@
 import { drawDiagnostics, drawSpectra, drawTrend, seriesClass } from "./charts.js";
 import { ask } from "./daemon.js";
 import { byId, fill, keep, make, note, write } from "./dom.js";
-import { clock, diagnosticName, HEALTH, healthOf, number, span } from "./words.js";
+import { clock, diagnosticName, HEALTH, healthOf, number, span, statusOf, withUnit } from "./words.js";
 
 let view = {}; // the chosen instrument's status, and what has been fetched of its history
 
@@ -86,7 +86,7 @@ function valueCard(kind, name, model, subtitle) {
     kind, title: name, model: model?.name, subtitle: subtitle || "",
     data: latest.sort((a, b) => points.indexOf(a.point) - points.indexOf(b.point)).map((each) => figure(each, name, points)),
     body: (figures) => (figures.length ? figures.map(figureNode) : [make("p", "empty", "No result yet")]),
-    draw: (node) => drawTrend(node, view.records[kind].filter(ours), name, points, limits, timing()),
+    draw: (node) => drawTrend(node, view.records[kind].filter(ours), name, points, limits, model?.classes[name], timing()),
   };
 }
 
@@ -94,7 +94,8 @@ const pointsOf = (records) => [...new Set([...view.detail.points, ...records.map
 const timing = () => ({ now: view.now, patience: view.detail.patience * 1000 });
 
 function figure(latest, name, points) {
-  const { point, status, current, reasons } = latest;
+  const { point, current, reasons } = latest;
+  const status = statusOf(latest, name);
   const interval = latest.intervals?.[name];
   const probability = latest.probabilities?.[name];
   let spread = probability === undefined ? "" : `probability ${Math.floor(probability * 100)} %`;
@@ -102,7 +103,7 @@ function figure(latest, name, points) {
   return {
     point, spread, reasons,
     series: seriesClass(points.indexOf(point)),
-    value: name in latest.values ? number(latest.values[name], interval) : "no value",
+    value: name in latest.values ? withUnit(latest, name) : "no value",
     state: current ? status : "old",
     verdict: current ? status : `${status}, ${span(view.now - Date.parse(latest.time))} ago`,
   };

@@ -1,7 +1,7 @@
 // The list of instruments, each with its health and its first value.
 
 import { byId, keep, make, write } from "./dom.js";
-import { HEALTH, healthOf, number } from "./words.js";
+import { HEALTH, healthOf, statusOf, withUnit } from "./words.js";
 
 const MANY = 8; // with more than these, the list gains a filter and the ailing come first
 
@@ -12,11 +12,11 @@ export function chosen(status) {
 
 function headline(instrument) {
   const latest = [...instrument.results, ...instrument.readings][0];
-  const [name, value] = Object.entries(latest?.values ?? {})[0] ?? [];
+  const [name] = Object.keys(latest?.values ?? {});
   if (healthOf(instrument) !== "normal" || !name) return HEALTH[healthOf(instrument)];
-  if (!latest.current || latest.status !== "good") return "No current value";
+  if (!latest.current || statusOf(latest, name) !== "good") return "No current value";
   const label = latest.point ? `${latest.point}:` : name;
-  return `${label} ${number(value, latest.intervals?.[name])}`;
+  return `${label} ${withUnit(latest, name)}`;
 }
 
 function entry([name]) {

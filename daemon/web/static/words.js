@@ -26,6 +26,13 @@ export function number(value, interval) {
   return text.replaceAll(",", "\u202f").replace("-", "−");
 }
 
+// Records of the first release have one status for all their values, and no units.
+export const statusOf = (record, name) => record.statuses?.[name] ?? record.status;
+
+export function withUnit(record, name) {
+  return [number(record.values[name], record.intervals?.[name]), record.units?.[name]].filter(Boolean).join(" ");
+}
+
 export function span(milliseconds) {
   const seconds = Math.max(0, Math.round(milliseconds / 1000));
   if (seconds < 100) return `${seconds} s`;

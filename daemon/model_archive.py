@@ -1,49 +1,45 @@
-"""Every model version that has been in service, for rolling back and for the record."""
+"""Keeps every model version that has been in service, for rolling back and for the record."""
 
 import copy
 import logging
 from pathlib import Path
 
 from specvigil.analysis.model import Model
-from specvigil.daemon import memory
-from specvigil.daemon.loading import Plan
-from specvigil.daemon.publisher import Bulletin
+from specvigil.daemon.publisher import Publisher
+from specvigil.daemon.state import MODELS_IN_SERVICE, versions_key
+from specvigil.daemon.station import LoadedStation
 
 log = logging.getLogger(__name__)
 
 
 def archived(data_dir: Path, name: str, version: str) -> Path:
+    """Where one version of a model is kept."""
     return data_dir / "models" / f"{name}@{version}.model"
 
 
 def archive(data_dir: Path, model: Model) -> None:
+    """Keep a copy of a model, unless there is one."""
     path = archived(data_dir, model.name, model.version)
     path.parent.mkdir(parents=True, exist_ok=True)
     if not path.exists():
         copy.copy(model).save(path)  # saving gives a model its file's name
 
 
-def history_key(model_name: str) -> str:
-    """In the journal's state: the versions that a model has had, oldest first."""
-    return f"versions/{model_name}"
-
-
-def enter_into_service(plan: Plan, bulletin: Bulletin, who: str) -> None:
-    """Archive the plan's models, and log each change, even one made between two runs."""
-    journal = bulletin.journal
-    for name, instrument in plan.instruments.items():
+def enter_into_service(station: LoadedStation, publisher: Publisher, who: str) -> None:
+    """Archive the station's models, and log each change, even one made between two runs."""
+    journal = publisher.journal
+    for name, instrument in station.instruments.items():
         for model in (*instrument.models, *instrument.shadows):
             try:
                 archive(journal.data_dir, model)
             except OSError as error:  # a full disk must not stop the measuring
                 log.error("cannot archive the model %s: %s", model.name, error)
-            versions = journal.state.get(history_key(model.name), [])
+            versions = journal.state.get(versions_key(model.name), [])
             if versions[-1:] != [model.version]:
-                journal.remember(history_key(model.name), [*versions[-99:], model.version])
+                journal.remember({versions_key(model.name): [*versions[-99:], model.version]})
         running = [f"{model.name} {model.version}" for model in instrument.models]
         running += [f"{model.name} {model.version} (shadow)" for model in instrument.shadows]
-        before = journal.state.get(memory.key(name, "models"), [])
+        before = MODELS_IN_SERVICE.get(journal.state, name) or []
         if running != before:
-            journal.remember(memory.key(name, "models"), running)
             change = f"{', '.join(before) or 'none'} -> {', '.join(running) or 'none'}"
-            bulletin.audit(who, "models", change, name)
+            publisher.audit(who, "models", change, name, MODELS_IN_SERVICE.change(name, to=running))

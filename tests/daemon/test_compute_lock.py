@@ -1,15 +1,15 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from specvigil.daemon.acquisition.compute_lock import Turns
+from specvigil.daemon.acquisition.compute_lock import ComputeLock
 
 
 def test_quick_models_take_turns(monkeypatch):
     monkeypatch.setattr("specvigil.daemon.acquisition.compute_lock.SLOW", 60)
-    turns, inside, crowds = Turns(), [], []
+    lock, inside, crowds = ComputeLock(), [], []
 
     def calculate(number):
-        with turns.take():
+        with lock.hold():
             inside.append(number)
             time.sleep(0.001)
             crowds.append(len(inside))
@@ -21,12 +21,12 @@ def test_quick_models_take_turns(monkeypatch):
 
 
 def test_a_model_that_never_ends_holds_up_no_other():
-    turns = Turns()
+    lock = ComputeLock()
 
     def calculate():
-        with turns.take():
+        with lock.hold():
             return "done"
 
-    with ThreadPoolExecutor(1) as pool, turns.take():
+    with ThreadPoolExecutor(1) as pool, lock.hold():
         assert pool.submit(calculate).result(60) == "done"
     assert calculate() == "done"

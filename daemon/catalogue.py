@@ -1,0 +1,42 @@
+"""The list of every value that a station gives, known before any is measured."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from specvigil.common.errors import InputError
+from specvigil.common.quantities import Quantity
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One value of a station, and where it comes from."""
+
+    instrument: str
+    model: str | None  # None for a reading
+    quantity: Quantity
+    points: tuple[str, ...] = ()  # those that the station file names
+    shadow: bool = False
+
+
+def find_entry(
+    catalogue: Iterable[Entry],
+    instrument: str,
+    value: str,
+    model: str | None = None,
+    point: str | None = None,
+) -> Entry:
+    """The live value that a setting names. A model's goes before a reading of the same name."""
+    offered = [e for e in catalogue if e.instrument == instrument and not e.shadow]
+    found = [e for e in offered if e.quantity.name == value and model in (None, e.model)]
+    found = [entry for entry in found if entry.model] or found
+    if len(found) > 1:
+        raise InputError(f"several models give {value!r}. Name one with model")
+    if not found and offered and not model and not any(entry.model for entry in offered):
+        names = ", ".join(entry.quantity.name for entry in offered)
+        raise InputError(f"there is no reading {value!r}. The readings are: {names}")
+    if not found:
+        names = ", ".join(f"{e.quantity.name} ({e.model or 'reading'})" for e in offered)
+        raise InputError(f"no live model gives {value!r}. The values are: {names or 'none'}")
+    if point and found[0].points and point not in found[0].points:
+        raise InputError(f"point must be one of {', '.join(found[0].points)}")
+    return found[0]

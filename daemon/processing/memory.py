@@ -1,0 +1,25 @@
+"""What the pipeline knows of an instrument's earlier spectra. It outlasts a change of models."""
+
+from specvigil.daemon.processing.dry_spectra import DrySpectra
+from specvigil.daemon.processing.earlier_rows import EarlierRows
+from specvigil.daemon.processing.pace import Pace
+from specvigil.daemon.processing.references import References
+from specvigil.daemon.processing.tidy import DoubtRepeats
+from specvigil.daemon.state import REFERENCES, State
+from specvigil.daemon.station import LoadedInstrument
+
+
+class InstrumentMemory:
+    """The parts of the pipeline that remember, each restored from the journal's state."""
+
+    def __init__(self, instrument: LoadedInstrument, state: State, replaying: bool = False) -> None:
+        """A replay gathers its own earlier rows, as the saved ones are those of the present."""
+        name = instrument.name
+        kept = {kind: spectrum for (kind,), spectrum in REFERENCES.entries(state, name).items()}
+        self.references = References(
+            instrument.settings.reference, instrument.driver.type.takes, kept
+        )
+        self.pace = Pace(instrument.settings, instrument.driver.type.drains, state)
+        self.dry = DrySpectra(name, state)
+        self.earlier = EarlierRows(name, self.pace, {} if replaying else state)
+        self.repeats = DoubtRepeats()

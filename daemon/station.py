@@ -1,0 +1,105 @@
+"""A station with its drivers found, its models loaded and all cross-checked."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from specvigil.analysis.model import Model
+from specvigil.common.errors import InputError
+from specvigil.common.settings import Settings
+from specvigil.config.station import AlarmRule, InstrumentSettings, StationSettings
+from specvigil.config.station_file import DriverChoice
+from specvigil.daemon.catalogue import Entry
+from specvigil.daemon.outputs.output import Output
+
+
+@dataclass(frozen=True)
+class LoadedInstrument:
+    """One instrument's settings, driver, models, values and alarm rules."""
+
+    settings: InstrumentSettings
+    driver: DriverChoice
+    models: list[Model]
+    shadows: list[Model]
+    catalogue: tuple[Entry, ...] = ()
+    rules: tuple[AlarmRule, ...] = ()  # each names its model, and is in its value's unit
+
+    @property
+    def name(self) -> str:
+        """The instrument's name in the station file."""
+        return self.settings.name
+
+    @property
+    def reading_units(self) -> dict[str, str]:
+        """The units of its own readings: the driver's, or else the station file's."""
+        return self.settings.value_units | dict(self.driver.type.units(self.driver.settings))
+
+    @property
+    def needed_readings(self) -> list[str]:
+        """The readings that its live results depend on."""
+        names = [
+            name for model in self.models for name in model.inputs if name not in model.targets
+        ]
+        if cell := self.settings.cell:
+            names += filter(None, (cell.pressure, cell.temperature))
+        return list(dict.fromkeys(names))
+
+    def model(self, name: str | None) -> Model:
+        """A live model by name, which may be left out if there is only one."""
+        found = [model for model in self.models if name in (None, model.name)]
+        if len(found) != 1:
+            names = ", ".join(model.name for model in self.models) or "none"
+            raise InputError(f"name the model, as one of those that {self.name} runs: {names}")
+        return found[0]
+
+    def units_of(self, model: Model) -> dict[str, str]:
+        """The units of a model's values: its own, or else those that the station file gives."""
+        units = self.settings.value_units | model.units
+        numbers = [name for name in model.targets if name not in model.classes]
+        return {name: units[name] for name in numbers if name in units}
+
+
+@dataclass(frozen=True)
+class LoadedOutput:
+    """One output's class and its own settings."""
+
+    name: str
+    type: type[Output[Any]]
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class LoadedStation:
+    """What the daemon runs."""
+
+    path: Path
+    text: str  # of the station file, when it was read
+    settings: StationSettings
+    instruments: dict[str, LoadedInstrument]
+    outputs: list[LoadedOutput]
+
+    @property
+    def name(self) -> str:
+        """The station's name, which is in every topic and tag."""
+        return self.settings.station.name
+
+    @property
+    def data_dir(self) -> Path:
+        """The folder of the journal."""
+        return self.settings.station.data_dir
+
+    @property
+    def catalogue(self) -> list[Entry]:
+        """Every value that the station gives."""
+        return [entry for each in self.instruments.values() for entry in each.catalogue]
+
+    def instrument(self, name: str | None) -> LoadedInstrument:
+        """An instrument by name, which may be left out if only one measures spectra."""
+        spectral = [n for n, each in self.instruments.items() if not each.driver.readings]
+        candidates = spectral or list(self.instruments)
+        if name is None and len(candidates) == 1:
+            name = candidates[0]
+        if name not in self.instruments:
+            names = ", ".join(self.instruments)
+            raise InputError(f"{self.path}: name the instrument, as one of: {names}")
+        return self.instruments[name]
