@@ -68,6 +68,7 @@ def csv_shapes(share):
     european = text.replace(",", ";").replace(".", ",").replace("\n", "\r\n")
     yield f"{title}, decimal commas", european, ";"
     yield f"{title}, quoted ids", re.sub(r"\n(s\d+)", r'\n"\1"', text), ","
+    yield f"{title}, commas in ids", re.sub(r"\n(s\d+)", r'\n"\1, dry"', text), ","
     yield f"{title}, an id in Chinese", text.replace("\ns1,", "\n砂岩1,"), ","
 
 

@@ -21,7 +21,7 @@ MISSING = frozenset((
     "?", "-?", "\ufffd", "∞", "-∞",
 ))  # fmt: skip
 
-_LINE_END = -7e300
+_LINE_END = 7e77
 _EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 is a fraction to some and a thousand to others
 _AMBIGUOUS = re.compile(_EITHER)
 _DECIMAL = re.compile(rf"^(?!{_EITHER}$)[+-]?\d*([.,])\d+(?:[eE][+-]?\d+)?$", re.MULTILINE)
@@ -95,7 +95,7 @@ def plain_numbers(text: bytes, delimiter: str, mark: str) -> Floats | None:
 def plain_rows(lines: Sequence[bytes], delimiter: str, mark: str, width: int) -> Floats | None:
     """Read lines of `width` plain numbers each into an array, or else give None."""
     # A number that no instrument gives stands for each line end, and so shows each row's length.
-    line_end = f"{delimiter}{_LINE_END:g}{delimiter}".encode()
+    line_end = f"{delimiter}{_LINE_END!r}{delimiter}".encode()
     text = line_end.join([*lines, b""])[:-1]
     if b'"' in text:
         if text.count(b'"') != 2 * width * len(lines):

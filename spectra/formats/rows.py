@@ -30,20 +30,29 @@ from specvigil.spectra.units import signal_named, unit_named
 
 log = logging.getLogger(__name__)
 
+_MASK = "\x01"  # stands for a delimiter within quotes
 _SIMPLY_QUOTED = re.compile(r'(?:(?:"[^"\n]*+"|[^"\n]*+)\r?\n)*+')
 
 
-def _texts(cells: Sequence[bytes]) -> list[str] | None:
+def _texts(cells: Sequence[bytes], delimiter: str) -> list[str] | None:
     """Decode a column's cells, or give None if their quotes need a CSV parser."""
     column = b"\n".join(cells).decode()
     if '"' in column:
         if not _SIMPLY_QUOTED.fullmatch(column + "\n"):
             return None
-        column = column.replace('"', "")
+        column = column.replace('"', "").replace(_MASK, delimiter)
     texts = column.split("\n")
     if not column.isascii() or any(space in column for space in " \t\r"):
         return [text.strip() for text in texts]
     return texts
+
+
+def _masked(line: bytes, delimiter: bytes) -> bytes:
+    """Hide the delimiters within quotes, so that the line can be split at the others."""
+    quoted, quote, rest = line.rpartition(b'"')
+    parts = quoted.split(b'"')
+    parts[1::2] = [part.replace(delimiter, _MASK.encode()) for part in parts[1::2]]
+    return b'"'.join(parts) + quote + rest
 
 
 def _columns_of(
@@ -99,7 +108,7 @@ class _Body:
             cells, channels = self._split_batch(lines)
         except ValueError:
             return False
-        named = [texts for texts in map(_texts, cells) if texts is not None]
+        named = [texts for column in cells if (texts := _texts(column, self.delimiter))]
         if len(cells) != len(self.named) or len(named) != len(cells):
             return False
         if named and self._names[0] in named[0]:  # the header again
@@ -154,7 +163,10 @@ class _Body:
     def read(self, lines: LineReader, bad_rows: dict[int, str] | None) -> None:
         """Add all the remaining lines."""
         while batch := lines.look_ahead():
-            if self.add_batch(batch, lines.number + 1):
+            first, delimiter = lines.number + 1, self.delimiter.encode()
+            if self.add_batch(batch, first) or self.add_batch(
+                [_masked(line, delimiter) for line in batch], first
+            ):
                 lines.skip(batch)
                 continue
             end = lines.number + len(batch)
