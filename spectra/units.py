@@ -24,7 +24,7 @@ _SIGNALS = {
 
 
 def _named(word: str, spellings: dict[str, str]) -> str | None:
-    bare = re.sub(r"[\s()\[\]%_.]|percent(?:age)?", "", word.lower())
+    bare = re.sub(r"[\s()\[\]%_.]|percent(?:age)?|unitless|#1$", "", word.lower()).rstrip("/")
     return next((name for name, known in spellings.items() if re.fullmatch(known, bare)), None)
 
 

@@ -24,6 +24,19 @@ def is_regular(x: Floats) -> bool:
     return is_ordered(x) and bool(alike.sum() >= 0.8 * alike.size)
 
 
+def counts_up(values: Floats) -> bool:
+    """Tell whether the numbers only count, from 0 or 1, as pixels and rows do."""
+    return bool(values.size > 1 and values[0] in (0, 1) and (np.diff(values) == 1).all())
+
+
+def is_true_axis(values: Floats, counter: Floats) -> bool:
+    """Tell whether the values are the wavelengths or wavenumbers of the pixels in `counter`."""
+    if values.size < 8 or not counts_up(counter) or not values.min() >= LOWEST_WAVELENGTH:
+        return False
+    steps = np.diff(values)
+    return bool(np.ptp(steps) < 0.5 * np.abs(steps).max() and is_regular(values))
+
+
 def restates_axis(values: Floats, x: Floats) -> bool:
     """Tell whether the values are the axis `x` again: as it is, in another unit, or as pixels."""
     if x.size < 3 or values[0] == values[-1]:
@@ -32,7 +45,7 @@ def restates_axis(values: Floats, x: Floats) -> bool:
         return True
     if x.size < 8:  # a few values can fall in line with the axis by chance
         return False
-    if values[0] in (0, 1) and (np.diff(values) == 1).all():
+    if counts_up(values):
         return True
     others = [factor * x for factor in _MULTIPLES] + [product / x for product in _PRODUCTS]
     return any(

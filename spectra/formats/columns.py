@@ -7,7 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from specvigil.common.errors import InputError
-from specvigil.spectra.formats.axes import is_ordered, is_regular, restates_axis, scan_starts
+from specvigil.spectra.formats.axes import (
+    is_ordered,
+    is_regular,
+    is_true_axis,
+    restates_axis,
+    scan_starts,
+)
 from specvigil.spectra.formats.headings import (
     Role,
     axis_unit,
@@ -28,6 +34,8 @@ log = logging.getLogger(__name__)
 
 # JASCO, Shimadzu and spectral libraries put JCAMP-DX's labels above plain columns.
 _LABEL = re.compile(r"\W*([XY]) ?UNITS[\s=:,;]+([^\t,;]+)", re.IGNORECASE)
+_HEADING = re.compile(r"(?:standard )?[^\s#,;]+(?: [(\[][^)\]]*[)\]])?", re.IGNORECASE)
+_MAKE_WIDE = "Make it wide, with a row for each sample and a column for each channel."
 _COUNT = re.compile(r"\W*(?:NPOINTS|Number of X Values)[\s=:,;]+(\d{1,9})\W*$", re.IGNORECASE)
 
 
@@ -42,8 +50,7 @@ def misplaced_axis(heading: str) -> InputError:
     """Make the error for a table in which an axis is one of the named columns."""
     return InputError(
         f"column {heading!r} should be the axis of a spectrum. Put it first, and give each row a "
-        "number in every column. If it is a long table, with a row for each point of each sample, "
-        "make it wide: a row for each sample and a column for each channel."
+        f"number in every column. Or is it a long table, with a row for each point? {_MAKE_WIDE}"
     )
 
 
@@ -56,6 +63,16 @@ def _heading_rows(rows: list[list[str]], width: int) -> list[list[str]]:
         if (len(cells) == width or uneven) and not is_setting(cells):
             headings.append((cells + [""] * width)[:width])
     return headings
+
+
+def _described_columns(preamble: list[str], width: int) -> list[list[str]]:
+    """Find headings that stand further up, or are set apart by spaces unlike the numbers."""
+    for line in reversed(preamble[-30:]):
+        words = _HEADING.findall(line[:2000])
+        fits = len(words) == width > 2 and names_axis(words[0])
+        if fits and any(role_of((word,)) != "spectrum" for word in words[1:]):
+            return [words]
+    return []
 
 
 def _heads_axis(column: _Column) -> bool:
@@ -96,8 +113,13 @@ def _samples(columns: list[_Column]) -> list[_Column]:
     results = [column for column in columns if column.role == "spectrum"]
     raw = [column for column in columns if column.role == "raw signal"]
     means = [column for column in columns if column.role == "mean"]
-    if any(is_result(column.words) for column in results):
-        raw = []  # the result was computed from it
+    computed = [column for column in results if is_result(column.words)]
+    if computed and (raw or any(column.role == "dark or reference" for column in columns)):
+        # The file shows the stages of one measurement, unless two columns hold one signal.
+        known = [column for column in computed if signal_in(column.words)[0]]
+        if len({signal_in(column.words)[0] for column in known}) == len(known):
+            return (known or computed)[:1]
+        raw = []
     if len(results + raw) > 1:
         means = []
     # A file of a dark or a reference alone is that spectrum.
@@ -115,6 +137,10 @@ def _scans(spectrum: Spectrum) -> list[Spectrum]:
         return [replace(spectrum, x=x, y=y)]
     if min(np.diff([0, *starts, x.size])) < 3:
         raise InputError(f"its axis jumps back at {x[starts[0]]:g}. Correct or delete that line.")
+    if spectrum.id and all(np.ptp(part) == 0 for part in np.split(y, starts)) and np.ptp(y):
+        raise InputError(
+            f"column {spectrum.id!r} numbers the samples of a long table. {_MAKE_WIDE}"
+        )
     parts = zip(np.split(x, starts), np.split(y, starts), strict=True)
     return [replace(spectrum, x=own_x, y=own_y) for own_x, own_y in parts]
 
@@ -174,6 +200,7 @@ def parse_columns(lines: list[str], layout: TextLayout) -> list[Spectrum]:
     rows = layout.rows[: layout.numbers][-2:]
     before = [cells for i, cells in rows if not _LABEL.match(lines[i])]
     headings = _heading_rows(before, len(point))
+    headings = headings or _described_columns(lines[:start], len(point))
     axes = [sum(names_axis(cell) or may_name_axis(cell) for cell in row) for row in headings]
     numbers = read_numbers(
         lines, start, layout.delimiter, bool(headings), layout.options.decimal,
@@ -184,6 +211,8 @@ def parse_columns(lines: list[str], layout: TextLayout) -> list[Spectrum]:
         raise InputError(f"line {rows[-1][0] + 1} has no value. Correct or delete it.")
     if any(map(counts_points, headings)):
         numbers, headings = numbers[1:], [cells[1:] for cells in headings]
+    elif not headings and len(numbers) > 2 and is_true_axis(numbers[1], numbers[0]):
+        numbers = numbers[1:]
     if not headings and not layout.options.layout:
         _check_direction(numbers)
     spectra = _spectra(_columns(numbers, headings))

@@ -72,7 +72,7 @@ def signal_in(words: tuple[str, ...]) -> tuple[str | None, bool]:
 
 def is_result(words: tuple[str, ...]) -> bool:
     """Tell whether a column was computed from raw signals, as an absorbance is."""
-    corrected = re.search("corrected|processed", " ".join(words), re.IGNORECASE)
+    corrected = re.search("corrected|processed|subtracted", " ".join(words), re.IGNORECASE)
     return bool(corrected) or signal_in(words)[0] not in (None, "counts")
 
 

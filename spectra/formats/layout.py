@@ -167,7 +167,9 @@ def find_layout(lines: Iterable[str], options: ReadOptions = AUTOMATIC) -> TextL
 def counts_points(headings: list[str]) -> bool:
     """Tell whether a column of pixel numbers, or pandas' or R's index, comes before the axis."""
     counter = re.fullmatch(r"\W*(pixels?|index|)\W*", headings[0], re.IGNORECASE)
-    return bool(counter) and len(headings) > 2 and names_axis(headings[1])
+    if not counter or len(headings) < 3:
+        return False
+    return names_axis(headings[1]) or headings[1].lower() in ("wl", "wn", "lambda")
 
 
 def _has_axis_under(heading: str, x: list[float]) -> bool:
@@ -192,8 +194,10 @@ def runs_down(layout: TextLayout, suffix: str, prefer_table: bool = False) -> bo
     if any(map(counts_points, headings)):
         return True
     x = [value for cells in block if (value := to_number(cells[0])) is not None]
-    if any(_has_axis_under(row[0], x) and (row[0] or not channel_of(row[-1])) for row in headings):
-        return True
+    for corner, *names in headings:
+        # Under an empty corner, pandas numbers unnamed samples from 0.
+        if _has_axis_under(corner, x) and (corner or names[0] == "0" or not channel_of(names[-1])):
+            return True
     if headed and layout.rows[layout.header][1][0].lower() in ("id", ""):
         return False
     if any(names_axis(cells[0]) for cells in headings):

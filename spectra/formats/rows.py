@@ -11,7 +11,7 @@ import numpy as np
 
 from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.formats.axes import is_ordered, is_regular, restates_axis
+from specvigil.spectra.formats.axes import is_ordered, is_regular, is_true_axis, restates_axis
 from specvigil.spectra.formats.header import Header, channel_of, read_header
 from specvigil.spectra.formats.layout import TextLayout, no_axis, split, trimmed
 from specvigil.spectra.formats.source import cut_short
@@ -278,6 +278,11 @@ def _without(table: Table, rows: Sequence[int]) -> Table:
 
 def _samples_only(table: Table, labels: list[str], bad_rows: dict[int, str] | None) -> Table:
     """Leave out a second row of channel positions, and refuse or report summary rows."""
+    if len(table) and is_true_axis(table.y[0], table.x):
+        raise InputError(
+            f"row {table.lines[0]} is the axis, and the header only counts the channels. "
+            "Put the axis in the header's place."
+        )
     axes = [row for row, y in enumerate(table.y[:2]) if restates_axis(y, table.x)]
     for row in axes:
         log.debug("Left out: row %d, which is the axis again", table.lines[row])

@@ -44,13 +44,42 @@ def table(names, *extra):
         ("Wavelength (nm),ore,Energy (eV)", [Y[0], 1239.84 / X]),
         ("Wavelength,Pixel,ore", [np.arange(X.size) + 20, Y[0]]),
         ("波长(nm),暗电流,参比,吸光度", [Y[1], Y[2], Y[0]]),
+        ("Wavelength,Intensity,Absorbance,Reflectance (unitless)", [Y[1], Y[0], Y[2]]),
+        ("wavelength  reflectance  standard deviation\nOre 7\ncopy of 3", [Y[0], Y[1]]),
         (None, [1e7 / X, Y[0]]),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_columns_that_are_no_samples(save, heading, values):
     [spectrum] = read_spectra(save(columns(heading, X, *values)))
     assert np.array_equal(spectrum.x, X) and np.array_equal(spectrum.y, Y[0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        columns(None, range(X.size), X, Y[0], Y[1]),
+        columns('"","wl","a","b"', range(1, X.size + 1), X, Y[0], Y[1]),
+        columns(",0,1", X, Y[0], Y[1]),
+    ],
+    ids=["pixels", "R", "pandas"],
+)
+def test_a_counter_is_not_the_axis(save, text):
+    first, second = read_spectra(save(text))
+    np.testing.assert_array_equal([first.x, first.y, second.y], [X, Y[0], Y[1]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (lines(["pixel", *range(X.size)], ["nm", *X], ["a", *Y[0]]), "row 2 is the axis"),
+        (columns("nm,sample,value", [*X, *X], np.repeat([1, 2], X.size), Y[:2].flat), "long table"),
+    ],
+    ids=range(2),
+)
+def test_layouts_that_need_rearranging(save, text, message):
+    with pytest.raises(InputError, match=message):
+        read_spectra(save(text))
 
 
 def test_samples_may_be_named_like_those_columns(save):
