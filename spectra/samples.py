@@ -4,7 +4,6 @@ import difflib
 import math
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -276,12 +275,3 @@ class Table:
                 elif cell:
                     own[name] = cell if isinstance(value, str) else value
         return spectra
-
-
-def iso_time(cell: str) -> datetime | None:
-    """An ISO 8601 date and time, which is local unless it has a zone."""
-    if ":" in cell:
-        with suppress(ValueError, OverflowError, OSError):
-            time = datetime.fromisoformat(cell)
-            return time if time.tzinfo else time.astimezone()
-    return None

@@ -71,10 +71,9 @@ class Text:
         limits.check(self.line_count, limits.LINES, "lines")
 
     def head(self) -> list[str]:
-        """Give the first lines, of which the last may be cut."""
-        return (
-            self.content[:_HEAD].decode(errors="replace").replace("\r", "").split("\n", 100)[:100]
-        )
+        """Give the first lines with plain spaces, to tell the format by. The last may be cut."""
+        lines = self.content[:_HEAD].decode(errors="replace").split("\n", 100)[:100]
+        return [line.replace("\u00a0", " ").rstrip("\r") for line in lines]
 
     def lines(self) -> list[str]:
         """Give all the lines. The last is empty if the text ends with a line end."""
