@@ -117,9 +117,9 @@ def test_a_model_that_the_signal_cannot_feed_is_refused(tmp_path, syrup):
 
 def test_a_file_saved_by_notepad_reads_the_same(tmp_path, syrup):
     station = Station(tmp_path, instrument=[syrup.instrument()])
-    clean = load_station(station.path).station
+    clean = load_station(station.path).settings
     station.path.write_bytes(b"\xef\xbb\xbf" + station.path.read_bytes().replace(b"\n", b"\r\n"))
-    assert load_station(station.path).station == clean
+    assert load_station(station.path).settings == clean
 
 
 @pytest.mark.parametrize("text", [b"[station", b"\xff\xfe[\x00", b"", b"instrument = 3"])

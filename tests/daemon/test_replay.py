@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from specvigil.analysis.training import train
@@ -33,7 +33,7 @@ DAY = 24  # hours, after which a reference is doubted; after twice that it is re
 @pytest.fixture(scope="module")
 def loaded(tmp_path_factory):
     """A spectrometer whose model reads a balance, under a name in another case, in a gas cell."""
-    folder, random = tmp_path_factory.mktemp("replay"), np.random.default_rng(0)
+    folder, random = tmp_path_factory.mktemp("replay"), np.random.default_rng(100)
     sugar, mass = random.uniform(0, 60, 60).tolist(), random.uniform(90, 110, 60).tolist()
     table = write_table(folder / "train.csv", sugar, Mass_g=mass)
     options = {"inputs": ["Mass_g"], "unit": "nm", "signal": "absorbance"}
@@ -84,6 +84,7 @@ def run_live(loaded, folder, steps):
 def test_a_replay_gives_the_live_status_reasons_and_values(loaded):
     probe, seen = loaded.instruments["probe"], Counter()
 
+    @example([{"sugar": 30, "reference_hours": 0, "kpa": 104.0, "doubted": None}])
     @given(st.lists(STEPS, min_size=1, max_size=6))
     def check(steps):
         with tempfile.TemporaryDirectory() as folder:

@@ -208,7 +208,8 @@ def test_no_query_mixes_doubtful_values_with_good_ones(plant):
     (trend,) = (p for p in panels(boards(plant.output)["lab-water"]) if p["title"] == "water")
     styles = {o["matcher"]["options"]: o["properties"] for o in trend["fieldConfig"]["overrides"]}
     statuses = {
-        t["refId"]: re.search(r"\"status\" = '(\w+)'", t["query"])[1] for t in trend["targets"]
+        t["refId"]: re.search(r"\"water_status\" = '(\w+)'", t["query"])[1]
+        for t in trend["targets"]
     }
     colours = {(statuses[ref], style[0]["value"]["fixedColor"]) for ref, style in styles.items()}
     assert {("good", "blue"), ("uncertain", "orange"), ("bad", "red")} < colours
