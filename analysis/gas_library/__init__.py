@@ -1,0 +1,1 @@
+"""Measures gases by fitting the spectra of single gases to each sample."""

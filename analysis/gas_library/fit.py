@@ -1,0 +1,182 @@
+"""Finds the amounts of all the gases at once, by weighted least squares on their curves."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from specvigil.analysis.gas_library.curves import Curves
+from specvigil.analysis.gas_library.regions import Regions, noise_of
+from specvigil.analysis.model_file import stored
+from specvigil.analysis.steps import Step, Variables
+from specvigil.spectra.spectrum import Floats
+
+LN10 = math.log(10)
+LEAST_NOISE = 1e-4  # in absorbance: cleaner spectra still differ this much in their baselines
+# How far a sample's bands may differ from the library's, as a share of their height.
+FIT_ERROR = 0.01  # for the weights
+ROUGH_ERROR = 0.05  # for the first estimate
+TOLERATED_ERROR = 0.05  # for the verdict, as it is usual between instruments of one kind
+MOST_ROUNDS = 20
+ROUGH_POINTS = 16  # of each region, for the first estimate
+# Besides the gases, each region fits an offset, a tilt, and a shift and a broadening of its lines.
+# These are their inverse variances: the last two are expected to be under a fifth of a point.
+LOCAL_PRIOR = np.diag([1e-6, 1e-6, 25.0, 25.0])
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The fit to one spectrum."""
+
+    amounts: Floats
+    errors: Floats  # the amounts' standard deviations, from the noise and the residual
+    settled: bool
+    measured: Floats  # regions x points
+    residual: Floats  # the same, and zero where the spectrum is opaque
+    clear: NDArray[np.bool_]
+    noise: Floats  # of each region
+    misfit: Floats  # each region's RMS residual, over what noise and line shapes explain
+    information: Floats  # regions x gases x gases, as it is where the spectrum fits
+
+
+@stored("library-fit")
+@dataclass(frozen=True, eq=False)
+class CurveFit(Step):
+    """From absorbance to the amount of each gas in the library."""
+
+    regions: Regions
+    curves: Curves
+    opaque: float  # points with a higher absorbance are left out
+    mixes: ClassVar[bool] = True
+
+    def __call__(self, rows: Floats) -> Floats:
+        return np.array([self.solve(row).amounts for row in rows])
+
+    def variables(self, before: Variables) -> Variables:
+        starts, ends = self.regions.starts, self.regions.ends
+        return Variables(before.low[starts], before.high[ends], before.names[starts])
+
+    @cached_property
+    def _stride(self) -> slice:
+        return slice(None, None, max(1, self.regions.points // ROUGH_POINTS))
+
+    @cached_property
+    def _rough_curves(self) -> Curves:
+        return self.curves.part(slice(None), self._stride)
+
+    def solve(self, absorbance: Floats) -> Solution:
+        """Fit one spectrum. A gas that no clear point shows has an enormous error."""
+        measured, darkest = self.regions.of(absorbance)
+        clear = darkest < self.opaque
+        darkness = np.exp(2 * LN10 * darkest)  # the variance of noise grows so, as light is lost
+        lit = clear.sum(axis=1) > clear.shape[1] // 2
+        noise = _noise_floor(measured, lit)
+        amounts = self._first_estimate(measured, clear, noise[:, None] ** 2 * darkness)
+
+        problem = _Problem(self.curves, measured, clear, self.opaque)
+        counts = np.maximum(clear.sum(axis=1) - 2, 1)
+        excess = np.ones(len(noise))
+        for rounds in range(MOST_ROUNDS):
+            bands = problem.linearise(amounts) ** 2
+            scatter = self.curves.variance(amounts)
+            known = scatter + FIT_ERROR**2 * bands
+            step, errors = problem.step((known + noise[:, None] ** 2 * darkness) * excess[:, None])
+            amounts = amounts + step
+            information = problem.information * excess[:, None, None]
+            residual = problem.residual(step)
+            noise = _noise_floor(residual, lit)
+            residual *= clear
+            squares, noises = residual**2, noise[:, None] ** 2 * darkness
+            # A region that fits badly, as under an unknown band, counts for less in the next round.
+            excess = np.maximum((squares / (known + noises)).sum(axis=1) / counts, 1)
+            settled = bool((np.abs(step) <= 2 * errors + 0.003 * np.abs(amounts)).all())
+            if settled and rounds:
+                break
+        tolerated = scatter + TOLERATED_ERROR**2 * bands + noises
+        misfit = np.sqrt((squares / tolerated).sum(axis=1) / counts)
+        return Solution(
+            amounts, errors, settled, measured, residual, clear, noise, misfit, information
+        )
+
+    def _first_estimate(self, measured: Floats, clear: NDArray[np.bool_], noises: Floats) -> Floats:
+        """Come near the answer on a few of the points, which is quicker."""
+        measured, clear, noises = (each[:, self._stride] for each in (measured, clear, noises))
+        problem = _Problem(self._rough_curves, measured, clear, self.opaque)
+        variance = noises + (ROUGH_ERROR * measured) ** 2
+        amounts, _ = problem.step(variance)
+        for _ in range(MOST_ROUNDS):
+            problem.linearise(amounts)
+            step, errors = problem.step(variance + self._rough_curves.variance(amounts))
+            amounts = amounts + step
+            if (np.abs(step) <= 3 * errors + 0.1 * np.abs(amounts)).all():
+                break
+        return amounts
+
+
+class _Problem:
+    """Gauss-Newton steps. It starts as a straight-line fit of each gas's typical spectrum."""
+
+    def __init__(
+        self, curves: Curves, measured: Floats, clear: NDArray[np.bool_], opaque: float
+    ) -> None:
+        self.curves, self.measured, self.clear, self.opaque = curves, measured, clear, opaque
+        gases = len(curves)
+        # The terms are each gas's slope, what is left to explain, and the four local terms.
+        self.terms = np.zeros((gases + 5, *measured.shape))
+        self.terms[:gases], self.terms[gases] = curves.typical, measured
+        self.terms[-4], self.terms[-3] = 1, np.linspace(-1, 1, measured.shape[1])
+        self.weighted = np.empty_like(self.terms)
+        self.last_step, self.damping = np.zeros(gases), np.ones(gases)
+        # This keeps the equations solvable when a gas shows nowhere, or two have one spectrum.
+        self.prior = np.diag((1e3 * curves.highest) ** -2.0)
+
+    def linearise(self, amounts: Floats) -> Floats:
+        """Take the slopes at these amounts, and give the absorbance there."""
+        gases = len(amounts)
+        fitted = self.curves.absorbance(amounts, self.terms[:gases].reshape(gases, -1))
+        np.subtract(self.measured, fitted, out=self.terms[gases])
+        rises = np.diff(np.minimum(fitted, self.opaque))
+        self.terms[-2, :, 1:-1] = (rises[:, 1:] + rises[:, :-1]) / 2
+        self.terms[-1, :, 1:-1] = rises[:, 1:] - rises[:, :-1]
+        return fitted
+
+    def step(self, variance: Floats) -> tuple[Floats, Floats]:
+        """Give the change in the amounts, and their standard deviations."""
+        weighted = np.multiply(self.terms, self.clear / np.sqrt(variance), out=self.weighted)
+        products = weighted.transpose(1, 0, 2) @ weighted.transpose(1, 2, 0)
+        # Each region's local terms are eliminated first, which leaves equations in the gases alone.
+        self.local = np.linalg.inv(products[:, -4:, -4:] + LOCAL_PRIOR) @ products[:, -4:, :-4]
+        reduced = products[:, :-4, :-4] - products[:, :-4, -4:] @ self.local
+        self.information, total = reduced[:, :-1, :-1], reduced.sum(axis=0)
+        normal = total[:-1, :-1] * (1 + 1e-10 * np.eye(len(self.prior))) + self.prior
+        covariance = np.linalg.inv(normal)
+        step, errors = covariance @ total[:-1, -1], np.sqrt(np.abs(covariance.diagonal()))
+        # An amount can swing to and fro across a knot for ever, unless its steps are shortened.
+        swings = (step * self.last_step < 0) & (np.abs(step) > np.abs(self.last_step) / 2)
+        self.damping = np.where(swings, self.damping / 2, np.minimum(self.damping * 1.2, 1))
+        self.last_step = step * self.damping
+        return self.last_step, errors
+
+    def residual(self, step: Floats) -> Floats:
+        """Give what the last step leaves unexplained."""
+        shared = np.append(-step, 1)
+        factors = np.empty((len(self.local), 1, len(self.terms)))
+        factors[:, 0, :-4], factors[:, 0, -4:] = shared, -(self.local @ shared)
+        residual: Floats = (factors @ self.terms.transpose(1, 0, 2))[:, 0]
+        return residual
+
+
+def _noise_floor(values: Floats, lit: NDArray[np.bool_]) -> Floats:
+    """Give each region's noise, without the roughness that bands add.
+
+    An instrument is brightest somewhere along its axis, and its noise rises from there towards
+    both ends. A hump in between is therefore not noise.
+    """
+    rough = np.where(lit, noise_of(values), 1.0)
+    floor = np.maximum(np.minimum.accumulate(rough), np.minimum.accumulate(rough[::-1])[::-1])
+    # The lowest of several estimates is too low, by about this factor.
+    noise: Floats = np.maximum(1.2 * floor, LEAST_NOISE)
+    return noise

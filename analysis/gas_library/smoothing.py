@@ -1,0 +1,64 @@
+"""Draws a smooth calibration curve through each gas's standards, at every point."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from specvigil.analysis.gas_library.curves import KNOT_STEP, Curves
+from specvigil.analysis.gas_library.fit import LEAST_NOISE, LN10
+from specvigil.analysis.gas_library.regions import Regions, noise_of
+from specvigil.spectra.spectrum import Floats
+
+# The curve reaches a little past the standards, in the logarithm of the amount.
+REACH_BELOW, REACH_ABOVE = 0.7, 0.35
+# How much absorbance for a unit amount is expected to vary, as a share of itself: from one
+# standard to the next, and in its slope and its curvature over the logarithm of the amount.
+SCATTER, SLOPE, CURVATURE = 0.005, 0.3, 0.06
+# A standard counts to this multiple of the opaque limit, so that the curve is sound up to it.
+PAST_OPAQUE = 1.6
+
+
+def fit_curves(gases: Sequence[tuple[Floats, Floats]], regions: Regions, opaque: float) -> Curves:
+    """Fit the curves to each gas's amounts and its spectra, of which there may be only one."""
+    lowest, knots, typical, variances = zip(
+        *(_one_gas(amounts, spectra, regions, opaque) for amounts, spectra in gases), strict=True
+    )
+    shape = (-1, len(regions), regions.points)
+    arrays = (np.vstack(each, dtype=np.float32) for each in (knots, typical, variances))
+    counts = np.array([len(each) for each in knots], dtype=np.intp)
+    return Curves(np.array(lowest), counts, *(each.reshape(shape) for each in arrays))
+
+
+def _one_gas(
+    amounts: Floats, spectra: Floats, regions: Regions, opaque: float
+) -> tuple[float, Floats, Floats, Floats]:
+    means, darkest = np.stack([regions.of(spectrum) for spectrum in spectra], axis=1)
+    noise = 2 * np.maximum(np.quantile(noise_of(means), 0.1, axis=1), LEAST_NOISE)
+    means, darkest = means.reshape(len(amounts), -1), darkest.reshape(len(amounts), -1)
+    clear = darkest < PAST_OPAQUE * opaque
+    per_unit = means / amounts[:, None]
+    errors = (noise / amounts)[:, None] * np.exp(LN10 * darkest)
+    # An opaque value has next to no weight, but stands in where all the standards are opaque.
+    weights = np.where(clear, 1, 1e-9) / (errors**2 + (SCATTER * per_unit) ** 2)
+    typical = np.average(per_unit, axis=0, weights=weights)
+    # With the weights in units of each point's own size, one penalty serves all the points.
+    weights *= np.average(per_unit**2, axis=0, weights=weights) + 1 / weights.sum(axis=0)
+
+    lowest = float(amounts.min() * np.exp(-REACH_BELOW))
+    places = np.log(amounts / lowest) / KNOT_STEP
+    count = int(places.max() + REACH_ABOVE / KNOT_STEP) + 2
+    shares = np.maximum(1 - np.abs(places[:, None] - np.arange(count)), 0)
+    slopes, bends = (np.diff(np.eye(count), order, axis=0) for order in (1, 2))
+    penalty = slopes.T @ slopes / (SLOPE**2 * KNOT_STEP)
+    penalty += bends.T @ bends / (CURVATURE**2 * KNOT_STEP**3)
+    pairs = (shares[:, :, None] * shares[:, None, :]).reshape(len(amounts), -1)
+    normal = (weights.T @ pairs).reshape(-1, count, count) + penalty
+    knots = np.linalg.solve(normal, ((weights * per_unit).T @ shares)[..., None])[..., 0].T
+
+    strength = clear * amounts[:, None] ** 2 + 1e-12 * amounts.min() ** 2
+    variances = np.average((per_unit - shares @ knots) ** 2, axis=0, weights=strength)
+    # Where even the weakest standard is opaque, it gives only the order of size.
+    unknown, weakest = ~clear.any(axis=0), per_unit[amounts.argmin()]
+    knots[:, unknown], typical[unknown] = weakest[unknown], 0
+    variances[unknown] = weakest[unknown] ** 2
+    return lowest, knots, typical, variances
