@@ -16,6 +16,7 @@ from specvigil.spectra.spectrum import Floats
 
 LN10 = math.log(10)
 LEAST_NOISE = 1e-4  # in absorbance: cleaner spectra still differ this much in their baselines
+DARK_NOISE = 0.02  # a region this noisy is past the end of the detector's range
 # How far a sample's bands may differ from the library's, as a share of their height.
 FIT_ERROR = 0.01  # for the weights
 ROUGH_ERROR = 0.05  # for the first estimate
@@ -37,7 +38,7 @@ class Solution:
     measured: Floats  # regions x points
     residual: Floats  # the same, and zero where the spectrum is opaque
     clear: NDArray[np.bool_]
-    noise: Floats  # of each region
+    blocked: NDArray[np.bool_]  # the regions that are largely opaque, though the gases are not
     misfit: Floats  # each region's RMS residual, over what noise and line shapes explain
     information: Floats  # regions x gases x gases, as it is where the spectrum fits
 
@@ -97,8 +98,10 @@ class CurveFit(Step):
                 break
         tolerated = scatter + TOLERATED_ERROR**2 * bands + noises
         misfit = np.sqrt((squares / tolerated).sum(axis=1) / counts)
+        unexplained = ~clear & (bands < (self.opaque / 4) ** 2)
+        blocked = (unexplained.mean(axis=1) > 0.1) & (noise < DARK_NOISE)
         return Solution(
-            amounts, errors, settled, measured, residual, clear, noise, misfit, information
+            amounts, errors, settled, measured, residual, clear, blocked, misfit, information
         )
 
     def _first_estimate(self, measured: Floats, clear: NDArray[np.bool_], noises: Floats) -> Floats:
