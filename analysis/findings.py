@@ -27,6 +27,7 @@ def part_to_quote(metrics: Metrics) -> str:
 
 
 def _cautions(metrics: Metrics, unit: str | None) -> Iterator[str]:
+    yield from metrics.get("notes", ())
     if why := metrics.get("no_skill"):
         yield f"It has no skill: {why}. None of its values will be good."
     if suspects := metrics.get("suspects"):

@@ -54,6 +54,7 @@ def description(model: Model) -> str:
         lines.append(f"It takes {model.signal}, on {span}{dry}.")
     if model.inputs:
         lines.append(f"It takes the readings {', '.join(model.inputs)}.")
+    lines += about.get("notes", ())
     for name, known in model.verdict.targets.items():
         if isinstance(known, Interval):
             lines.append(f"It gives {name} {calibrated_range(known, model.units.get(name))}.")

@@ -120,16 +120,21 @@ def train(
     model = trained.model
     model.save(output)
     if report:
+        from specvigil.analysis.gas_library.model import LibraryModel
         from specvigil.analysis.report import write_report
+        from specvigil.analysis.report.gas_library import write_library_report
 
-        write_report(report, trained.calibration, model)
+        if isinstance(model, LibraryModel):
+            write_library_report(report, model)
+        elif trained.calibration:
+            write_report(report, trained.calibration, model)
     metrics = model.about["metrics"]
     if style is Style.json:
         about = {"model": model.name, "model_version": model.version}
         about["recipe"] = model.about["recipe"]
         _print_json([{**about, "targets": metrics, "units": model.units}])
     else:
-        typer.echo(summary(metrics, model.units))
+        typer.echo("\n".join([*model.about.get("notes", ()), summary(metrics, model.units)]))
         if any("levels" in each for each in metrics.values()):
             typer.echo("For numbers that name classes, see --as-classes.")
         typer.echo(f"Saved {output}, version {model.version}.")
@@ -256,7 +261,7 @@ def recipes(name: Annotated[str | None, Argument(help="The recipe to print.")] =
         typer.echo(recipe_text(name).encode(), nl=False)
         return
     for each in shipped():
-        typer.echo(f"{each:12} {tomllib.loads(recipe_text(each))['about']}")
+        typer.echo(f"{each:17} {tomllib.loads(recipe_text(each))['about']}")
 
 
 def words(unit: Unit | None, signal: Signal | None) -> tuple[str | None, str | None]:

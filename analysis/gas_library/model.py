@@ -49,11 +49,13 @@ class LibraryModel(Model):
         return cast(CurveFit, next(iter(self.chains.values())).steps[0])
 
     @cached_property
-    def _intervals(self) -> dict[str, GasInterval]:
+    def intervals(self) -> dict[str, GasInterval]:
+        """How each target is judged."""
         return cast(dict[str, GasInterval], self.verdict.targets)
 
     @cached_property
-    def _positions(self) -> Floats:
+    def positions(self) -> Floats:
+        """Where the points lie on the axis, as regions x points."""
         positions: Floats = self.axis[self.fit.regions.channels].mean(axis=0)
         return positions
 
@@ -69,11 +71,11 @@ class LibraryModel(Model):
         density, doubts = self.cell.density(spectrum.readings)
         prediction = Prediction("good", [], dict.fromkeys(self.chains, 0.0), units=dict(self.units))
         prediction.diagnostics["residual"] = float(solution.misfit.max()) / MOST_MISFIT
-        for reason, gases in misfits(self.fit, solution, self._positions, self.unit):
-            if names := [name for name, each in self._intervals.items() if gases[each.gas]]:
+        for reason, gases in misfits(self.fit, solution, self.positions, self.unit):
+            if names := [name for name, each in self.intervals.items() if gases[each.gas]]:
                 prediction.doubt(reason, names)
         for name, amount in self._amounts(solution).items():
-            interval = self._intervals[name]
+            interval = self.intervals[name]
             error = solution.errors.item(interval.gas)
             interval.judge_fit(name, amount, error, density, prediction)
         if not solution.settled:
@@ -87,7 +89,7 @@ class LibraryModel(Model):
         """Give the fitted and residual spectra, or raise InputError if there can be no fit."""
         solution = self._solution(spectrum)
         fitted = np.where(solution.clear, solution.measured - solution.residual, np.nan)
-        x, once = np.unique(self._positions, return_index=True)  # regions may overlap a little
+        x, once = np.unique(self.positions, return_index=True)  # regions may overlap a little
         return FittedSpectrum(x, solution.measured.ravel()[once], fitted.ravel()[once])
 
     def _solution(self, spectrum: Spectrum) -> Solution:
@@ -112,5 +114,5 @@ class LibraryModel(Model):
         """Raise InputError unless the fit gives what it gave when the model was made."""
         for number, row in enumerate(self.checks.rows):
             for name, amount in self._amounts(self.fit.solve(row)).items():
-                self.checks.confirm(name, np.array([amount]), number)
+                assert abs(amount - self.checks.outputs[name][number, 0]) <= self.checks.slack[name]
         self.estimate(Spectrum(self.axis, self.checks.rows[0], self.unit, self.signal))

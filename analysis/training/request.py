@@ -71,8 +71,14 @@ def plans_to_compare(
 ) -> list[TrainingPlan]:
     """Plan each recipe with each seed. All have the same rows, divided as the first recipe asks."""
     first = recipes[0]
-    table = _described(table, first.unit, first.signal)
-    test = _described(test, table.unit, table.signal) if test is not None else None
+    for recipe in recipes:
+        if recipe.library:
+            raise InputError(
+                f"the recipe {recipe.name} reads single gases, and has no folds to share with "
+                "others. Train it by itself, with a test table."
+            )
+    table = described(table, first.unit, first.signal)
+    test = described(test, table.unit, table.signal) if test is not None else None
     readers = [_reader(table, recipe, request) for recipe in recipes]
     lead_in = max(reader.inputs.history for reader in readers)
     if first.split == "chronological" or lead_in:
@@ -147,7 +153,7 @@ def _reader(table: Table, recipe: Recipe, request: Request) -> SampleReader:
             "Name the column of specimens.",
             options=("group",),
         )
-    align, inputs = _alignment(table, recipe), _inputs(table, recipe, request, list(classes))
+    align, inputs = alignment_for(table, recipe), _inputs(table, recipe, request, list(classes))
     dead = _dead_in_many(table, align.axis)
     return SampleReader(
         replace(align, axis=align.axis[~dead]), inputs, classes, request.group, recipe.dry,
@@ -165,7 +171,8 @@ def _folds(recipe: Recipe, samples: Samples, reader: SampleReader, seed: int) ->
     return list(folds_of(fold_numbers(len(samples), recipe.folds, seed, samples.groups, strata)))
 
 
-def _described(table: Table, unit: str | None, signal: str | None) -> Table:
+def described(table: Table, unit: str | None, signal: str | None) -> Table:
+    """Give the table with this unit and signal where it states none, or refuse it without them."""
     if not len(table.x):
         return replace(table, unit=None, signal=None)
     table = replace(table, unit=table.unit or unit, signal=table.signal or signal)
@@ -178,7 +185,8 @@ def _described(table: Table, unit: str | None, signal: str | None) -> Table:
     return table
 
 
-def _alignment(table: Table, recipe: Recipe) -> Alignment:
+def alignment_for(table: Table, recipe: Recipe) -> Alignment:
+    """Give the table's channels within the recipe's range."""
     axis = table.x
     if recipe.range and len(axis):
         axis = axis[(axis >= min(recipe.range)) & (axis <= max(recipe.range))]

@@ -10,6 +10,7 @@ from specvigil.analysis.recipe import Recipe, load_recipe
 from specvigil.analysis.training.building import build_model
 from specvigil.analysis.training.calibration import Calibration
 from specvigil.analysis.training.cross_validation import calibrate
+from specvigil.analysis.training.library import library_model
 from specvigil.analysis.training.request import Request, plan, plans_to_compare
 from specvigil.analysis.training.sources import Source, Sources
 
@@ -19,7 +20,7 @@ class Trained:
     """A model that is not yet saved, and the calibration that it came from."""
 
     model: Model
-    calibration: Calibration
+    calibration: Calibration | None  # a gas library has none
 
 
 def train(
@@ -60,6 +61,8 @@ def run_training(
     """Read the tables, cross-validate the recipe, and build the model."""
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
     table, test = sources.read(recipe)
+    if recipe.library:
+        return Trained(library_model(table, recipe, request, test), None)
     [calibration] = calibrate([plan(table, recipe, request, test)], progress)
     return Trained(model_of(calibration, request.simulated), calibration)
 

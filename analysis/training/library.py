@@ -1,0 +1,43 @@
+"""Checks a request to train a gas library, and passes it on."""
+
+from dataclasses import replace
+
+from specvigil.analysis.fitting.parallel import one_thread
+from specvigil.analysis.gas_library.model import LibraryModel
+from specvigil.analysis.gas_library.training import train_library
+from specvigil.analysis.recipe import Recipe
+from specvigil.analysis.training.request import Request, alignment_for, described
+from specvigil.analysis.training.target_units import target_units
+from specvigil.common.errors import InputError
+from specvigil.spectra.table import Table
+
+
+def library_model(
+    table: Table, recipe: Recipe, request: Request, test: Table | None
+) -> LibraryModel:
+    """Make the model of a recipe that has a `[library]`."""
+    assert recipe.library
+    if not request.targets:
+        raise InputError(f"{table.path}: no gas is named. Name a column.", options=("target",))
+    if request.inputs or request.as_classes:
+        raise InputError(
+            f"the recipe {recipe.name} takes no inputs and gives no classes. It finds the columns "
+            "of path, pressure and temperature by their headings.",
+            options=("input", "as_classes"),
+        )
+    if not len(table.x):
+        raise InputError(
+            f"{table.path}: no column is a channel, which has a number as its header. "
+            "Give the folder of spectra.",
+            options=("spectra",),
+        )
+    table = described(table, recipe.unit, recipe.signal)
+    targets = list(dict.fromkeys(map(table.name_of, request.targets)))
+    units = target_units(table, targets, request.target_units)
+    about = {"recipe": recipe.name, "recipe_text": recipe.text, "seed": request.seed}
+    axis = alignment_for(table, recipe).axis
+    with one_thread():
+        model = train_library(
+            table, axis, targets, recipe.library, about, test=test, group=request.group
+        )
+    return replace(model, units=units, simulated=request.simulated)
