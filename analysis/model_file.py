@@ -1,6 +1,7 @@
 """The model file: dataclasses written as JSON and arrays in a zip archive, with no pickle."""
 
 import hashlib
+import importlib
 import io
 import json
 import math
@@ -22,6 +23,8 @@ UPGRADE = "it was made by a newer release. Upgrade specvigil."
 
 T = TypeVar("T")
 KINDS: dict[str, type] = {}
+# The modules of kinds that few stations use, which are imported when a file has one.
+MODULES = {"library-model": "specvigil.analysis.gas_library.model"}
 
 # The kinds of format 1, with their fields. Any other field is written only where it is not at its
 # default, so that adding one leaves the versions of existing models as they are.
@@ -179,6 +182,8 @@ def unpack(path: Path) -> tuple[object, dict[str, bytes]]:
                     return {key: value(item) for key, item in node["items"].items()}
                 case "float":
                     return float(node["value"])
+            if kind in MODULES:
+                importlib.import_module(MODULES[kind])
             if kind not in KINDS or set(node) - {each.name for each in fields(KINDS[kind])}:
                 raise InputError(f"its part {kind!r} is not known here: {UPGRADE}")
             return KINDS[kind](**{name: value(item) for name, item in node.items()})

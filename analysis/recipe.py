@@ -26,6 +26,7 @@ from specvigil.analysis.estimators import CLASSIFIERS, PRETREATMENTS, REGRESSORS
 from specvigil.analysis.fitting.fitting import SET_BY_TRAINING
 from specvigil.analysis.fitting.splits import Split
 from specvigil.analysis.recipes import recipe_text
+from specvigil.analysis.recipes.library_settings import LibrarySettings
 from specvigil.analysis.selection.registry import STEPS as SELECTORS
 from specvigil.common.errors import InputError
 from specvigil.spectra.settings import UnitSetting
@@ -138,6 +139,7 @@ class Recipe(BaseModel):
     classification: list[
         Annotated[Any, BeforeValidator(partial(_estimator, models=CLASSIFIERS))]
     ] = []
+    library: LibrarySettings | None = None  # fits single gases' spectra, in place of any steps
 
     _name: str = PrivateAttr("custom")
     _text: str = PrivateAttr("")
@@ -154,7 +156,11 @@ class Recipe(BaseModel):
 
     @model_validator(mode="after")
     def _ends_in_a_model(self) -> Self:
-        if not self.regression and not self.classification:
+        if self.library:
+            unused = self.model_fields_set - {"about", "unit", "signal", "range", "library"}
+            if unused:
+                raise ValueError(f"a recipe with a library takes no {', '.join(sorted(unused))}")
+        elif not self.regression and not self.classification:
             raise ValueError('add a model, such as regression = [{ step = "pls" }]')
         _check_chain("steps", self.steps, None)
         for key, models in (("regression", REGRESSORS), ("classification", CLASSIFIERS)):
@@ -181,5 +187,7 @@ def _mistake(error: Mapping[str, Any]) -> str:
     place = ", ".join(f"entry {p + 1}" if isinstance(p, int) else p for p in error["loc"])
     message = error["msg"].replace("Value error, ", "")
     if error["type"] == "extra_forbidden":
-        message = f"not a setting; a recipe has: {', '.join(Recipe.model_fields)}"
+        owner = LibrarySettings if error["loc"][:-1] == ("library",) else Recipe
+        whose = "a recipe" if owner is Recipe else "a library"
+        message = f"not a setting; {whose} has: {', '.join(owner.model_fields)}"
     return f"{place}: {message}" if place else str(message)

@@ -30,7 +30,9 @@ def choose_bands(
         if not free.any():
             break
         regions = np.flatnonzero(free)
-        covariances = np.linalg.solve(known[:, None] + information[:, regions], np.eye(len(scales))[gas])
+        covariances = np.linalg.solve(
+            known[:, None] + information[:, regions], np.eye(len(scales))[gas]
+        )
         best = regions[np.log(np.abs(covariances[..., gas])).mean(axis=0).argmin()]
         known += information[:, best]
         free[best] = False

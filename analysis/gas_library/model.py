@@ -114,5 +114,9 @@ class LibraryModel(Model):
         """Raise InputError unless the fit gives what it gave when the model was made."""
         for number, row in enumerate(self.checks.rows):
             for name, amount in self._amounts(self.fit.solve(row)).items():
-                assert abs(amount - self.checks.outputs[name][number, 0]) <= self.checks.slack[name]
+                if (
+                    not abs(amount - self.checks.outputs[name][number, 0])
+                    <= self.checks.slack[name]
+                ):
+                    raise InputError(f"it does not reproduce its check spectra for {name!r}.")
         self.estimate(Spectrum(self.axis, self.checks.rows[0], self.unit, self.signal))

@@ -15,13 +15,13 @@ from specvigil.analysis.gas_library.bands import choose_bands
 from specvigil.analysis.gas_library.fit import CurveFit
 from specvigil.analysis.gas_library.model import LibraryModel
 from specvigil.analysis.gas_library.regions import NO_LIGHT, Regions
-from specvigil.analysis.recipes.library_settings import LibrarySettings
 from specvigil.analysis.gas_library.smoothing import fit_curves
 from specvigil.analysis.gas_library.standards import Standards, concentrations, read_standards
 from specvigil.analysis.gas_library.validation import HeldOut, held_out
 from specvigil.analysis.gas_library.verdict import COVERAGE, GasInterval
 from specvigil.analysis.inputs import Inputs
 from specvigil.analysis.model import Chain, checks_for
+from specvigil.analysis.recipes.library_settings import LibrarySettings
 from specvigil.analysis.steps import Linear
 from specvigil.analysis.verdict.verdict import Verdict
 from specvigil.common.errors import InputError
