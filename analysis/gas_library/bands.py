@@ -30,9 +30,8 @@ def choose_bands(
         if not free.any():
             break
         regions = np.flatnonzero(free)
-        covariances = np.linalg.solve(
-            known[:, None] + information[:, regions], np.eye(len(scales))[gas]
-        )
+        trials = known[:, None] + information[:, regions]
+        covariances = np.linalg.solve(trials, np.eye(len(scales))[gas])
         best = regions[np.log(np.abs(covariances[..., gas])).mean(axis=0).argmin()]
         known += information[:, best]
         free[best] = False
@@ -42,7 +41,7 @@ def choose_bands(
 
 def _mixture(standards: Standards, random: np.random.Generator) -> Floats:
     """The sum of one standard each of about a third of the gases, with noise."""
-    total = random.normal(0, NOISE, standards.spectra.shape[1])
+    total: Floats = NOISE * random.standard_normal(standards.spectra[0].shape)
     for gas in np.flatnonzero(random.random(len(standards.names)) < 1 / 3):
         total += standards.spectra[random.choice(np.flatnonzero(standards.gases == gas))]
     return total

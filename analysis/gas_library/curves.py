@@ -35,7 +35,8 @@ class Curves:
     @cached_property
     def highest(self) -> Floats:
         """Each gas's amount at its last knot."""
-        return self.lowest * np.exp(KNOT_STEP * (self.counts - 1))
+        highest: Floats = self.lowest * np.exp(KNOT_STEP * (self.counts - 1))
+        return highest
 
     @cached_property
     def _firsts(self) -> Indices:

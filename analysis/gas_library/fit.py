@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from specvigil.analysis.gas_library.curves import Curves
 from specvigil.analysis.gas_library.regions import Regions, noise_of
 from specvigil.analysis.model_file import stored
-from specvigil.analysis.steps import Step, Variables
+from specvigil.analysis.steps import Indices, Step, Variables
 from specvigil.spectra.spectrum import Floats
 
 LN10 = math.log(10)
@@ -57,8 +57,8 @@ class CurveFit(Step):
         return np.array([self.solve(row).amounts for row in rows])
 
     def variables(self, before: Variables) -> Variables:
-        starts, ends = self.regions.starts, self.regions.ends
-        return Variables(before.low[starts], before.high[ends], before.names[starts])
+        starts, ends = before[self.regions.starts], before[self.regions.ends]
+        return Variables(starts.low, ends.high, starts.names, (starts.low + ends.high) / 2)
 
     @cached_property
     def _stride(self) -> slice:
@@ -78,6 +78,7 @@ class CurveFit(Step):
         amounts = self._first_estimate(measured, clear, noise[:, None] ** 2 * darkness)
 
         problem = _Problem(self.curves, measured, clear, self.opaque)
+        problem.terms[-2] = self.regions.slopes(absorbance, self.opaque)
         counts = np.maximum(clear.sum(axis=1) - 2, 1)
         excess = np.ones(len(noise))
         for rounds in range(MOST_ROUNDS):
@@ -92,7 +93,7 @@ class CurveFit(Step):
             residual *= clear
             squares, noises = residual**2, noise[:, None] ** 2 * darkness
             # A region that fits badly, as under an unknown band, counts for less in the next round.
-            excess = np.maximum((squares / (known + noises)).sum(axis=1) / counts, 1)
+            excess = _excess(residual / np.sqrt(known + noises), counts)
             settled = bool((np.abs(step) <= 2 * errors + 0.003 * np.abs(amounts)).all())
             if settled and rounds:
                 break
@@ -106,7 +107,8 @@ class CurveFit(Step):
 
     def _first_estimate(self, measured: Floats, clear: NDArray[np.bool_], noises: Floats) -> Floats:
         """Come near the answer on a few of the points, which is quicker."""
-        measured, clear, noises = (each[:, self._stride] for each in (measured, clear, noises))
+        some = slice(None), self._stride
+        measured, clear, noises = measured[some], clear[some], noises[some]
         problem = _Problem(self._rough_curves, measured, clear, self.opaque)
         variance = noises + (ROUGH_ERROR * measured) ** 2
         amounts, _ = problem.step(variance)
@@ -142,7 +144,6 @@ class _Problem:
         fitted = self.curves.absorbance(amounts, self.terms[:gases].reshape(gases, -1))
         np.subtract(self.measured, fitted, out=self.terms[gases])
         rises = np.diff(np.minimum(fitted, self.opaque))
-        self.terms[-2, :, 1:-1] = (rises[:, 1:] + rises[:, :-1]) / 2
         self.terms[-1, :, 1:-1] = rises[:, 1:] - rises[:, :-1]
         return fitted
 
@@ -170,6 +171,17 @@ class _Problem:
         factors[:, 0, :-4], factors[:, 0, -4:] = shared, -(self.local @ shared)
         residual: Floats = (factors @ self.terms.transpose(1, 0, 2))[:, 0]
         return residual
+
+
+def _excess(scaled: Floats, counts: Indices) -> Floats:
+    """Give how much less each region tells than its weights say, from its scaled residual.
+
+    A smooth residual does not average away as noise does, so it counts for more than its size.
+    """
+    squares = np.vecdot(scaled, scaled)
+    likeness = (np.vecdot(scaled[:, 1:], scaled[:, :-1]) / (squares + 1e-300)).clip(0, 0.9)
+    excess: Floats = np.maximum(squares / counts * (1 + likeness) / (1 - likeness), 1)
+    return excess
 
 
 def _noise_floor(values: Floats, lit: NDArray[np.bool_]) -> Floats:

@@ -75,9 +75,7 @@ class LibraryModel(Model):
             if names := [name for name, each in self.intervals.items() if gases[each.gas]]:
                 prediction.doubt(reason, names)
         for name, amount in self._amounts(solution).items():
-            interval = self.intervals[name]
-            error = solution.errors.item(interval.gas)
-            interval.judge_fit(name, amount, error, density, prediction)
+            self.intervals[name].judge_fit(name, amount, solution, density, prediction)
         if not solution.settled:
             prediction.doubt("the fit did not settle: the spectrum is unlike the library's")
         for doubt in (*doubts, *spectrum.doubts):

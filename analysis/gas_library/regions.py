@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class Regions:
         size = points * averaged
         starts = [
             np.linspace(start, stop - size, -((start - stop) // size))
-            for start, stop in zip(edges[:-1], edges[1:], strict=True)
+            for start, stop in pairwise(edges)
             if stop - start >= size
         ]
         return cls(np.concatenate(starts).round().astype(np.intp), points, averaged)
@@ -69,6 +70,20 @@ class Regions:
         mean = values.sum(axis=0) / self.averaged
         # With no light, noise gives values far below zero as well as far above.
         return mean, np.abs(values, out=values).max(axis=0)
+
+    def slopes(self, absorbance: Floats, highest: float) -> Floats:
+        """Give the change in each point's mean for a shift of one point, to first order.
+
+        It comes from the channels at the points' edges, as the means alone do not resolve lines.
+        """
+        values = np.fmin(absorbance.take(self._edges, mode="clip"), highest).clip(-highest)
+        slopes: Floats = np.diff(values[0] + values[1]) / 2
+        return slopes
+
+    @cached_property
+    def _edges(self) -> Indices:
+        after = self.starts[:, None] + self.averaged * np.arange(self.points + 1)
+        return np.array([after - 1, after])
 
 
 def noise_of(values: Floats) -> Floats:

@@ -74,7 +74,7 @@ def read_standards(
     amounts *= densities
 
     signals = [_signal(spectrum, regions) for spectrum in spectra]
-    for row in np.flatnonzero(gases != BLANK):
+    for row in np.flatnonzero(gases != BLANK).tolist():
         if not np.isfinite(signals[row]).any():
             raise InputError(f"{table.place(row)}: its spectrum passes no light. Remove the row.")
     for gas, name in enumerate(names):
@@ -83,7 +83,7 @@ def read_standards(
                 f"{table.path}: no spectrum of {name!r} has a band above its noise. "
                 "Add a stronger one, or widen the recipe's range."
             )
-    unnamed = [row for row in np.flatnonzero(gases == BLANK) if _has_bands(signals[row])]
+    unnamed = [row for row in np.flatnonzero(gases == BLANK).tolist() if _has_bands(signals[row])]
     for shares in _by_shape({row: signals[row] for row in unnamed}):
         rows = list(shares)
         gases[rows], amounts[rows] = len(names), list(shares.values())
@@ -187,7 +187,7 @@ def _by_shape(signals: Mapping[int, Floats]) -> list[dict[int, float]]:
 
 
 def _likeness(one: Floats, other: Floats) -> tuple[float, float]:
-    """The correlation of two signals where both pass light, and the second's size over the first."""
+    """Two signals' correlation where both pass light, and the second's size over the first's."""
     both = np.isfinite(one + other)
     one, other = one[both], other[both]
     if not (one.any() and other.any()):

@@ -127,7 +127,15 @@ def _interval(
     floor = max(_upper(beyond[~own]), COVERAGE * float(clean))
     share = math.hypot(_upper(beyond[own] / standards.amounts[own]), uncertainty)
     levels = np.unique(standards.amounts[own]).tolist()
-    return GasInterval(floor, 0.0, levels[-1], gas=gas, share=share, levels=tuple(levels))
+    interference = np.zeros(len(standards.names))
+    for other in range(len(interference)):
+        if other != gas and (rows := (standards.gases == other) & np.isfinite(beyond)).any():
+            sizes = np.linalg.norm([beyond[rows], standards.amounts[rows]], axis=1)
+            interference[other] = 2 * sizes[0] / sizes[1]
+    return GasInterval(
+        floor, 0.0, levels[-1], gas=gas, share=share, levels=tuple(levels),
+        interference=interference,
+    )  # fmt: skip
 
 
 def _upper(errors: Floats) -> float:

@@ -29,6 +29,7 @@ class GasInterval(Interval):
     gas: int  # its place in the library
     share: float  # the relative error, at 95 %
     levels: tuple[float, ...]  # the standards' amounts, ascending
+    interference: Floats  # the error that a unit amount of each other gas adds, at 95 %
 
     def half_width_at(self, value: float) -> float:
         """Give the half-width for a spectrum with no noise."""
@@ -40,10 +41,11 @@ class GasInterval(Interval):
         return math.hypot(self.half_width, share * amount)
 
     def judge_fit(
-        self, name: str, amount: float, error: float, density: float, prediction: Prediction
+        self, name: str, amount: float, solution: Solution, density: float, prediction: Prediction
     ) -> None:
-        """Give the value and its interval. `error` is the fit's standard deviation of `amount`."""
-        noise = COVERAGE * error
+        """Give the value and its interval. `amount` is the solution's, after any correction."""
+        others = self.interference * solution.amounts
+        noise = math.hypot(COVERAGE * solution.errors.item(self.gas), *others.tolist())
         half = math.hypot(self.half_width_at(amount), noise) / density
         prediction.values[name] = value = amount / density
         prediction.intervals[name] = (value - half, value + half)

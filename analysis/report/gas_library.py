@@ -36,7 +36,7 @@ def write_library_report(path: Path | str, model: LibraryModel) -> None:
         interval, unit = model.intervals[name], model.units.get(name)
         lead = (
             f"Calibrated up to {format_value(interval.high, unit)}. The 95 % interval is "
-            f"±{100 * interval.share:.2g} % of the value, and more for a trace or a noisy spectrum. "
+            f"±{100 * interval.share:.2g} % of the value, or more for a trace or a noisy spectrum. "
         )
         if selected := metrics.get("selected"):
             lead += f"Bands: {', '.join(selected)}. "
