@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.steps import Indices
+from specvigil.analysis.verdict.space import Singles
 from specvigil.spectra.spectrum import Floats
 
-Singles = NDArray[np.float32]
 KNOT_STEP = 0.35  # between knots, in the natural logarithm of the amount
 
 
@@ -43,18 +42,14 @@ class Curves:
         return np.cumsum(self.counts) - self.counts
 
     @cached_property
-    def _levels(self) -> Floats:
-        return self.knots.reshape(len(self.knots), -1).astype(np.float64, order="C")
+    def _levels(self) -> Singles:
+        return np.ascontiguousarray(self.knots).reshape(len(self.knots), -1)
 
     @cached_property
-    def _rises(self) -> Floats:
+    def _rises(self) -> Singles:
         return np.diff(self._levels, axis=0)
 
-    @cached_property
-    def _variances(self) -> Floats:
-        return self.variances.reshape(len(self), -1).astype(np.float64, order="C")
-
-    def absorbance(self, amounts: Floats, slopes: Floats) -> Floats:
+    def absorbance(self, amounts: Floats, slopes: Singles) -> Singles:
         """Give a mixture's absorbance, and write its slope with each gas's amount to `slopes`."""
         place = np.log(np.maximum(amounts / self.lowest, 1)) / KNOT_STEP
         inside = (place > 0) & (place < self.counts - 1)
@@ -62,14 +57,16 @@ class Curves:
         share = np.minimum(place - below, 1)
         self._levels.take(self._firsts + below, axis=0, out=slopes, mode="clip")
         rises = self._rises.take(self._firsts + below, axis=0)
-        total: Floats = amounts @ slopes + (amounts * share) @ rises
-        rises *= (share + inside / KNOT_STEP)[:, None]
+        factors = np.array([amounts, amounts * share, share + inside / KNOT_STEP], np.float32)
+        total: Singles = factors[0] @ slopes + factors[1] @ rises
+        rises *= factors[2, :, None]
         slopes += rises
         return total.reshape(self.knots.shape[1:])
 
-    def variance(self, amounts: Floats) -> Floats:
+    def variance(self, amounts: Floats) -> Singles:
         """Give the variance of a mixture's absorbance that comes from the standards' scatter."""
-        return (amounts**2 @ self._variances).reshape(self.knots.shape[1:])
+        total = np.square(amounts, dtype=np.float32) @ self.variances.reshape(len(self), -1)
+        return total.reshape(self.knots.shape[1:])
 
     def part(self, regions: Indices | slice, points: slice = slice(None)) -> "Curves":
         """Give the same curves for some of the regions, or some of each region's points."""

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,8 @@ from numpy.typing import NDArray
 from specvigil.analysis.gas_library.curves import Curves
 from specvigil.analysis.gas_library.regions import Regions, noise_of
 from specvigil.analysis.model_file import stored
-from specvigil.analysis.steps import Indices, Step, Variables
+from specvigil.analysis.steps import Step, Variables
+from specvigil.analysis.verdict.space import Singles
 from specvigil.spectra.spectrum import Floats
 
 LN10 = math.log(10)
@@ -35,11 +35,11 @@ class Solution:
     amounts: Floats
     errors: Floats  # the amounts' standard deviations, from the noise and the residual
     settled: bool
-    measured: Floats  # regions x points
-    residual: Floats  # the same, and zero where the spectrum is opaque
+    measured: Singles  # regions x points
+    residual: Singles  # the same, and zero where the spectrum is opaque
     clear: NDArray[np.bool_]
     blocked: NDArray[np.bool_]  # the regions that are largely opaque, though the gases are not
-    misfit: Floats  # each region's RMS residual, over what noise and line shapes explain
+    misfit: Singles  # each region's RMS residual, over what noise and line shapes explain
     information: Floats  # regions x gases x gases, as it is where the spectrum fits
 
 
@@ -51,7 +51,8 @@ class CurveFit(Step):
     regions: Regions
     curves: Curves
     opaque: float  # points with a higher absorbance are left out
-    mixes: ClassVar[bool] = True
+    mixes = True
+    precision = 5e-3  # another machine's rounding can add a round to the fit
 
     def __call__(self, rows: Floats) -> Floats:
         return np.array([self.solve(row).amounts for row in rows])
@@ -79,8 +80,8 @@ class CurveFit(Step):
 
         problem = _Problem(self.curves, measured, clear, self.opaque)
         problem.terms[-2] = self.regions.slopes(absorbance, self.opaque)
-        counts = np.maximum(clear.sum(axis=1) - 2, 1)
-        excess = np.ones(len(noise))
+        counts = np.maximum(clear.sum(axis=1) - 2, 1).astype(np.float32)
+        excess = np.ones_like(noise)
         for rounds in range(MOST_ROUNDS):
             bands = problem.linearise(amounts) ** 2
             scatter = self.curves.variance(amounts)
@@ -94,7 +95,7 @@ class CurveFit(Step):
             squares, noises = residual**2, noise[:, None] ** 2 * darkness
             # A region that fits badly, as under an unknown band, counts for less in the next round.
             excess = _excess(residual / np.sqrt(known + noises), counts)
-            settled = bool((np.abs(step) <= 2 * errors + 0.003 * np.abs(amounts)).all())
+            settled = bool((np.abs(step) <= 3 * errors + 0.005 * np.abs(amounts)).all())
             if settled and rounds:
                 break
         tolerated = scatter + TOLERATED_ERROR**2 * bands + noises
@@ -105,7 +106,7 @@ class CurveFit(Step):
             amounts, errors, settled, measured, residual, clear, blocked, misfit, information
         )
 
-    def _first_estimate(self, measured: Floats, clear: NDArray[np.bool_], noises: Floats) -> Floats:
+    def _first_estimate(self, measured: Singles, clear: NDArray[np.bool_], noises: Singles) -> Floats:
         """Come near the answer on a few of the points, which is quicker."""
         some = slice(None), self._stride
         measured, clear, noises = measured[some], clear[some], noises[some]
@@ -116,7 +117,7 @@ class CurveFit(Step):
             problem.linearise(amounts)
             step, errors = problem.step(variance + self._rough_curves.variance(amounts))
             amounts = amounts + step
-            if (np.abs(step) <= 3 * errors + 0.1 * np.abs(amounts)).all():
+            if (np.abs(step) <= 5 * errors + 0.3 * np.abs(amounts)).all():
                 break
         return amounts
 
@@ -125,66 +126,66 @@ class _Problem:
     """Gauss-Newton steps. It starts as a straight-line fit of each gas's typical spectrum."""
 
     def __init__(
-        self, curves: Curves, measured: Floats, clear: NDArray[np.bool_], opaque: float
+        self, curves: Curves, measured: Singles, clear: NDArray[np.bool_], opaque: float
     ) -> None:
         self.curves, self.measured, self.clear, self.opaque = curves, measured, clear, opaque
-        gases = len(curves)
+        gases, points = len(curves), measured.shape[1]
         # The terms are each gas's slope, what is left to explain, and the four local terms.
-        self.terms = np.zeros((gases + 5, *measured.shape))
+        self.terms = np.zeros((gases + 5, *measured.shape), np.float32)
         self.terms[:gases], self.terms[gases] = curves.typical, measured
-        self.terms[-4], self.terms[-3] = 1, np.linspace(-1, 1, measured.shape[1])
+        self.terms[-4], self.terms[-3] = 1, np.arange(points) / points - 0.5
         self.weighted = np.empty_like(self.terms)
         self.last_step, self.damping = np.zeros(gases), np.ones(gases)
-        # This keeps the equations solvable when a gas shows nowhere, or two have one spectrum.
-        self.prior = np.diag((1e3 * curves.highest) ** -2.0)
+        # These keep the equations solvable when a gas shows nowhere, or two have one spectrum.
+        self.prior = np.diag((100 * curves.highest) ** -2.0)
+        self.ridge = 1 + 1e-6 * np.eye(gases)
 
-    def linearise(self, amounts: Floats) -> Floats:
+    def linearise(self, amounts: Floats) -> Singles:
         """Take the slopes at these amounts, and give the absorbance there."""
         gases = len(amounts)
         fitted = self.curves.absorbance(amounts, self.terms[:gases].reshape(gases, -1))
         np.subtract(self.measured, fitted, out=self.terms[gases])
-        rises = np.diff(np.minimum(fitted, self.opaque))
-        self.terms[-1, :, 1:-1] = rises[:, 1:] - rises[:, :-1]
+        lines = np.minimum(fitted, self.opaque)
+        self.terms[-1, :, 1:-1] = lines[:, 2:] + lines[:, :-2] - 2 * lines[:, 1:-1]
         return fitted
 
-    def step(self, variance: Floats) -> tuple[Floats, Floats]:
+    def step(self, variance: Singles) -> tuple[Floats, Floats]:
         """Give the change in the amounts, and their standard deviations."""
         weighted = np.multiply(self.terms, self.clear / np.sqrt(variance), out=self.weighted)
-        products = weighted.transpose(1, 0, 2) @ weighted.transpose(1, 2, 0)
+        products = (weighted.transpose(1, 0, 2) @ weighted.transpose(1, 2, 0)).astype(np.float64)
         # Each region's local terms are eliminated first, which leaves equations in the gases alone.
         self.local = np.linalg.inv(products[:, -4:, -4:] + LOCAL_PRIOR) @ products[:, -4:, :-4]
         reduced = products[:, :-4, :-4] - products[:, :-4, -4:] @ self.local
         self.information, total = reduced[:, :-1, :-1], reduced.sum(axis=0)
-        normal = total[:-1, :-1] * (1 + 1e-10 * np.eye(len(self.prior))) + self.prior
-        covariance = np.linalg.inv(normal)
+        covariance = np.linalg.inv(total[:-1, :-1] * self.ridge + self.prior)
         step, errors = covariance @ total[:-1, -1], np.sqrt(np.abs(covariance.diagonal()))
         # An amount can swing to and fro across a knot for ever, unless its steps are shortened.
         swings = (step * self.last_step < 0) & (np.abs(step) > np.abs(self.last_step) / 2)
-        self.damping = np.where(swings, self.damping / 2, np.minimum(self.damping * 1.2, 1))
+        self.damping = np.where(swings, self.damping / 2, self.damping)
         self.last_step = step * self.damping
         return self.last_step, errors
 
-    def residual(self, step: Floats) -> Floats:
+    def residual(self, step: Floats) -> Singles:
         """Give what the last step leaves unexplained."""
-        shared = np.append(-step, 1)
-        factors = np.empty((len(self.local), 1, len(self.terms)))
+        shared = np.concatenate([-step, [1.0]])
+        factors = np.empty((len(self.local), 1, len(self.terms)), np.float32)
         factors[:, 0, :-4], factors[:, 0, -4:] = shared, -(self.local @ shared)
-        residual: Floats = (factors @ self.terms.transpose(1, 0, 2))[:, 0]
+        residual: Singles = (factors @ self.terms.transpose(1, 0, 2))[:, 0]
         return residual
 
 
-def _excess(scaled: Floats, counts: Indices) -> Floats:
+def _excess(scaled: Singles, counts: Singles) -> Singles:
     """Give how much less each region tells than its weights say, from its scaled residual.
 
     A smooth residual does not average away as noise does, so it counts for more than its size.
     """
     squares = np.vecdot(scaled, scaled)
-    likeness = (np.vecdot(scaled[:, 1:], scaled[:, :-1]) / (squares + 1e-300)).clip(0, 0.9)
-    excess: Floats = np.maximum(squares / counts * (1 + likeness) / (1 - likeness), 1)
+    likeness = (np.vecdot(scaled[:, 1:], scaled[:, :-1]) / (squares + 1e-30)).clip(0, 0.9)
+    excess: Singles = np.maximum(squares / counts * (1 + likeness) / (1 - likeness), 1)
     return excess
 
 
-def _noise_floor(values: Floats, lit: NDArray[np.bool_]) -> Floats:
+def _noise_floor(values: Singles, lit: NDArray[np.bool_]) -> Singles:
     """Give each region's noise, without the roughness that bands add.
 
     An instrument is brightest somewhere along its axis, and its noise rises from there towards
@@ -193,5 +194,5 @@ def _noise_floor(values: Floats, lit: NDArray[np.bool_]) -> Floats:
     rough = np.where(lit, noise_of(values), 1.0)
     floor = np.maximum(np.minimum.accumulate(rough), np.minimum.accumulate(rough[::-1])[::-1])
     # The lowest of several estimates is too low, by about this factor.
-    noise: Floats = np.maximum(1.2 * floor, LEAST_NOISE)
+    noise: Singles = np.maximum(1.2 * floor, LEAST_NOISE)
     return noise

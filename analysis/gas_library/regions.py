@@ -8,6 +8,7 @@ import numpy as np
 
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.steps import Indices
+from specvigil.analysis.verdict.space import Singles
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
 
@@ -62,9 +63,9 @@ class Regions:
         channels: Indices = firsts + np.arange(self.averaged)[:, None, None]
         return channels
 
-    def of(self, absorbance: Floats) -> tuple[Floats, Floats]:
+    def of(self, absorbance: Floats) -> tuple[Singles, Singles]:
         """Give each point's mean and its darkest channel, both as regions x points."""
-        values = absorbance.take(self.channels)
+        values = absorbance.astype(np.float32).take(self.channels)
         np.fmin(values, NO_LIGHT, out=values)  # which also replaces NaN
         np.maximum(values, -NO_LIGHT, out=values)
         mean = values.sum(axis=0) / self.averaged
@@ -86,9 +87,9 @@ class Regions:
         return np.array([after - 1, after])
 
 
-def noise_of(values: Floats) -> Floats:
+def noise_of(values: Singles) -> Singles:
     """Estimate the noise of each region from its roughness, which a few lines do not change."""
     roughness = np.sort(np.abs(values[..., 2:] + values[..., :-2] - 2 * values[..., 1:-1]))
     # For white noise, the median of this second difference is 1.65 standard deviations.
-    noise: Floats = roughness[..., roughness.shape[-1] // 2] / 1.65
+    noise: Singles = roughness[..., roughness.shape[-1] // 2] / 1.65
     return noise

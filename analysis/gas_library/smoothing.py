@@ -24,7 +24,7 @@ def fit_curves(gases: Sequence[tuple[Floats, Floats]], regions: Regions, opaque:
         *(_one_gas(amounts, spectra, regions, opaque) for amounts, spectra in gases), strict=True
     )
     shape = (-1, len(regions), regions.points)
-    arrays = (np.vstack(each, dtype=np.float32) for each in (knots, typical, variances))
+    arrays = (np.vstack(each).astype(np.float32, order="C") for each in (knots, typical, variances))
     counts = np.array([len(each) for each in knots], dtype=np.intp)
     return Curves(np.array(lowest), counts, *(each.reshape(shape) for each in arrays))
 
@@ -32,7 +32,7 @@ def fit_curves(gases: Sequence[tuple[Floats, Floats]], regions: Regions, opaque:
 def _one_gas(
     amounts: Floats, spectra: Floats, regions: Regions, opaque: float
 ) -> tuple[float, Floats, Floats, Floats]:
-    means, darkest = np.stack([regions.of(spectrum) for spectrum in spectra], axis=1)
+    means, darkest = np.stack([regions.of(each) for each in spectra], axis=1, dtype=np.float64)
     noise = 2 * np.maximum(np.quantile(noise_of(means), 0.1, axis=1), LEAST_NOISE)
     means, darkest = means.reshape(len(amounts), -1), darkest.reshape(len(amounts), -1)
     clear = darkest < PAST_OPAQUE * opaque

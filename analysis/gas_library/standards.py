@@ -159,7 +159,7 @@ def _cell(table: Table, assumed: Mapping[str, float]) -> tuple[Cell, Floats]:
 
 def _signal(spectrum: Floats, regions: Regions) -> Floats:
     """A spectrum above its regions' baselines, with NaN where it is too dark to compare."""
-    means, darkest = regions.of(spectrum)
+    means, darkest = np.array(regions.of(spectrum), dtype=np.float64)
     return np.where(darkest < 1, means - np.median(means, axis=1, keepdims=True), np.nan)
 
 
