@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from specvigil.analysis.gas_library.curves import Curves
 from specvigil.analysis.gas_library.regions import Regions, noise_of
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.steps import Step, Variables
 from specvigil.analysis.verdict.space import Singles
+from specvigil.analysis.verdict.spectral import Mask
 from specvigil.spectra.spectrum import Floats
 
 LN10 = math.log(10)
@@ -37,8 +37,8 @@ class Solution:
     settled: bool
     measured: Singles  # regions x points
     residual: Singles  # the same, and zero where the spectrum is opaque
-    clear: NDArray[np.bool_]
-    blocked: NDArray[np.bool_]  # the regions that are largely opaque, though the gases are not
+    clear: Mask
+    blocked: Mask  # the regions that are largely opaque, though the gases are not
     misfit: Singles  # each region's RMS residual, over what noise and line shapes explain
     information: Floats  # regions x gases x gases, as it is where the spectrum fits
 
@@ -106,7 +106,9 @@ class CurveFit(Step):
             amounts, errors, settled, measured, residual, clear, blocked, misfit, information
         )
 
-    def _first_estimate(self, measured: Singles, clear: NDArray[np.bool_], noises: Singles) -> Floats:
+    def _first_estimate(
+        self, measured: Singles, clear: Mask, noises: Singles
+    ) -> Floats:
         """Come near the answer on a few of the points, which is quicker."""
         some = slice(None), self._stride
         measured, clear, noises = measured[some], clear[some], noises[some]
@@ -126,7 +128,7 @@ class _Problem:
     """Gauss-Newton steps. It starts as a straight-line fit of each gas's typical spectrum."""
 
     def __init__(
-        self, curves: Curves, measured: Singles, clear: NDArray[np.bool_], opaque: float
+        self, curves: Curves, measured: Singles, clear: Mask, opaque: float
     ) -> None:
         self.curves, self.measured, self.clear, self.opaque = curves, measured, clear, opaque
         gases, points = len(curves), measured.shape[1]
@@ -185,7 +187,7 @@ def _excess(scaled: Singles, counts: Singles) -> Singles:
     return excess
 
 
-def _noise_floor(values: Singles, lit: NDArray[np.bool_]) -> Singles:
+def _noise_floor(values: Singles, lit: Mask) -> Singles:
     """Give each region's noise, without the roughness that bands add.
 
     An instrument is brightest somewhere along its axis, and its noise rises from there towards

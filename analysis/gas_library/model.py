@@ -88,7 +88,8 @@ class LibraryModel(Model):
         solution = self._solution(spectrum)
         fitted = np.where(solution.clear, solution.measured - solution.residual, np.nan)
         x, once = np.unique(self.positions, return_index=True)  # regions may overlap a little
-        return FittedSpectrum(x, *(y.ravel()[once].astype(float) for y in (solution.measured, fitted)))
+        both = np.array([solution.measured.ravel(), fitted.ravel()], dtype=np.float64)
+        return FittedSpectrum(x, *both[:, once])
 
     def _solution(self, spectrum: Spectrum) -> Solution:
         # Points are means of channels, and each region fits its lines' width, so even narrow

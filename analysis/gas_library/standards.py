@@ -9,6 +9,7 @@ from specvigil.analysis.gas_library.conditions import SPANS, Cell, Condition, co
 from specvigil.analysis.gas_library.fit import LEAST_NOISE
 from specvigil.analysis.gas_library.regions import Regions, noise_of
 from specvigil.analysis.steps import Indices
+from specvigil.analysis.verdict.space import Singles
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
 from specvigil.spectra.table import Table
@@ -157,20 +158,20 @@ def _cell(table: Table, assumed: Mapping[str, float]) -> tuple[Cell, Floats]:
     return Cell(tuple(conditions.values())), densities
 
 
-def _signal(spectrum: Floats, regions: Regions) -> Floats:
+def _signal(spectrum: Floats, regions: Regions) -> Singles:
     """A spectrum above its regions' baselines, with NaN where it is too dark to compare."""
-    means, darkest = np.array(regions.of(spectrum), dtype=np.float64)
+    means, darkest = regions.of(spectrum)
     return np.where(darkest < 1, means - np.median(means, axis=1, keepdims=True), np.nan)
 
 
-def _has_bands(signal: Floats) -> bool:
+def _has_bands(signal: Singles) -> bool:
     if np.isnan(signal).any():
         return True
     noise = max(float(np.median(noise_of(signal))), LEAST_NOISE)
     return bool(np.abs(signal).max() > FAINTEST * noise)
 
 
-def _by_shape(signals: Mapping[int, Floats]) -> list[dict[int, float]]:
+def _by_shape(signals: Mapping[int, Singles]) -> list[dict[int, float]]:
     """Sort unnamed spectra into interferents, and give each row's amount relative to the first.
 
     Bands change shape as they grow, so each row is compared with the strongest so far of its kind.
@@ -186,7 +187,7 @@ def _by_shape(signals: Mapping[int, Floats]) -> list[dict[int, float]]:
     return groups
 
 
-def _likeness(one: Floats, other: Floats) -> tuple[float, float]:
+def _likeness(one: Singles, other: Singles) -> tuple[float, float]:
     """Two signals' correlation where both pass light, and the second's size over the first's."""
     both = np.isfinite(one + other)
     one, other = one[both], other[both]

@@ -4,17 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from specvigil.analysis.gas_library.fit import CurveFit
 from specvigil.analysis.gas_library.standards import BLANK, Standards
+from specvigil.analysis.verdict.spectral import Mask
 from specvigil.spectra.spectrum import Floats
 
 FOLDS = 3
 MOST_GROUP_FOLDS = 5
 SAME_LEVEL = 0.02  # amounts this close, relatively, are repeats and are held out together
 
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
