@@ -4,6 +4,7 @@ import gzip
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,19 @@ def _gases(random: np.random.Generator) -> Iterator[Sample]:
         yield {name: round(mixture[name]) for name in gas.MAIN}, y
 
 
+def _single_gases(random: np.random.Generator) -> Iterator[Sample]:
+    """Each gas in turn, alone in nitrogen. Eight rounds take it down to a hundredth."""
+    highest = dict.fromkeys(gas.MAIN, 1e6) | dict.fromkeys(gas.INTERFERING, 4e4) | {"water": 200}
+    for share in cycle((1, 0.1, 0.4, 0.01, 0.7, 0.03, 0.2, 0.55)):
+        for name, most in highest.items():
+            amount = round(most * share)
+            beam = gas.single_beam({name: amount}, random)
+            if name == "water":  # the beam has only the room's
+                beam *= gas.transmittance({name: amount}, gas.AXIS)
+            known: dict[str, object] = {each: amount if each == name else 0 for each in highest}
+            yield known, gas.ratio(beam, gas.single_beam({}, random))
+
+
 def _apples(random: np.random.Generator) -> Iterator[Sample]:
     bench = ocean.Bench(int(random.integers(2**32)))
 
@@ -62,6 +76,7 @@ class Material:
 MATERIALS = {
     "rock": Material(rock.AXIS, "nm", "absorbance", _rocks),
     "gas": Material(gas.AXIS, "1/cm", "absorbance", _gases),
+    "single-gases": Material(gas.AXIS, "1/cm", "absorbance", _single_gases),
     "fruit": Material(ocean.AXIS[_LIT], "nm", "reflectance", _apples),
 }
 

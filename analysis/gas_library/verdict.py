@@ -18,7 +18,7 @@ from specvigil.spectra.spectrum import Floats
 COVERAGE = 2.2  # standard deviations in a 95 % interval, as neighbouring points share some noise
 MOST_MISFIT = 3.0
 READ_THERE = 0.1  # a gas is doubted if misfit regions give this share of what is known of it
-UNCHECKED_CURVE = 0.15  # relative error for each factor of e from the nearest standard
+UNCHECKED_CURVE = 0.3  # relative error for each factor of e from the nearest standard
 
 
 @stored("library-interval")
