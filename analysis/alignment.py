@@ -13,6 +13,7 @@ from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import convert_axis, convert_signal
 
 SAME_CHANNEL = 0.02  # of the spacing: files round their axes
+PAST_THE_END = 0.25  # of the spacing: an FTIR's axis moves this much when its laser is calibrated
 COARSEST = 2.5  # times the model's spacing; interpolating across more would invent detail
 AXES_KEPT = 256
 
@@ -64,8 +65,8 @@ class Alignment:
             raise InputError("the spectrum's axis has positions that are not numbers")
         x, columns = np.unique(x, return_index=True)
         spacing = np.gradient(self.axis) if len(self.axis) > 1 else np.ones(1)
-        slack = SAME_CHANNEL * spacing
-        if x[0] > self.axis[0] + slack[0] or x[-1] < self.axis[-1] - slack[-1]:
+        slack, reach = SAME_CHANNEL * spacing, PAST_THE_END * spacing
+        if x[0] > self.axis[0] + reach[0] or x[-1] < self.axis[-1] - reach[-1]:
             raise InputError(
                 f"the spectrum covers {x[0]:g} to {x[-1]:g} {self.unit}, "
                 f"and the model needs {self.axis[0]:g} to {self.axis[-1]:g}"

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from specvigil.analysis.classes import natural_order
 from specvigil.analysis.findings import Metrics, findings, part_to_quote
+from specvigil.analysis.gas_library.verdict import GasInterval
 from specvigil.analysis.model import Model
 from specvigil.analysis.verdict.outputs import Interval
 from specvigil.common.quantities import format_value
@@ -67,7 +68,10 @@ def calibrated_range(known: Interval, unit: str | None) -> str:
     """Give a number's range and usual interval in words: `from 0 to 12.5 %, ±0.31 %`."""
     precision = (-known.half_width, known.half_width)
     low, high = format_value(known.low, None, precision), format_value(known.high, unit, precision)
-    return f"from {low} to {high}, ±{format_value(known.half_width, unit, precision)}"
+    half = f"±{format_value(known.half_width, unit, precision)}"
+    if isinstance(known, GasInterval):
+        half = f"±{100 * known.share:.2g} % of the value, and at least {half}"
+    return f"from {low} to {high}, {half}"
 
 
 def in_natural_order(confusion: Mapping[str, Mapping[str, int]]) -> dict[str, list[int]]:

@@ -68,6 +68,16 @@ class Curves:
         total = np.square(amounts, dtype=np.float32) @ self.variances.reshape(len(self), -1)
         return total.reshape(self.knots.shape[1:])
 
+    @cached_property
+    def _alone(self) -> Singles:
+        bands = (self.typical - self.typical.mean(axis=2, keepdims=True)).reshape(len(self), -1)
+        alone: Singles = bands / (np.vecdot(bands, bands)[:, None] + 1e-36)
+        return alone
+
+    def amounts_alone(self, absorbance: Singles) -> Floats:
+        """Give roughly the amount of each gas, if it alone had to explain an absorbance."""
+        return (self._alone @ absorbance.ravel()).astype(np.float64)
+
     def part(self, regions: Indices | slice, points: slice = slice(None)) -> "Curves":
         """Give the same curves for some of the regions, or some of each region's points."""
         knots, typical, variances = (

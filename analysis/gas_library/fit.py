@@ -113,11 +113,15 @@ class CurveFit(Step):
         some = slice(None), self._stride
         measured, clear, noises = measured[some], clear[some], noises[some]
         problem = _Problem(self._rough_curves, measured, clear, self.opaque)
-        variance = noises + (ROUGH_ERROR * measured) ** 2
+        # The standards' impurities must count for little from the start, when no amount is known:
+        # a sample without them would otherwise seem to hold none of the gas.
+        bands = (measured - measured.mean(axis=1, keepdims=True)) * clear
+        most = self._rough_curves.amounts_alone(bands)
+        variance = noises + (ROUGH_ERROR * measured) ** 2 + self._rough_curves.variance(most)
         amounts, _ = problem.step(variance)
         for _ in range(MOST_ROUNDS):
             problem.linearise(amounts)
-            step, errors = problem.step(variance + self._rough_curves.variance(amounts))
+            step, errors = problem.step(variance)
             amounts = amounts + step
             if (np.abs(step) <= 5 * errors + 0.3 * np.abs(amounts)).all():
                 break

@@ -15,7 +15,8 @@ from specvigil.analysis.inputs import Readings
 from specvigil.analysis.model import Model
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
-from specvigil.analysis.steps import run
+from specvigil.analysis.steps import Linear, Step, run
+from specvigil.analysis.verdict.verdict import Batch, Outputs
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats, Spectrum
 
@@ -59,28 +60,9 @@ class LibraryModel(Model):
         positions: Floats = self.axis[self.fit.regions.channels].mean(axis=0)
         return positions
 
-    @np.errstate(all="ignore")
-    def estimate(
-        self, spectrum: Spectrum, *, dry: Spectrum | None = None, earlier: Sequence[Readings] = ()
-    ) -> Prediction:
-        """Fit the library to a spectrum once, and judge each gas by that fit."""
-        try:
-            solution = self._solution(spectrum)
-        except InputError as error:
-            return self.refusal([str(error), *spectrum.doubts])
-        density, doubts = self.cell.density(spectrum.readings)
-        prediction = Prediction("good", [], dict.fromkeys(self.chains, 0.0), units=dict(self.units))
-        prediction.diagnostics["residual"] = float(solution.misfit.max()) / MOST_MISFIT
-        for reason, gases in misfits(self.fit, solution, self.positions, self.unit):
-            if names := [name for name, each in self.intervals.items() if gases[each.gas]]:
-                prediction.doubt(reason, names)
-        for name, amount in self._amounts(solution).items():
-            self.intervals[name].judge_fit(name, amount, solution, density, prediction)
-        if not solution.settled:
-            prediction.doubt("the fit did not settle: the spectrum is unlike the library's")
-        for doubt in (*doubts, *spectrum.doubts):
-            prediction.doubt(doubt)
-        return prediction
+    def evaluate(self, batch: Batch) -> list[Prediction]:
+        """Calculate and judge the values of a batch, at the conditions that the cell assumes."""
+        return [self._judged(self.fit.solve(row), {}) for row in batch.spectra]
 
     @np.errstate(all="ignore")
     def fitted(self, spectrum: Spectrum) -> FittedSpectrum:
@@ -91,31 +73,62 @@ class LibraryModel(Model):
         both = np.array([solution.measured.ravel(), fitted.ravel()], dtype=np.float64)
         return FittedSpectrum(x, *both[:, once])
 
+    @np.errstate(all="ignore")
+    def _estimate(
+        self,
+        spectra: Sequence[Spectrum],
+        dry: Spectrum | None,
+        histories: Sequence[Sequence[Readings]],
+    ) -> list[Prediction]:
+        """Unlike other models, it needs no channel to be finite, and no reading to be there."""
+        predictions = []
+        for spectrum in spectra:
+            try:
+                prediction = self._judged(self._solution(spectrum), spectrum.readings)
+            except InputError as error:
+                prediction = self.refusal([str(error)])
+            for doubt in spectrum.doubts:
+                prediction.doubt(doubt)
+            predictions.append(prediction)
+        return predictions
+
     def _solution(self, spectrum: Spectrum) -> Solution:
         # Points are means of channels, and each region fits its lines' width, so even narrow
         # lines may be interpolated.
         y = self.align(spectrum)
         if self.transfer:
-            y = self._transferred(np.fmin(y, NO_LIGHT))
+            y = run(self.transfer, np.fmin(y, NO_LIGHT)[None])[0]
         solution = self.fit.solve(y)
-        if solution.clear.mean() < LEAST_CLEAR:
+        if np.count_nonzero(solution.clear) < LEAST_CLEAR * solution.clear.size:
             raise InputError("the spectrum passes next to no light, or has no usable absorbance")
-        if not np.ptp(solution.measured):
+        if solution.measured.min() == solution.measured.max():
             raise InputError("the spectrum is constant, with no noise: the detector is dead")
         return solution
 
-    def _amounts(self, solution: Solution) -> dict[str, float]:
-        row = solution.amounts[None]
-        return {name: run(chain.steps[1:], row).item() for name, chain in self.chains.items()}
+    def _judged(self, solution: Solution, readings: Readings) -> Prediction:
+        density, doubts = self.cell.density(readings)
+        prediction = Prediction("good", [], dict.fromkeys(self.chains, 0.0), units=dict(self.units))
+        prediction.diagnostics["residual"] = float(solution.misfit.max()) / MOST_MISFIT
+        for reason, gases in misfits(self.fit, solution, self.positions, self.unit):
+            if names := [name for name, each in self.intervals.items() if gases[each.gas]]:
+                prediction.doubt(reason, names)
+        amounts = self._amounts(solution.amounts[None])[0].tolist()
+        for name, amount in zip(self.chains, amounts, strict=True):
+            self.intervals[name].judge_fit(name, amount, solution, density, prediction)
+        if not solution.settled:
+            prediction.doubt("the fit did not settle: the spectrum is unlike the library's")
+        for doubt in doubts:
+            prediction.doubt(doubt)
+        return prediction
 
-    @np.errstate(all="ignore")
-    def check(self) -> None:
-        """Raise InputError unless the fit gives what it gave when the model was made."""
-        for number, row in enumerate(self.checks.rows):
-            for name, amount in self._amounts(self.fit.solve(row)).items():
-                if (
-                    not abs(amount - self.checks.outputs[name][number, 0])
-                    <= self.checks.slack[name]
-                ):
-                    raise InputError(f"it does not reproduce its check spectra for {name!r}.")
-        self.estimate(Spectrum(self.axis, self.checks.rows[0], self.unit, self.signal))
+    @cached_property
+    def _amounts(self) -> Step:
+        """From the fit's amounts to all the targets. What follows the fit is linear."""
+        rests = [chain.steps[1:] for chain in self.chains.values()]
+        units = np.eye(len(self.fit.curves) + 1)[:, :-1]  # and a last row of zeros
+        outputs = np.hstack([run(steps, units) for steps in rests])
+        return Linear(outputs[:-1] - outputs[-1], outputs[-1])
+
+    def _outputs(self, batch: Batch) -> Outputs:
+        amounts = self._amounts(self.fit(batch.spectra))
+        return {name: amounts[:, [column]] for column, name in enumerate(self.chains)}

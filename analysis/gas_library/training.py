@@ -29,7 +29,6 @@ from specvigil.spectra.spectrum import Floats
 from specvigil.spectra.table import Table
 from specvigil.spectra.units import convert_axis
 
-DETECTION = 3.3 / 1.96  # a detection limit over the 95 % half-width of a blank
 
 
 def train_library(
@@ -124,7 +123,7 @@ def _interval(
     own = standards.gases == gas
     errors = judged.amounts[:, gas] - own * standards.amounts
     beyond = np.sqrt(np.maximum(errors**2 - (COVERAGE * judged.errors[:, gas]) ** 2, 0))
-    floor = max(_upper(beyond[~own]), COVERAGE * float(clean))
+    floor = max(_upper(np.abs(errors[~own])), COVERAGE * float(clean))
     share = math.hypot(_upper(beyond[own] / standards.amounts[own]), uncertainty)
     levels = np.unique(standards.amounts[own]).tolist()
     interference = np.zeros(len(standards.names))
@@ -147,7 +146,7 @@ def _metrics(interval: GasInterval, standards: Standards, judged: HeldOut) -> di
     own = standards.gases == interval.gas
     values = judged.amounts[:, [interval.gas]] / standards.densities[:, None]
     cv = score((standards.amounts / standards.densities)[own], values[own])
-    limit = DETECTION * max(_upper(np.abs(values[~own])), interval.half_width)
+    limit = interval.detection_limit
     metrics = {"rows": int(own.sum()), "rmsecv": cv.get("rmse"), "cv": cv, "detection_limit": limit}
     metrics |= {key: cv.get(key) for key in ("bias", "r2", "rpd")}
     if not cv:

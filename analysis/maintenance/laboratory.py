@@ -85,7 +85,7 @@ def check_against_laboratory(
         raise InputError(f"no laboratory value of {target} has a result to compare. Enter some.")
     if (wrong := ~(np.abs(read) + np.abs(true) < 1e100)).any():
         raise InputError(f"{labels[int(wrong.argmax())]}: {target} is not a number. Correct it.")
-    sigma = interval.half_width / 1.96
+    sigma = interval.half_width_at(float(np.median(read))) / 1.96
     kept = _believable(read, true, sigma)
     return LaboratoryCheck(
         model.name, model.version, target, list(labels), read, true, kept, sigma,

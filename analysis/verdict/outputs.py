@@ -46,6 +46,10 @@ class Interval:
         """The least amount that can be told from none, by the error at the lowest reference."""
         return constants.DETECTION * self.half_width * (self.spread.at_lowest if self.spread else 1)
 
+    def half_width_at(self, value: float) -> float:
+        """Give the half-width to expect of an ordinary sample with about this value."""
+        return self.half_width
+
     def widened(self, added: float) -> "Interval":
         """Give the interval with a further, independent error of this half-width at every level."""
         half_width, spread = math.hypot(self.half_width, added), self.spread
