@@ -10,7 +10,7 @@ import numpy as np
 from specvigil.analysis.gas_library.conditions import Cell
 from specvigil.analysis.gas_library.fit import CurveFit, Solution
 from specvigil.analysis.gas_library.regions import NO_LIGHT
-from specvigil.analysis.gas_library.verdict import MOST_MISFIT, GasInterval, misfits
+from specvigil.analysis.gas_library.verdict import MOST_MISFIT, GasInterval, misfits, overloads
 from specvigil.analysis.inputs import Readings
 from specvigil.analysis.model import Model
 from specvigil.analysis.model_file import stored
@@ -42,6 +42,7 @@ class FittedSpectrum:
 class LibraryModel(Model):
     """Each chain is the one `CurveFit`, then the choice of its gas, then any corrections."""
 
+    gases: tuple[str, ...] = ()  # all in the library: the targets, then the interferents
     cell: Cell = field(default_factory=Cell)
 
     @cached_property
@@ -109,7 +110,10 @@ class LibraryModel(Model):
         density, doubts = self.cell.density(readings)
         prediction = Prediction("good", [], dict.fromkeys(self.chains, 0.0), units=dict(self.units))
         prediction.diagnostics["residual"] = float(solution.misfit.max()) / MOST_MISFIT
-        for reason, gases in misfits(self.fit, solution, self.positions, self.unit):
+        for reason, gases in (
+            *misfits(self.fit, solution, self.positions, self.unit),
+            *overloads(self.fit, solution, self.gases),
+        ):
             if names := [name for name, each in self.intervals.items() if gases[each.gas]]:
                 prediction.doubt(reason, names)
         amounts = self._amounts(solution.amounts[None])[0].tolist()

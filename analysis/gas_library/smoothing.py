@@ -7,6 +7,7 @@ import numpy as np
 from specvigil.analysis.gas_library.curves import KNOT_STEP, Curves
 from specvigil.analysis.gas_library.fit import LEAST_NOISE, LN10
 from specvigil.analysis.gas_library.regions import Regions, noise_of
+from specvigil.analysis.verdict.spectral import Mask
 from specvigil.spectra.spectrum import Floats
 
 # The curve reaches a little past the standards, in the logarithm of the amount.
@@ -16,6 +17,7 @@ REACH_BELOW, REACH_ABOVE = 0.7, 0.35
 SCATTER, SLOPE, CURVATURE = 0.005, 0.3, 0.06
 # A standard counts to this multiple of the opaque limit, so that the curve is sound up to it.
 PAST_OPAQUE = 1.6
+IMPURITY = 0.3  # a region that scatters about its curve by this share of itself is no band
 
 
 def fit_curves(gases: Sequence[tuple[Floats, Floats]], regions: Regions, opaque: float) -> Curves:
@@ -41,8 +43,9 @@ def _one_gas(
     # An opaque value has next to no weight, but stands in where all the standards are opaque.
     weights = np.where(clear, 1, 1e-9) / (errors**2 + (SCATTER * per_unit) ** 2)
     typical = np.average(per_unit, axis=0, weights=weights)
+    least_variance = 1 / weights.sum(axis=0)
     # With the weights in units of each point's own size, one penalty serves all the points.
-    weights *= np.average(per_unit**2, axis=0, weights=weights) + 1 / weights.sum(axis=0)
+    weights *= np.average(per_unit**2, axis=0, weights=weights) + least_variance
 
     lowest = float(amounts.min() * np.exp(-REACH_BELOW))
     places = np.log(amounts / lowest) / KNOT_STEP
@@ -55,10 +58,36 @@ def _one_gas(
     normal = (weights.T @ pairs).reshape(-1, count, count) + penalty
     knots = np.linalg.solve(normal, ((weights * per_unit).T @ shares)[..., None])[..., 0].T
 
+    # The strong standards, which show the most, count the most. Baselines do not count.
     strength = clear * amounts[:, None] ** 2 + 1e-12 * amounts.min() ** 2
-    variances = np.average((per_unit - shares @ knots) ** 2, axis=0, weights=strength)
+    signal, variances = (
+        np.average(_centred(each, clear, regions.points) ** 2, axis=0, weights=strength)
+        for each in (per_unit, per_unit - shares @ knots)
+    )
+    absent = _without_bands(signal, variances, least_variance, regions.points)
+    knots[:, absent], typical[absent], variances[absent] = 0, 0, signal[absent]
     # Where even the weakest standard is opaque, it gives only the order of size.
     unknown, weakest = ~clear.any(axis=0), per_unit[amounts.argmin()]
     knots[:, unknown], typical[unknown] = weakest[unknown], 0
     variances[unknown] = weakest[unknown] ** 2
     return lowest, knots, typical, variances
+
+
+def _centred(values: Floats, clear: Mask, points: int) -> Floats:
+    """Each row less the mean of the clear points in each region, and zero at the other points."""
+    regional = (values * clear).reshape(-1, points)
+    counts = clear.reshape(-1, points).sum(axis=1, keepdims=True)
+    centred = regional - regional.sum(axis=1, keepdims=True) / np.maximum(counts, 1)
+    return np.where(clear, centred.reshape(values.shape), 0)
+
+
+def _without_bands(signal: Floats, scatter: Floats, noise: Floats, points: int) -> Mask:
+    """The points of the regions that show only noise, or an impurity that comes and goes.
+
+    Either would pass for a band by which to measure the gas. The arguments are variances.
+    """
+    signal, scatter, noise = (each.reshape(-1, points) for each in (signal, scatter, noise))
+    # A wrong concentration adds scatter to all of a gas's bands, which are no less real for it.
+    most = max(IMPURITY**2, 9 * float(scatter.sum() / signal.sum()))
+    varies = scatter.sum(axis=1) > most * signal.sum(axis=1)
+    return np.repeat(varies | (signal.mean(axis=1) < noise.min(axis=1)), points)

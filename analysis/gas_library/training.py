@@ -30,6 +30,8 @@ from specvigil.spectra.table import Table
 from specvigil.spectra.units import convert_axis
 
 
+SUSPECT = 0.2  # a standard that the others predict this far off may be mislabelled
+
 
 def train_library(
     table: Table,
@@ -74,7 +76,7 @@ def train_library(
         name: _interval(gas, standards, judged, clean[gas], settings.uncertainty)
         for gas, name in enumerate(targets)
     }
-    metrics = {name: _metrics(each, standards, judged) for name, each in intervals.items()}
+    metrics = {name: _metrics(each, standards, judged, table.ids) for name, each in intervals.items()}
     for gas, own in enumerate(metrics.values()):
         own |= {"variables": len(regions)} | ({"doubted": left_out} if left_out else {})
         if bands:
@@ -92,7 +94,8 @@ def train_library(
     }
     model = LibraryModel(
         axis, table.unit, "absorbance", Inputs(), chains, Verdict(None, None, dict(intervals)),
-        checks_for(chains, _check_rows(standards)), record, cell=standards.cell,
+        checks_for(chains, _check_rows(standards)), record, gases=tuple(standards.names),
+        cell=standards.cell,
     )  # fmt: skip
     if test is not None:
         _add_test_errors(model, test, metrics)
@@ -142,13 +145,22 @@ def _upper(errors: Floats) -> float:
     return float(np.quantile(known, 0.95)) if len(known) else 0.0
 
 
-def _metrics(interval: GasInterval, standards: Standards, judged: HeldOut) -> dict[str, Any]:
+def _metrics(
+    interval: GasInterval, standards: Standards, judged: HeldOut, ids: Sequence[str]
+) -> dict[str, Any]:
     own = standards.gases == interval.gas
     values = judged.amounts[:, [interval.gas]] / standards.densities[:, None]
-    cv = score((standards.amounts / standards.densities)[own], values[own])
+    references = standards.amounts / standards.densities
+    cv = score(references[own], values[own])
     limit = interval.detection_limit
-    metrics = {"rows": int(own.sum()), "rmsecv": cv.get("rmse"), "cv": cv, "detection_limit": limit}
+    metrics: dict[str, Any] = {"rows": int(own.sum()), "rmsecv": cv.get("rmse"), "cv": cv, "detection_limit": limit}
     metrics |= {key: cv.get(key) for key in ("bias", "r2", "rpd")}
+    errors = np.abs(values[:, 0] - references)
+    if (suspects := own & (errors > SUSPECT * references + 3 * interval.half_width)).any():
+        metrics["suspects"] = [
+            {"id": ids[row], "reference": references.item(row), "predicted": values.item(row)}
+            for row in np.flatnonzero(suspects).tolist()
+        ]
     if not cv:
         metrics["notes"] = [
             "With fewer than three concentrations its curve cannot be checked, so its intervals "

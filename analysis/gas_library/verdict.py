@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from specvigil.analysis.gas_library.fit import CurveFit, Solution
+from specvigil.analysis.gas_library.fit import TOLERATED_ERROR, CurveFit, Solution
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.steps import Indices
@@ -88,6 +88,20 @@ def misfits(
                 "where the library's gases would let it through"
             )
             yield reason, gases
+
+
+def overloads(
+    fit: CurveFit, solution: Solution, names: Sequence[str]
+) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+    """Give a reason for each gas that is far past its standards, and the others that it overlaps."""
+    beyond = solution.amounts - fit.curves.highest
+    for gas in np.flatnonzero(beyond > 0):
+        information = solution.information.sum(axis=0)
+        apparent = np.abs(information[gas] / information.diagonal()) * beyond[gas]
+        room = COVERAGE * solution.errors + TOLERATED_ERROR * np.abs(solution.amounts)
+        gases = TOLERATED_ERROR * apparent > room
+        gases[gas] = False
+        yield f"there is far more {names[gas]} than in its standards, and it interferes", gases
 
 
 def _stretches(
