@@ -65,6 +65,7 @@ def _one_gas(
         for each in (per_unit, per_unit - shares @ knots)
     )
     absent = _without_bands(signal, variances, least_variance, regions.points)
+    absent |= _negative(typical, regions.points)
     knots[:, absent], typical[absent], variances[absent] = 0, 0, signal[absent]
     # Where even the weakest standard is opaque, it gives only the order of size.
     unknown, weakest = ~clear.any(axis=0), per_unit[amounts.argmin()]
@@ -91,3 +92,9 @@ def _without_bands(signal: Floats, scatter: Floats, noise: Floats, points: int) 
     most = max(IMPURITY**2, 9 * float(scatter.sum() / signal.sum()))
     varies = scatter.sum(axis=1) > most * signal.sum(axis=1)
     return np.repeat(varies | (signal.mean(axis=1) < noise.min(axis=1)), points)
+
+
+def _negative(typical: Floats, points: int) -> Mask:
+    """The points of the regions that dip below the baseline, as where the background held water."""
+    regional = typical.reshape(-1, points) - np.quantile(typical, 0.3)
+    return np.repeat(-regional.min(axis=1) > 2 * regional.max(axis=1), points)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from specvigil.analysis.gas_library.fit import TOLERATED_ERROR, CurveFit, Solution
+from specvigil.analysis.gas_library.fit import CurveFit, Solution
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.steps import Indices
@@ -18,6 +18,8 @@ from specvigil.spectra.spectrum import Floats
 COVERAGE = 2.2  # standard deviations in a 95 % interval, as neighbouring points share some noise
 MOST_MISFIT = 3.0
 READ_THERE = 0.1  # a gas is doubted if misfit regions give this share of what is known of it
+FEWEST_LEVELS = 3  # of a gas, for its standards to check each other
+STRONG = 10.0  # times the noise: a gas with bands this high in a region can mislead there
 UNCHECKED_CURVE = 0.3  # relative error for each factor of e from the nearest standard
 
 
@@ -35,7 +37,7 @@ class GasInterval(Interval):
         """Give the half-width for a spectrum with no noise."""
         amount, share = abs(value), self.share
         # Between three or more levels, cross-validation has checked the curve.
-        if amount and (len(self.levels) < 3 or not self.levels[0] <= amount <= self.levels[-1]):
+        if amount and (len(self.levels) < FEWEST_LEVELS or not self.levels[0] <= amount <= self.levels[-1]):
             distance = min(abs(math.log(amount / level)) for level in self.levels)
             share = math.hypot(share, UNCHECKED_CURVE * distance)
         return math.hypot(self.half_width, share * amount)
@@ -93,13 +95,11 @@ def misfits(
 def overloads(
     fit: CurveFit, solution: Solution, names: Sequence[str]
 ) -> Iterator[tuple[str, NDArray[np.bool_]]]:
-    """Give a reason for each gas that is far past its standards, and the others that it overlaps."""
-    beyond = solution.amounts - fit.curves.highest
-    for gas in np.flatnonzero(beyond > 0):
-        information = solution.information.sum(axis=0)
-        apparent = np.abs(information[gas] / information.diagonal()) * beyond[gas]
-        room = COVERAGE * solution.errors + TOLERATED_ERROR * np.abs(solution.amounts)
-        gases = TOLERATED_ERROR * apparent > room
+    """Give a reason for each gas far past its standards, and the others read among its bands."""
+    for gas in np.flatnonzero(solution.amounts > fit.curves.highest):
+        known = np.abs(solution.information.diagonal(axis1=1, axis2=2))
+        strong = solution.amounts[gas] ** 2 * known[:, gas] > STRONG**2 * fit.regions.points
+        gases = known[strong].sum(axis=0) > READ_THERE * known.sum(axis=0)
         gases[gas] = False
         yield f"there is far more {names[gas]} than in its standards, and it interferes", gases
 
