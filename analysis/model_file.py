@@ -24,7 +24,10 @@ UPGRADE = "it was made by a newer release. Upgrade specvigil."
 T = TypeVar("T")
 KINDS: dict[str, type] = {}
 # The modules of kinds that few stations use, which are imported when a file has one.
-MODULES = {"library-model": "specvigil.analysis.gas_library.model"}
+MODULES = {
+    "library-model": "specvigil.analysis.gas_library.model",
+    "onnx-graph": "specvigil.analysis.onnx_graph",
+}
 
 # The kinds of format 1, with their fields. Any other field is written only where it is not at its
 # default, so that adding one leaves the versions of existing models as they are.

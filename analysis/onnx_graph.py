@@ -75,7 +75,9 @@ class OnnxGraph(Step):
         sizes[places[-1]] = rows.shape[1]
         try:
             outputs = self._session.run(None, {name: rows.astype(kind).reshape(sizes)})
-            return self._scores(outputs, len(rows)) if self.classes else _numbers(outputs, len(rows))
+            return (
+                self._scores(outputs, len(rows)) if self.classes else _numbers(outputs, len(rows))
+            )
         except InputError:
             raise
         except Exception as error:  # ONNX Runtime's errors share no class of their own

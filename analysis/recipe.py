@@ -18,6 +18,7 @@ from pydantic import (
     PrivateAttr,
     TypeAdapter,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 from sklearn.base import is_classifier, is_regressor
@@ -33,6 +34,7 @@ from specvigil.spectra.settings import UnitSetting
 from specvigil.spectra.spectrum import Signal
 
 Makers = Mapping[str, Callable[..., Any]]
+MODEL_OPTIONAL = "the pretreatments may stand alone"  # as before an imported model
 NESTED = ("pretreatments", "models", "teacher")  # settings that are lists of steps
 
 
@@ -155,12 +157,12 @@ class Recipe(BaseModel):
         return self._text or repr(self)
 
     @model_validator(mode="after")
-    def _ends_in_a_model(self) -> Self:
+    def _ends_in_a_model(self, info: ValidationInfo) -> Self:
         if self.library:
             unused = self.model_fields_set - {"about", "unit", "signal", "range", "library"}
             if unused:
                 raise ValueError(f"a recipe with a library takes no {', '.join(sorted(unused))}")
-        elif not self.regression and not self.classification:
+        elif not self.regression and not self.classification and info.context != MODEL_OPTIONAL:
             raise ValueError('add a model, such as regression = [{ step = "pls" }]')
         _check_chain("steps", self.steps, None)
         for key, models in (("regression", REGRESSORS), ("classification", CLASSIFIERS)):
@@ -169,11 +171,12 @@ class Recipe(BaseModel):
         return self
 
 
-def load_recipe(name_or_file: str | Path) -> Recipe:
+def load_recipe(name_or_file: str | Path, needs_model: bool = True) -> Recipe:
     """Read a shipped recipe or a TOML file, and report all its mistakes together."""
     text = recipe_text(name_or_file)
     try:
-        recipe = Recipe(**tomllib.loads(text))
+        context = None if needs_model else MODEL_OPTIONAL
+        recipe = Recipe.model_validate(tomllib.loads(text), context=context)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{name_or_file}: {error}. Correct the TOML there.") from None
     except ValidationError as error:

@@ -21,7 +21,8 @@ def summary(targets: Mapping[str, Metrics], units: Mapping[str, str] | None = No
     lines, quoted = [], defaultdict(list)
     for name, metrics in targets.items():
         unit = (units or {}).get(name)
-        lines.append(f"{name}: {metrics['variables']} variables, {metrics['rows']} training rows")
+        rows = f"{metrics['rows']} {'rows' if metrics.get('imported') else 'training rows'}"
+        lines.append(f"{name}: {metrics['variables']} variables, {rows}")
         if 0 < len(selected := metrics.get("selected", ())) <= 40:
             lines.append(f"  reads {', '.join(selected)}")
         lines += [f"  chose {choice}" for choice in metrics.get("chose", ())]

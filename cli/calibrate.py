@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from specvigil.cli.convert import Format
 from specvigil.common.errors import InputError
+
+if TYPE_CHECKING:
+    from specvigil.analysis.model import Model
 
 app = typer.Typer()
 
@@ -105,7 +108,6 @@ def train(
         if report.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{report}: the report is a web page. End its name with .html.")
 
-    from specvigil.analysis.summary import summary
     from specvigil.analysis.training.request import Request
     from specvigil.analysis.training.sources import Sources
     from specvigil.analysis.training.training import run_training
@@ -128,16 +130,7 @@ def train(
             write_library_report(report, model)
         elif trained.calibration:
             write_report(report, trained.calibration, model)
-    metrics = model.about["metrics"]
-    if style is Style.json:
-        about = {"model": model.name, "model_version": model.version}
-        about["recipe"] = model.about["recipe"]
-        _print_json([{**about, "targets": metrics, "units": model.units}])
-    else:
-        typer.echo("\n".join([*model.about.get("notes", ()), summary(metrics, model.units)]))
-        if any("levels" in each for each in metrics.values()):
-            typer.echo("For numbers that name classes, see --as-classes.")
-        typer.echo(f"Saved {output}, version {model.version}.")
+    print_model(model, output, style)
 
 
 @app.command()
@@ -262,6 +255,22 @@ def recipes(name: Annotated[str | None, Argument(help="The recipe to print.")] =
         return
     for each in shipped():
         typer.echo(f"{each:17} {tomllib.loads(recipe_text(each))['about']}")
+
+
+def print_model(model: "Model", output: Path, style: Style) -> None:
+    """Print the errors of a model that has just been saved."""
+    from specvigil.analysis.summary import summary
+
+    metrics = model.about["metrics"]
+    if style is Style.json:
+        about = {"model": model.name, "model_version": model.version}
+        about |= {key: model.about[key] for key in ("recipe", "source") if key in model.about}
+        _print_json([{**about, "targets": metrics, "units": model.units}])
+    else:
+        typer.echo("\n".join([*model.about.get("notes", ()), summary(metrics, model.units)]))
+        if any("levels" in each for each in metrics.values()):
+            typer.echo("For numbers that name classes, see --as-classes.")
+        typer.echo(f"Saved {output}, version {model.version}.")
 
 
 def words(unit: Unit | None, signal: Signal | None) -> tuple[str | None, str | None]:

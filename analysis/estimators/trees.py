@@ -12,7 +12,8 @@ from specvigil.analysis.steps import Indices, Step, Tree
 from specvigil.spectra.spectrum import Floats
 
 
-def _step(fitted: Any) -> Tree:
+def tree_step(fitted: Any) -> Tree:
+    """Give the step of one of scikit-learn's fitted trees."""
     tree = fitted.tree_
     leaf, nodes = tree.children_left < 0, np.arange(tree.node_count)
     return Tree(
@@ -44,7 +45,7 @@ class TreeClassifier(Classifier):
             class_weight="balanced" if self.balanced else None,
             random_state=self.random_state,
         )
-        return [_step(tree.fit(X, y))]
+        return [tree_step(tree.fit(X, y))]
 
 
 @dataclass(eq=False, repr=False)
@@ -59,4 +60,4 @@ class TreeRegressor(Regressor):
         tree = DecisionTreeRegressor(
             max_depth=self.depth, min_samples_leaf=self.leaf, random_state=self.random_state
         )
-        return [_step(tree.fit(X, y))]
+        return [tree_step(tree.fit(X, y))]

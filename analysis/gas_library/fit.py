@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from specvigil.analysis.gas_library.curves import Curves
-from specvigil.analysis.gas_library.regions import Regions, noise_of
+from specvigil.analysis.gas_library.regions import LEAST_NOISE, Regions, noise_of
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.steps import Step, Variables
 from specvigil.analysis.verdict.space import Singles
@@ -15,7 +15,6 @@ from specvigil.analysis.verdict.spectral import Mask
 from specvigil.spectra.spectrum import Floats
 
 LN10 = math.log(10)
-LEAST_NOISE = 1e-4  # in absorbance: cleaner spectra still differ this much in their baselines
 DARK_NOISE = 0.02  # a region this noisy is past the end of the detector's range
 # How far a sample's bands may differ from the library's, as a share of their height.
 FIT_ERROR = 0.01  # for the weights
@@ -106,9 +105,7 @@ class CurveFit(Step):
             amounts, errors, settled, measured, residual, clear, blocked, misfit, information
         )
 
-    def _first_estimate(
-        self, measured: Singles, clear: Mask, noises: Singles
-    ) -> Floats:
+    def _first_estimate(self, measured: Singles, clear: Mask, noises: Singles) -> Floats:
         """Come near the answer on a few of the points, which is quicker."""
         some = slice(None), self._stride
         measured, clear, noises = measured[some], clear[some], noises[some]
@@ -131,9 +128,7 @@ class CurveFit(Step):
 class _Problem:
     """Gauss-Newton steps. It starts as a straight-line fit of each gas's typical spectrum."""
 
-    def __init__(
-        self, curves: Curves, measured: Singles, clear: Mask, opaque: float
-    ) -> None:
+    def __init__(self, curves: Curves, measured: Singles, clear: Mask, opaque: float) -> None:
         self.curves, self.measured, self.clear, self.opaque = curves, measured, clear, opaque
         gases, points = len(curves), measured.shape[1]
         # The terms are each gas's slope, what is left to explain, and the four local terms.

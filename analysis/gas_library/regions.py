@@ -13,6 +13,8 @@ from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
 
 NO_LIGHT = 8.0  # the absorbance that stands for a channel with no usable value
+LEAST_NOISE = 1e-4  # in absorbance: cleaner spectra still differ this much in their baselines
+NOISIEST_STANDARD = 2e-3  # a standard that seems rougher than this has lines everywhere
 FEWEST_POINTS = 12  # in a region, which spends four of them on its baseline and line shape
 FEWEST_REGIONS = 4
 GAP = 5  # times the usual spacing: channels further apart than this share no region
@@ -85,6 +87,11 @@ class Regions:
     def _edges(self) -> Indices:
         after = self.starts[:, None] + self.averaged * np.arange(self.points + 1)
         return np.array([after - 1, after])
+
+
+def standard_noise(means: Singles) -> float:
+    """Estimate a standard's noise from its quietest regions, which may all hold lines."""
+    return float(np.quantile(noise_of(means), 0.1).clip(LEAST_NOISE, NOISIEST_STANDARD))
 
 
 def noise_of(values: Singles) -> Singles:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from specvigil.analysis.gas_library.curves import KNOT_STEP, Curves
-from specvigil.analysis.gas_library.fit import LEAST_NOISE, LN10
-from specvigil.analysis.gas_library.regions import Regions, noise_of
+from specvigil.analysis.gas_library.fit import LN10
+from specvigil.analysis.gas_library.regions import Regions, standard_noise
 from specvigil.analysis.verdict.spectral import Mask
 from specvigil.spectra.spectrum import Floats
 
@@ -35,7 +35,7 @@ def _one_gas(
     amounts: Floats, spectra: Floats, regions: Regions, opaque: float
 ) -> tuple[float, Floats, Floats, Floats]:
     means, darkest = np.stack([regions.of(each) for each in spectra], axis=1, dtype=np.float64)
-    noise = 2 * np.maximum(np.quantile(noise_of(means), 0.1, axis=1), LEAST_NOISE)
+    noise = 2 * np.array([standard_noise(each) for each in means])
     means, darkest = means.reshape(len(amounts), -1), darkest.reshape(len(amounts), -1)
     clear = darkest < PAST_OPAQUE * opaque
     per_unit = means / amounts[:, None]

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from specvigil.analysis.gas_library.conditions import SPANS, Cell, Condition, condition_in
-from specvigil.analysis.gas_library.fit import LEAST_NOISE
-from specvigil.analysis.gas_library.regions import Regions, noise_of
+from specvigil.analysis.gas_library.regions import Regions, standard_noise
 from specvigil.analysis.steps import Indices
 from specvigil.analysis.verdict.space import Singles
 from specvigil.common.errors import InputError
@@ -17,7 +16,7 @@ from specvigil.spectra.table import Table
 BLANK = -1  # the gas of a row that holds none
 MOST_GASES = 60
 SAME_SHAPE = 0.9  # the least correlation of two unnamed spectra of one interferent
-FAINTEST = 15  # times its noise: a row with no higher band is a blank
+FAINTEST = 25  # times its noise: a row with no higher band is a blank
 WIDEST_SPREAD = 0.15  # of a condition, for its median to stand in for a missing reading
 
 
@@ -48,6 +47,8 @@ def read_standards(
 ) -> Standards:
     """Sort a table's rows into gases. `spectra` are its rows as absorbance."""
     cell, densities = _cell(table, assumed)
+    signals = [_signal(spectrum, regions) for spectrum in spectra]
+    with_bands = np.array([_has_bands(signal) for signal in signals], dtype=bool)
     names, gases, amounts = list(targets), np.full(len(table), BLANK), np.zeros(len(table))
     for gas, name in enumerate(targets):
         values = concentrations(table, name)
@@ -62,6 +63,11 @@ def read_standards(
                 "library has one gas in each row. Move mixtures to a test table, or use the "
                 "recipe gas."
             )
+        if not with_bands[values > 0].any():
+            raise InputError(
+                f"{table.path}: no spectrum of {name!r} has a band above its noise. "
+                "Add a stronger one, or widen the recipe's range."
+            )
         gases[values > 0], amounts = gas, amounts + values
 
     # An interferent's column is like a target's: it is filled only in rows of its own.
@@ -69,22 +75,15 @@ def read_standards(
     others = {n: v for n in table.columns if n not in taken and (v := _amounts(table, n)).any()}
     for name in sorted(others, key=lambda name: np.count_nonzero(others[name])):
         own = others[name] > 0
-        if (gases[own] == BLANK).all():
+        if (gases[own] == BLANK).all() and with_bands[own].any():
             gases[own], amounts = len(names), amounts + others[name]
             names.append(name)
     amounts *= densities
 
-    signals = [_signal(spectrum, regions) for spectrum in spectra]
     for row in np.flatnonzero(gases != BLANK).tolist():
         if not np.isfinite(signals[row]).any():
             raise InputError(f"{table.place(row)}: its spectrum passes no light. Remove the row.")
-    for gas, name in enumerate(names):
-        if not any(_has_bands(signals[row]) for row in np.flatnonzero(gases == gas)):
-            raise InputError(
-                f"{table.path}: no spectrum of {name!r} has a band above its noise. "
-                "Add a stronger one, or widen the recipe's range."
-            )
-    unnamed = [row for row in np.flatnonzero(gases == BLANK).tolist() if _has_bands(signals[row])]
+    unnamed = np.flatnonzero(with_bands & (gases == BLANK)).tolist()
     for shares in _by_shape({row: signals[row] for row in unnamed}):
         rows = list(shares)
         gases[rows], amounts[rows] = len(names), list(shares.values())
@@ -167,8 +166,7 @@ def _signal(spectrum: Floats, regions: Regions) -> Singles:
 def _has_bands(signal: Singles) -> bool:
     if np.isnan(signal).any():
         return True
-    noise = max(float(np.median(noise_of(signal))), LEAST_NOISE)
-    return bool(np.abs(signal).max() > FAINTEST * noise)
+    return bool(np.abs(signal).max() > FAINTEST * standard_noise(signal))
 
 
 def _by_shape(signals: Mapping[int, Singles]) -> list[dict[int, float]]:

@@ -29,7 +29,6 @@ from specvigil.spectra.spectrum import Floats
 from specvigil.spectra.table import Table
 from specvigil.spectra.units import convert_axis
 
-
 SUSPECT = 0.2  # a standard that the others predict this far off may be mislabelled
 
 
@@ -76,7 +75,9 @@ def train_library(
         name: _interval(gas, standards, judged, clean[gas], settings.uncertainty)
         for gas, name in enumerate(targets)
     }
-    metrics = {name: _metrics(each, standards, judged, table.ids) for name, each in intervals.items()}
+    metrics = {
+        name: _metrics(each, standards, judged, table.ids) for name, each in intervals.items()
+    }
     for gas, own in enumerate(metrics.values()):
         own |= {"variables": len(regions)} | ({"doubted": left_out} if left_out else {})
         if bands:
@@ -153,7 +154,12 @@ def _metrics(
     references = standards.amounts / standards.densities
     cv = score(references[own], values[own])
     limit = interval.detection_limit
-    metrics: dict[str, Any] = {"rows": int(own.sum()), "rmsecv": cv.get("rmse"), "cv": cv, "detection_limit": limit}
+    metrics: dict[str, Any] = {
+        "rows": int(own.sum()),
+        "rmsecv": cv.get("rmse"),
+        "cv": cv,
+        "detection_limit": limit,
+    }
     metrics |= {key: cv.get(key) for key in ("bias", "r2", "rpd")}
     errors = np.abs(values[:, 0] - references)
     if (suspects := own & (errors > SUSPECT * references + 3 * interval.half_width)).any():

@@ -15,7 +15,6 @@ MOST_GROUP_FOLDS = 5
 SAME_LEVEL = 0.02  # amounts this close, relatively, are repeats and are held out together
 
 
-
 @dataclass(frozen=True, eq=False)
 class HeldOut:
     """Rows x gases, with NaN for a row that could not be held out."""

@@ -37,7 +37,9 @@ class GasInterval(Interval):
         """Give the half-width for a spectrum with no noise."""
         amount, share = abs(value), self.share
         # Between three or more levels, cross-validation has checked the curve.
-        if amount and (len(self.levels) < FEWEST_LEVELS or not self.levels[0] <= amount <= self.levels[-1]):
+        if amount and (
+            len(self.levels) < FEWEST_LEVELS or not self.levels[0] <= amount <= self.levels[-1]
+        ):
             distance = min(abs(math.log(amount / level)) for level in self.levels)
             share = math.hypot(share, UNCHECKED_CURVE * distance)
         return math.hypot(self.half_width, share * amount)
@@ -96,7 +98,7 @@ def overloads(
     fit: CurveFit, solution: Solution, names: Sequence[str]
 ) -> Iterator[tuple[str, NDArray[np.bool_]]]:
     """Give a reason for each gas far past its standards, and the others read among its bands."""
-    for gas in np.flatnonzero(solution.amounts > fit.curves.highest):
+    for gas in np.flatnonzero(solution.amounts > fit.curves.highest).tolist():
         known = np.abs(solution.information.diagonal(axis1=1, axis2=2))
         strong = solution.amounts[gas] ** 2 * known[:, gas] > STRONG**2 * fit.regions.points
         gases = known[strong].sum(axis=0) > READ_THERE * known.sum(axis=0)

@@ -77,7 +77,11 @@ def import_model(
         last, notes = pipeline_steps(original, first, labels, references, _descends(table))
 
     evidence = _evidence(source, (*first.steps, *last), samples, classes)
-    about = {"source": source, "recipe_text": recipe.text if first.estimators else "", "notes": notes}
+    about: dict[str, Any] = {
+        "source": source,
+        "recipe_text": recipe.text if first.estimators else "",
+        "notes": notes,
+    }
     about["metrics"] = {name: _metrics(samples, each) for name, each in evidence.items()}
     amounts = [name for name in classes if not classes[name]]
     units = units_of(rows, amounts, target_units or {})
@@ -181,7 +185,7 @@ def _evidence(
 def _metrics(samples: Samples, evidence: TargetEvidence) -> dict[str, Any]:
     """The table's rows are test rows, as nothing was fitted or cross-validated here."""
     metrics = target_metrics(samples, evidence)
-    metrics["test"], metrics["cv"] = metrics["cv"], {}
+    metrics |= {"test": metrics["cv"], "cv": {}, "imported": True}
     if "rmsecv" in metrics:
         metrics["rmsep"] = metrics.pop("rmsecv")
     return metrics

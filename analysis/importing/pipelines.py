@@ -133,12 +133,14 @@ def _transformer_steps(part: Any, rows: Floats) -> list[Step]:
     guesses: list[list[Step]] = [
         [SNV()],
         [SNV(), Scale(np.zeros(width), np.full(width, np.sqrt(width / max(width - 1, 1))))],
-        *([Normalise(norm)] for norm in ("length", "area", "peak")),
+        [Normalise("length")],
+        [Normalise("area")],
+        [Normalise("peak")],
         [Absorbance("reflectance")],
     ]
     if hasattr(part, "get_support"):
         guesses.append([Take(np.flatnonzero(part.get_support()))])
-    if np.shape(reference := getattr(part, "reference_", None)) == (width,):
+    if (reference := np.asarray(getattr(part, "reference_", ()))).shape == (width,):
         guesses.append([MSC(np.linalg.pinv(np.array([np.ones(width), reference])))])
     expected = transform(rows)
     with np.errstate(all="ignore"):

@@ -56,7 +56,9 @@ def library(levels=LEVELS, **columns):
     cells = {name: [str(row.get(name, "")) for row in rows] for name in BANDS}
     cells |= {name: [str(value)] * len(rows) for name, value in columns.items()}
     ids = [f"row{n}" for n in range(len(rows))]
-    return Table(Path("library.csv"), AXIS, y, list(map(str, AXIS)), ids, cells, "1/cm", "absorbance")
+    return Table(
+        Path("library.csv"), AXIS, y, list(map(str, AXIS)), ids, cells, "1/cm", "absorbance"
+    )
 
 
 def band(centre, height):
@@ -128,6 +130,11 @@ def test_an_interferent_far_past_its_standards_doubts_the_gas_that_it_overlaps()
     found = model.predict(sample(alpha=5, beta=5, other=300))
     assert found.statuses == {"alpha": "uncertain", "beta": "good"}
     assert any("far more other than in its standards" in reason for reason in found.reasons)
+
+
+def test_a_range_that_is_all_lines_serves():
+    model = train(library(), "beta", Recipe(library={}, range=[1575.0, 1625.0]))
+    assert_reads(model.predict(sample(beta=300)), beta=300)
 
 
 def test_a_blank_row_is_no_interferent():
@@ -219,7 +226,9 @@ def test_standards_from_cells_of_several_lengths_need_the_samples_path():
     table.columns["alpha"][:6] = [str(level / 10) for level in LEVELS]
     assert train(table, TARGETS, "gas-library").predict(sample(alpha=300)).status == "uncertain"
     recipe = Recipe(library={"cell": {"path length (m)": 2.0}})
-    assert_reads(train(table, TARGETS, recipe).predict(sample(alpha=300, beta=80)), alpha=150, beta=40)
+    assert_reads(
+        train(table, TARGETS, recipe).predict(sample(alpha=300, beta=80)), alpha=150, beta=40
+    )
 
 
 def test_the_few_band_form_reads_only_its_bands():
