@@ -9,15 +9,16 @@ GROUP = "specvigil.drivers"
 
 BUILT_IN = {
     "balance": "specvigil.drivers.balance:Balance",
+    "folder": "specvigil.drivers.folders.follower:Folder",
     "modbus": "specvigil.drivers.modbus:Modbus",
     "opus": "specvigil.drivers.opus:Opus",
-    "opus-folder": "specvigil.drivers.opus_folder:OpusFolder",
+    "opus-folder": "specvigil.drivers.folders.follower:OpusFolder",
     "replay": "specvigil.drivers.replay:Replay",
     "sensors": "specvigil.drivers.sensors:Sensors",
     "usb2000": "specvigil.drivers.usb2000:Usb2000",
     "usb2000-serial": "specvigil.drivers.usb2000_serial:Usb2000Serial",
     "visa": "specvigil.drivers.visa:Visa",
-    "xds": "specvigil.drivers.xds:Xds",
+    "xds": "specvigil.drivers.folders.follower:Xds",
 }
 
 

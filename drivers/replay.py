@@ -8,12 +8,15 @@ from pydantic import field_validator
 
 from specvigil.common.errors import InputError
 from specvigil.drivers.driver import Driver, InstrumentError
-from specvigil.drivers.stated import FileSettings
+from specvigil.drivers.file_settings import FileSettings
+from specvigil.spectra.options import ReadOptions
 from specvigil.spectra.read import read_spectra
 from specvigil.spectra.spectrum import Spectrum
 
 
 class ReplaySettings(FileSettings):
+    """The recorded spectra, and whether to start again at their end."""
+
     loop: bool = False
 
     @field_validator("path")
@@ -27,30 +30,32 @@ class ReplaySettings(FileSettings):
 class _Recording:
     """One file, parsed once however many instruments play it."""
 
-    def __init__(self, file: Path) -> None:
-        self.file = file
+    def __init__(self, file: Path, options: ReadOptions) -> None:
+        self.file, self._options = file, options
         self._lock = threading.Lock()
         self._spectra: list[Spectrum] | None = None
 
     def spectra(self) -> list[Spectrum]:
         with self._lock:
             if self._spectra is None:
-                self._spectra = list(read_spectra(self.file))
+                self._spectra = list(read_spectra(self.file, self._options))
             return self._spectra
 
 
-_recordings: WeakValueDictionary[tuple[Path, int, int], _Recording] = WeakValueDictionary()
+_recordings: WeakValueDictionary[tuple[object, ...], _Recording] = WeakValueDictionary()
 _recordings_lock = threading.Lock()
 
 
-def _recording(file: Path) -> _Recording:
+def _recording(file: Path, options: ReadOptions) -> _Recording:
     status = file.stat()
     with _recordings_lock:
-        key = (file.resolve(), status.st_size, status.st_mtime_ns)
-        return _recordings.setdefault(key, _Recording(file))
+        key = (file.resolve(), status.st_size, status.st_mtime_ns, options)
+        return _recordings.setdefault(key, _Recording(file, options))
 
 
 class Replay(Driver[ReplaySettings]):
+    """Gives one recorded spectrum at each poll."""
+
     schema = ReplaySettings
     repeats = True
     _played = 0  # kept over a reopening, so that nothing plays twice
@@ -65,7 +70,7 @@ class Replay(Driver[ReplaySettings]):
             files = [path]
             if path.is_dir():
                 files = sorted(f for f in path.iterdir() if f.is_file() and f.name[0] != ".")
-            self._recordings = [_recording(file) for file in files]
+            self._recordings = [_recording(file, self.settings.read_options()) for file in files]
             self._spectra = [
                 self.settings.label(spectrum, recording.file)
                 for recording in self._recordings
@@ -82,11 +87,19 @@ class Replay(Driver[ReplaySettings]):
     def acquire(self) -> Spectrum | None:
         if self._played >= len(self._spectra) and not self.settings.loop:
             return None
-        s = self._spectra[self._played % len(self._spectra)]
+        recorded = self._spectra[self._played % len(self._spectra)]
         self._played += 1
         # A new object with no time, for the daemon to stamp.
         return Spectrum(
-            s.x, s.y, s.unit, s.signal, s.percent, None, s.id, s.point, s.readings, s.doubts
+            recorded.x,
+            recorded.y,
+            recorded.unit,
+            recorded.signal,
+            recorded.percent,
+            id=recorded.id,
+            point=recorded.point,
+            readings=recorded.readings,
+            doubts=recorded.doubts,
         )
 
     def close(self) -> None:

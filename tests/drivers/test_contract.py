@@ -68,7 +68,7 @@ def rig(request, tmp_path):
 
 
 def test_every_built_in_instrument_is_in_this_suite():
-    assert set(BUILT_IN) - set(NAMES) == {"replay", "sensors"}  # which have no simulator
+    assert set(BUILT_IN) - set(NAMES) == {"folder", "replay", "sensors"}  # with no simulator
 
 
 def test_replay_gives_each_spectrum_once_through_reopenings_and_a_missing_file(tmp_path):

@@ -1,18 +1,16 @@
 import os
 import shutil
 from datetime import UTC, datetime, timedelta
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from specvigil.drivers import folder
-from specvigil.drivers.driver import SampleError
+from specvigil.drivers.folders import exports, taken
 from specvigil.simulators.exports import da_record, opus_file
 from specvigil.spectra.read import read_spectra
-from support.instruments import make_driver
+from support.folders import Follower, append, own_clock  # noqa: F401
 
 NOON = datetime(2026, 7, 1, 12)
 
@@ -21,49 +19,6 @@ def records(*numbers):
     return b"".join(
         da_record(n, f"s{n}", NOON + timedelta(seconds=n), np.full(4200, n / 8)) for n in numbers
     )
-
-
-class Follower:
-    """A driver on a clock of the test's own, with the journal's part in keeping bookmarks."""
-
-    clock = SimpleNamespace(now=0)
-
-    def __init__(self, path, driver="xds", **keys):
-        self.keys = {"driver": driver, "path": path, **keys}
-        self.journal, self.errors, self.spectra = {}, [], []
-        self.restart()
-
-    def restart(self):
-        self.driver = make_driver(self.keys, self.journal)
-        self.driver.open()
-
-    def poll(self, seconds=2, most=1000):
-        """The ids of what comes when the folder is looked at now and again some seconds later."""
-        before = len(self.spectra)
-        for wait in (0, seconds):
-            self.clock.now += wait
-            while len(self.spectra) - before < most:
-                try:
-                    if (spectrum := self.driver.acquire()) is None:
-                        break
-                except SampleError as error:
-                    self.errors.append(str(error))
-                else:
-                    self.journal.update([spectrum.bookmark])
-                    self.spectra.append(spectrum)
-        return [spectrum.id for spectrum in self.spectra[before:]]
-
-
-@pytest.fixture(autouse=True, scope="module")
-def own_clock():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(folder, "time", SimpleNamespace(monotonic=lambda: Follower.clock.now))
-        yield
-
-
-def append(path, data):
-    with path.open("ab") as file:
-        file.write(data)
 
 
 steps = st.tuples(
@@ -218,15 +173,29 @@ def test_real_files_come_through_whole(shared, tmp_path, driver, files):
 
 
 def test_a_removed_file_is_forgotten_only_after_long_and_not_for_an_empty_share(tmp_path):
-    for name in ("a", "b"):
-        (tmp_path / f"{name}.da").write_bytes(records(1))
+    for number, name in enumerate("ab"):
+        (tmp_path / f"{name}.da").write_bytes(records(number))
     follower = Follower(tmp_path)
     follower.poll()
-    for name in ("a", "b"):
+    for name in "ab":
         (tmp_path / f"{name}.da").unlink()
-    follower.poll(2 * folder.FORGET)
+    follower.poll(2 * taken.FORGET)
     (tmp_path / "b.da").write_bytes(records(1))
-    assert follower.poll(folder.FORGET / 2) == []
-    assert all(follower.driver.bookmarks.values())
-    follower.poll(folder.FORGET)
-    assert [name for name, mark in follower.driver.bookmarks.items() if not mark] == ["a.da"]
+    assert follower.poll(taken.FORGET / 2) == []
+    assert set(follower.journal) == {"a.da", "b.da"}
+    follower.poll(taken.FORGET)
+    assert set(follower.journal) == {"b.da"}
+
+
+def test_only_the_end_of_a_long_da_file_is_read_even_after_a_restart(tmp_path, monkeypatch):
+    (tmp_path / "a.da").write_bytes(records(*range(510)))
+    follower = Follower(tmp_path)
+    assert len(follower.poll()) == 510
+    follower.restart()
+    append(tmp_path / "a.da", records(510))
+    starts, read_da = [], exports.read_da
+    monkeypatch.setattr(exports, "read_da", lambda *a: starts.append(a[1]) or read_da(*a))
+    assert follower.poll() == ["s510"]
+    assert min(starts) == 509
+    (tmp_path / "a.da").write_bytes(records(511, *range(511)))
+    assert follower.poll() == ["s511"]

@@ -33,7 +33,7 @@ def test_a_loop_gives_spectra_of_their_own(keys):
 
 def test_many_instruments_parse_one_table_once(keys, monkeypatch):
     parsed, read = [], replay.read_spectra
-    monkeypatch.setattr(replay, "read_spectra", lambda file: parsed.append(file) or read(file))
+    monkeypatch.setattr(replay, "read_spectra", lambda *given: parsed.append(given) or read(*given))
     drivers = [make_driver(keys) for _ in range(100)]
     for driver in drivers:
         driver.open()

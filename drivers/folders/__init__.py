@@ -1,0 +1,1 @@
+"""Drivers that follow a folder which another program writes spectra into."""
