@@ -80,7 +80,7 @@ def simulate(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as running:
         simulators = [
-            running.enter_context(laboratory.build(name, port and port + index))
+            running.enter_context(laboratory.build(name, port + index if port else 0))
             for index, name in enumerate(names)
         ]
         for name, simulator in zip(names, simulators, strict=True):

@@ -28,7 +28,10 @@ Host = Annotated[str, Field(min_length=1), AfterValidator(_host_alone)]
 
 
 class Server(Settings):
-    """Secrets are named here and read when needed, so that no settings object holds one."""
+    """A server's address and login.
+
+    Secrets are named here and read when needed, so that no settings object holds one.
+    """
 
     ports: ClassVar[dict[str, int]]  # by scheme; a scheme that ends in "s" uses TLS
 
@@ -65,23 +68,30 @@ class Server(Settings):
 
     @property
     def tls(self) -> bool:
+        """Whether the connection is encrypted."""
         return urlsplit(self.url).scheme.endswith("s")
 
     @property
     def host(self) -> str:
+        """The server's name or address."""
         return urlsplit(self.url).hostname or ""
 
     @property
     def port(self) -> int:
+        """The port in the address, or else the scheme's usual one."""
         parts = urlsplit(self.url)
         return parts.port or self.ports[parts.scheme]
 
     def password(self) -> str | None:
+        """Read the password, if one is set."""
         return read_secret(self.password_env, self.password_file)
 
 
 def read_secret(variable: str | None, file: Path | None) -> str | None:
-    """Under systemd, a credential of the file's name stands in for the file."""
+    """Read a secret from an environment variable or a file, or give None if neither is named.
+
+    Under systemd, a credential of the file's name stands in for the file.
+    """
     if variable:
         secret = os.environ.get(variable, "")
     elif file:
@@ -89,14 +99,19 @@ def read_secret(variable: str | None, file: Path | None) -> str | None:
         try:
             secret = (credential if credential.exists() else file).read_text("utf-8-sig")
         except (OSError, UnicodeError):
-            raise InputError(f"cannot read {file}; put the secret in it as UTF-8 text") from None
+            # The file is not named: a user may have typed the secret itself in its place.
+            raise InputError(
+                "cannot read the file that password_file, token_file or the like names. "
+                "Give the name of a file, and put the secret in it as UTF-8 text"
+            ) from None
     else:
         return None
     secret = secret.strip()
     if not secret or not secret.isprintable():
-        # The variable is not named: a user may have typed the secret itself in its place.
-        place = file if not variable else "the variable that password_env or token_env names"
-        raise InputError(
-            f"{place} must {'be set to' if variable else 'hold'} the secret, on one line"
-        )
+        if variable:  # which is not named either
+            raise InputError(
+                "the variable that password_env or token_env names must be set to the secret, "
+                "on one line"
+            )
+        raise InputError(f"{file} must hold the secret, on one line")
     return secret

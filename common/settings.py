@@ -1,6 +1,7 @@
 """The base of every table in a station file."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -17,8 +18,11 @@ class Settings(BaseModel):
 
 def _beside_station(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    if "\0" in str(path):
-        raise ValueError("a path cannot hold a null character")
+    if re.search(r"[\x00-\x1f]", str(path)):
+        raise ValueError(
+            "a path cannot hold a control character, which is what \\n or \\t becomes between "
+            "double quotes. Put a Windows path in 'single' quotes"
+        )
     return folder / os.path.expanduser(path)  # noqa: PTH111 (Path's raises for "~nobody")
 
 

@@ -14,12 +14,14 @@ from specvigil.spectra.spectrum import Spectrum
 GRAMS = {"g": 1, "kg": 1e3, "mg": 1e-3, "ug": 1e-6, "ct": 0.2, "lb": 453.59237, "oz": 28.349523125}
 UNITS = {"mass_g": "g", "water_pct": "%"}
 LONGEST_LINE = 80
-SICS_WEIGHT = re.compile(r"S ([SD]) +(-?\d+(?:\.\d+)?) (\S+)")
-# Fixed columns, so that the tail of a line can never pass for a whole one.
-SBI_WEIGHT = re.compile(
-    r"(?:[A-Z][ -~]{5}| {6})?([-+ ])(?=[ \d.,]{9} ) *(\d+(?:[.,]\d+)?) ([ -~]{3})"
+SICS_WEIGHT = re.compile(r"S ([SD]) +(-?\d+(?:\.\d+)?) +(\S+)")
+# Fixed columns, so that the tail of a line can never pass for a whole one. A balance that is
+# verified for trade puts its last digit in brackets.
+SBI_WEIGHT = re.compile(r"(?:[A-Z][ -~]{5}| {6})?([-+ ])([ \d.,\[]{8}\d)[ \]]([ -~]{3})")
+SBI_STATUS = re.compile(
+    r"(?=Stat|\s*\S|\s{14})(?:Stat)?\s*"
+    r"(High|HH?|Low|LL?|Err.*|ERR.*|(?:APP|DIS|PRT)\.ERR?.*|Cal.*|C|--|)\s*"
 )
-SBI_STATUS = re.compile(r"(?:Stat)?\s*(High|H|Low|L|Err.*|ERR.*|Cal.*|--)\s*")
 TROUBLES = {
     "S +": "is overloaded",
     "High": "is overloaded",
@@ -28,11 +30,14 @@ TROUBLES = {
     "Low": "is underloaded: check its pan",
     "L": "is underloaded: check its pan",
     "S I": "is busy",
+    "": "shows no weight at present",
     "EL": "cannot weigh at present",
 }
 
 
 class BalanceSettings(SerialSettings):
+    """A balance's protocol and serial line, and the specimen's dry mass."""
+
     protocol: Literal["mt-sics", "sbi"]
     # Unset, these four are the maker's defaults.
     baud: int | None = Field(None, ge=150)
@@ -44,6 +49,8 @@ class BalanceSettings(SerialSettings):
 
 
 class Balance(Driver[BalanceSettings]):
+    """Asks a balance for its present weight, and gives the mass and the water content."""
+
     schema = BalanceSettings
     _line: SerialLine | None = None
     _sbi_unit = ""  # SBI leaves the unit out while the weight moves
@@ -124,11 +131,14 @@ class Balance(Driver[BalanceSettings]):
             raise SampleError(f"the balance {TROUBLES.get(word, f'shows {word!r}')}")
         if not (weight := SBI_WEIGHT.fullmatch(line)):
             raise self._unintelligible(line)
+        digits = weight[2].replace("[", "").replace(",", ".").strip()
+        if not re.fullmatch(r"\d+(\.\d+)?", digits):
+            raise self._unintelligible(line)
         unit = weight[3].strip()
         self._sbi_unit = unit or self._sbi_unit
         if not self._sbi_unit:
             raise SampleError("the balance has not been stable yet, so its unit is unknown")
-        return float(weight[1] + weight[2].replace(",", ".")), self._sbi_unit, not unit
+        return float(weight[1] + digits), self._sbi_unit, not unit
 
     def _ask(self, command: bytes) -> str:
         assert self._line
@@ -153,7 +163,7 @@ class Balance(Driver[BalanceSettings]):
 
 def _sics_name(line: str) -> str | None:
     found = re.search(r'I4 (?:A "(.*)"|I)$', line)
-    return found and f"MT-SICS balance {found[1] or ''}".strip()
+    return f"MT-SICS balance {found[1] or ''}".strip() if found else None
 
 
 def _sbi_name(line: str) -> str | None:

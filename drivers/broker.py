@@ -21,18 +21,30 @@ from specvigil.drivers.driver import InstrumentError
 TIMEOUT = 10.0  # seconds for the broker to answer
 KEEPALIVE = 15
 MAX_MESSAGE = 65_536  # bytes in a reading or a confirmation
+CURES = {
+    "bad user name or password": "Check the user name and password",
+    "not authorized": "Check the user name and password",
+    "retain not supported": "The station needs retained messages. Turn them on in the broker",
+    "qos not supported": "The station needs QoS 1. Allow it in the broker",
+    "unsupported protocol version": 'A broker without MQTT 5 needs protocol = "3.1.1"',
+    "server unavailable": "Check the broker's log",
+    "server busy": "Check the broker's load",
+    "quota exceeded": "Raise the broker's limit on connections",
+}
 
 Topic = Annotated[str, Field(pattern=r"^[^+#\x00-\x1f]+$", max_length=1000)]
 
 
 class Broker(Server):
+    """An MQTT broker's address and login."""
+
     ports: ClassVar = {"mqtt": 1883, "mqtts": 8883}
 
     # Only MQTT 5 says when it refuses a message, so the older protocol is never a fallback.
     protocol: Literal["5", "3.1.1"] = "5"
 
     def client(self, name: str = "") -> mqtt.Client:
-        """An unconnected client. The broker ends any earlier session of the same name."""
+        """Make an unconnected client. The broker ends any earlier session of the same name."""
         client = mqtt.Client(
             CallbackAPIVersion.VERSION2,
             name,
@@ -51,9 +63,12 @@ class Broker(Server):
         return client
 
     def refusal(self, reason: object) -> str:
-        cure = "Check the user name and password"
-        if self.protocol == "5":
-            cure += '; a broker without MQTT 5 needs protocol = "3.1.1"'
+        """Explain why the broker refused a connection, with the cure that fits its reason."""
+        cure = CURES.get(str(reason).lower())
+        if cure is None:
+            cure = "Check the broker's log, and the user name and password"
+            if self.protocol == "5":
+                cure += '; a broker without MQTT 5 needs protocol = "3.1.1"'
         return f"{self.url} refused the connection ({reason}). {cure}."
 
 
@@ -62,7 +77,7 @@ def _send_at_once(_client: mqtt.Client, _data: object, link: Any) -> None:
 
 
 def payload_of(message: mqtt.MQTTMessage, key: str | None) -> Any:
-    """A message's text, or the value under `key` in its JSON object. Otherwise a ValueError."""
+    """Read a message's text, or the value under `key` in its JSON, or raise ValueError."""
     if len(message.payload) > MAX_MESSAGE:
         raise ValueError("too long")
     try:

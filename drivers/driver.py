@@ -24,7 +24,10 @@ S = TypeVar("S", bound=Settings)
 
 
 class Driver(ABC, Generic[S]):
-    """Opens, acquires and closes, always on one thread. It may be opened again after closing."""
+    """Connects to one instrument and takes its measurements.
+
+    All calls come on one thread. It may be opened again after closing.
+    """
 
     schema: ClassVar[type[Settings]] = Settings  # the driver's own keys under [[instrument]]
     drains: ClassVar[bool] = False  # a folder: at each poll, acquire until nothing is waiting
@@ -63,7 +66,7 @@ class Driver(ABC, Generic[S]):
 
     @abstractmethod
     def acquire(self) -> Spectrum | None:
-        """The next measurement, or None when there is nothing new."""
+        """Take the next measurement, or give None when there is nothing new."""
 
     @abstractmethod
     def close(self) -> None:
@@ -74,7 +77,7 @@ class Driver(ABC, Generic[S]):
         raise SampleError(f"this instrument cannot take a {kind} spectrum")
 
     def adopt_reference(self, kind: ReferenceKind) -> None:
-        """The candidate was accepted. An instrument that keeps its own background takes it now."""
+        """Put the accepted candidate to use, if the instrument keeps its own background."""
 
     def changed_bookmarks(self) -> Mapping[str, str]:
         """Hand over, once, the bookmarks that changed without a spectrum to carry them.
@@ -84,5 +87,5 @@ class Driver(ABC, Generic[S]):
         return {}
 
     def advice(self) -> str | None:
-        """Maintenance that the instrument asks for while its spectra are still valid."""
+        """Say what maintenance the instrument asks for, while its spectra are still valid."""
         return None

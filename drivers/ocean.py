@@ -23,6 +23,8 @@ AUTO_ROUNDS, AUTO_LONGEST_MS = 6, 5000
 
 
 class OceanSettings(Settings):
+    """How a USB2000 is exposed, and which corrections its counts get."""
+
     serial_number: str | None = None
     integration_ms: Annotated[int, Field(ge=1, le=65535)] | Literal["auto"] = 100
     average: int = Field(1, ge=1, le=1000)
@@ -34,6 +36,8 @@ class OceanSettings(Settings):
 
 @dataclass(frozen=True)
 class Detector:
+    """What a unit says of itself: its model, its calibration slots and its limits."""
+
     model: str
     slots: Sequence[str]
     full_scale: float
@@ -45,6 +49,8 @@ S = TypeVar("S", bound=OceanSettings)
 
 
 class Ocean(Driver[S]):
+    """Measures with a USB2000. A subclass supplies the wire."""
+
     takes = ("dark", "reference")
     _linearity: Floats | None = None
     _uncorrectable = False
@@ -181,9 +187,12 @@ class Ocean(Driver[S]):
         if self._linearity is not None:
             y = y / polyval(y, self._linearity)
         exposure = [detector.slots[0], f"{ms} ms"]
-        exposure += ["lamp line"] * settings.lamp
-        exposure += ["electric dark"] * settings.electric_dark
-        exposure += ["linearised"] * (self._linearity is not None)
+        if settings.lamp:
+            exposure.append("lamp line")
+        if settings.electric_dark:
+            exposure.append("electric dark")
+        if self._linearity is not None:
+            exposure.append("linearised")
         saturated = peak >= SATURATED * detector.full_scale
         return Spectrum(
             self._x,

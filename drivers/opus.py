@@ -42,6 +42,8 @@ Name = Annotated[str, Field(pattern=r"^[ !$&(-:=@-z~\u00a0-\u00ff]+$")]
 
 
 class OpusSettings(Settings):
+    """Where OPUS listens, and the experiment that it is to run."""
+
     host: Host = "127.0.0.1"
     port: int = Field(80, ge=1, le=65535)
     experiment: Name
@@ -55,6 +57,8 @@ class OpusSettings(Settings):
 
 
 class Opus(Driver[OpusSettings]):
+    """Tells OPUS to measure, and reads the spectrum back."""
+
     schema = OpusSettings
     takes = ("reference",)
     _warned = False
@@ -81,7 +85,7 @@ class Opus(Driver[OpusSettings]):
         return self._measure(self.settings.signal, self.settings.scans)
 
     def close(self) -> None:
-        """Each command has a connection of its own, so nothing is held, and no reply can stray."""
+        """Do nothing: each command has a connection of its own, so no reply can stray."""
 
     def measure_reference(self, kind: ReferenceKind) -> Spectrum:
         if kind not in self.takes:
@@ -158,7 +162,7 @@ class Opus(Driver[OpusSettings]):
             "EXP": f"'{settings.experiment}'",
             "XPP": f"'{settings.experiment_folder}'",
             "MDM": 0,  # no prompt on the screen
-            "RES": settings.resolution and f"{settings.resolution:g}",
+            "RES": f"{settings.resolution:g}" if settings.resolution else None,
             **scans,
         }
         text = ", ".join(f"{key}={value}" for key, value in parameters.items() if value is not None)

@@ -19,6 +19,8 @@ OVERDUE_GAPS, OVERDUE_SECONDS = 3, 5.0  # a silence longer than both is doubted
 
 
 class Sensor(Settings):
+    """One reading's topic, and the checks on its values."""
+
     topic: Topic
     key: str | None = None  # within a JSON object
     unit: Annotated[str, Field(min_length=1)] | None = None
@@ -28,6 +30,8 @@ class Sensor(Settings):
 
 
 class SensorsSettings(Settings):
+    """The broker, and the sensors by the names of their readings."""
+
     mqtt: Broker  # the station's, unless given
     sensors: Annotated[dict[str, Sensor], Field(min_length=1)]
 
@@ -40,6 +44,8 @@ class _Received(NamedTuple):
 
 
 class Sensors(Driver[SensorsSettings]):
+    """Listens to the sensors' topics, and gives the latest of each reading at each poll."""
+
     schema = SensorsSettings
     _subscription: Subscription | None = None
 

@@ -16,11 +16,15 @@ QUIET = 0.05  # seconds without a byte that count as a pause
 
 
 class SerialSettings(Settings):
+    """A serial port, and how long to wait for an answer on it."""
+
     port: str = Field(min_length=1)  # a device, or a pyserial URL such as socket://host:port
     timeout: float = Field(3, gt=0)  # seconds of silence after which an answer is overdue
 
 
 class SerialLine:
+    """An open serial port. Every failure is an InstrumentError."""
+
     def __init__(self, settings: SerialSettings, baud: int, **framing: Any) -> None:
         self.name = settings.port
         self._timeout = settings.timeout
@@ -49,23 +53,26 @@ class SerialLine:
         return f"{error}. Check `port` and the serial settings"
 
     def close(self) -> None:
+        """Let go of the port."""
         with suppress(OSError):
             self._port.close()
 
     def set_baud(self, baud: int) -> None:
+        """Change the line's rate."""
         try:
             self._port.baudrate = baud
         except Exception as error:
             raise self._lost(error) from error
 
     def write(self, data: bytes) -> None:
+        """Send bytes."""
         try:
             self._port.write(data)
         except OSError as error:
             raise self._lost(error) from error
 
     def read(self, count: int, *, until: bytes = b"", wait: float = 0) -> bytes:
-        """`count` bytes, or fewer that end in one of `until`. Never a fragment.
+        """Read `count` bytes, or fewer that end in one of `until`, but never a fragment.
 
         `wait` is how long the instrument is expected to work before it answers.
         """
@@ -85,20 +92,21 @@ class SerialLine:
         return data
 
     def poll(self, count: int) -> bytes:
-        """Up to `count` bytes: what comes within one short pause."""
+        """Read what comes within one short pause, up to `count` bytes."""
         try:
             return bytes(self._port.read(count))
         except OSError as error:
             raise self._lost(error) from error
 
     def waiting(self) -> bool:
+        """Whether bytes have arrived that nothing has read."""
         try:
             return bool(self._port.in_waiting)
         except OSError as error:
             raise self._lost(error) from error
 
     def drain(self, limit: int) -> bytes:
-        """Everything up to the next pause. An instrument that sends over `limit` is babbling."""
+        """Read everything up to the next pause. More than `limit` bytes is a failure."""
         data = b""
         end = time.monotonic() + self._duration(limit) + self._timeout
         while more := self.poll(limit):

@@ -22,12 +22,16 @@ SCAN_SECONDS = 0.05  # to fetch one scan
 
 
 class Usb2000Settings(OceanSettings):
+    """The exposure, and how to reach the unit on USB."""
+
     timeout: float = Field(3, gt=0)
     # A module with pyusb's get_backend(), then any arguments for it. Unset, pyusb chooses.
     usb_backend: list[str] = Field(default_factory=list)
 
 
 class Usb2000(Ocean[Usb2000Settings]):
+    """Measures over USB, through a child process that holds the unit."""
+
     schema = Usb2000Settings
     _child: BaseProcess | None = None
 

@@ -23,7 +23,8 @@ VENDOR = 0x2457
 REPLY_ENDPOINTS = {0x1002: 0x87, 0x101E: 0x81}  # by product: the USB2000, and the + and Flame-S
 SPECTRUM_ENDPOINT = 0x82
 FRAME_BYTES, SYNC = 2 * PIXELS + 1, 0x69
-LAMP = 0x03
+LAMP, READ_SLOT = 0x03, 0x05
+LAST_BLACK_PIXEL = {0x1002: 23, 0x101E: 17}  # by the data sheets; seabreeze counts lit ones too
 
 
 def serve(pipe: Any) -> None:
@@ -53,14 +54,18 @@ def _die_with_parent() -> None:
 
 
 class Unit:
+    """The spectrometer, as the child process holds it."""
+
     def open(self, backend: list[str], serial_number: str | None, timeout: float) -> Detector:
+        """Claim the unit with this serial number, or the only one, and describe it."""
         found = _find(backend)
         if len(found) > 1 and not serial_number:
             raise InstrumentError(
                 f"{len(found)} spectrometers are attached. Set `serial_number`, from the label"
             )
         seen = []
-        for self._usb in found:
+        for candidate in found:
+            self._usb = candidate
             self._usb.default_timeout = max(1, round(timeout * 1000))
             try:
                 device = self._claim()
@@ -79,8 +84,10 @@ class Unit:
     def _claim(self) -> Any:
         import usb.util
         from seabreeze.pyseabreeze.devices import SeaBreezeDevice
+        from seabreeze.pyseabreeze.features.eeprom import SeaBreezeEEPromFeatureOOI
         from seabreeze.pyseabreeze.transport import USBTransportHandle
 
+        SeaBreezeEEPromFeatureOOI._func_eeprom_read_slot = staticmethod(_read_slot)
         usb.util.claim_interface(self._usb, 0)  # fails, harmlessly, on a unit that is in use
         with suppress(OSError):
             self._usb.reset()
@@ -99,6 +106,9 @@ class Unit:
         receive = spectrometer.protocol.receive
 
         def receive_whole(size: int | None = None, **options: Any) -> bytes:
+            if size == FRAME_BYTES:
+                # Spectra come on endpoint 2 at either speed. At 12 Mbit/s seabreeze reads another.
+                options["mode"] = "high_speed"
             # seabreeze ignores the sync byte, and spreads a lone one over every pixel.
             data: bytes = receive(size=size, **options)
             if size == FRAME_BYTES and (len(data) != size or data[-1] != SYNC):
@@ -107,26 +117,23 @@ class Unit:
 
         spectrometer.protocol.receive = receive_whole
         self._drain(SPECTRUM_ENDPOINT, 150)  # initialising queues a spectrum of 100 ms
-        slots = [""] * len(SLOTS)
-        for number in SLOTS:
-            with suppress(ValueError):  # a slot that was never written holds no text
-                slots[number] = device.f.eeprom.eeprom_read_slot(number).strip()
+        last_black = LAST_BLACK_PIXEL[self._usb.idProduct]
         return Detector(
             {"USB2000PLUS": "USB2000+", "FLAMES": "Flame-S"}.get(device.model, device.model),
-            slots,
+            [_read_slot(spectrometer.protocol, number) for number in SLOTS],
             spectrometer.get_maximum_intensity(),
-            spectrometer.get_electric_dark_pixel_indices(),
+            [i for i in spectrometer.get_electric_dark_pixel_indices() if i <= last_black],
             spectrometer.get_integration_time_micros_limits()[0] // 1000,
         )
 
     def expose(self, ms: int, lamp: bool) -> None:
+        """Set the integration time and the lamp line."""
         self._spectrometer.set_integration_time_micros(ms * 1000)
         self._spectrometer.protocol.send(LAMP, int(lamp))
 
     def read(self, scans: int) -> tuple[Floats, float]:
-        self._drain(
-            SPECTRUM_ENDPOINT, 1
-        )  # one unread frame would put every later one a poll behind
+        """Give the mean of some scans, and the highest count among them."""
+        self._drain(SPECTRUM_ENDPOINT, 1)  # an unread frame would put later ones a poll behind
         frames = np.array([self._spectrometer.get_intensities() for _ in range(scans)])
         return frames.mean(axis=0), float(frames.max())
 
@@ -140,6 +147,16 @@ class Unit:
                 if error.errno != errno.EOVERFLOW:  # usual on the first read after power-up
                     raise
         raise InstrumentError("the spectrometer keeps sending unasked. Replug it")
+
+
+def _read_slot(protocol: Any, number: int, **_: object) -> str:
+    """Read a calibration slot. seabreeze's own reader fails on one whose text fills it."""
+    protocol.send(READ_SLOT, number)
+    reply: bytes = protocol.receive(size=17, mode="low_speed")
+    if reply[:2] != bytes([READ_SLOT, number]):
+        raise InstrumentError("the calibration came out of step. Check the USB cable")
+    text = reply[2:].partition(b"\0")[0]
+    return text.decode().strip() if text.isascii() else ""  # one never written holds no text
 
 
 def _find(backend: list[str]) -> list[Any]:

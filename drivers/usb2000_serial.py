@@ -3,7 +3,7 @@
 import struct
 import time
 from contextlib import suppress
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -16,17 +16,23 @@ from specvigil.spectra.spectrum import Floats
 ACK, NAK, STX = b"\x06", b"\x15", b"\x02"
 START, END = 0xFFFF, 0xFFFD
 FULL_SCALE = 4095
+SHORTEST_MS = 5
 FRAME_BYTES = 2 * (7 + PIXELS + 2) + 1
 BAUD_CODES = {9600: 2, 19200: 3, 38400: 4}  # faster, the unit cannot integrate past 255 ms
 
 
 class Usb2000SerialSettings(OceanSettings, SerialSettings):
+    """The exposure, within what RS-232 allows, and the serial line."""
+
     baud: Literal[9600, 19200, 38400] = 9600
+    integration_ms: Annotated[int, Field(ge=SHORTEST_MS, le=65535)] | Literal["auto"] = 100
     average: int = Field(1, ge=1, le=15)  # summed in the unit, into 16 bits
     checksum: bool = True
 
 
 class Usb2000Serial(Ocean[Usb2000SerialSettings]):
+    """Measures over RS-232."""
+
     schema = Usb2000SerialSettings
     _line: SerialLine | None = None
 
@@ -42,6 +48,7 @@ class Usb2000Serial(Ocean[Usb2000SerialSettings]):
 
     @property
     def line(self) -> SerialLine:
+        """The open port."""
         assert self._line
         return self._line
 
@@ -59,7 +66,7 @@ class Usb2000Serial(Ocean[Usb2000SerialSettings]):
         slots = [self._slot(number) for number in SLOTS]
         if slots != [self._slot(number) for number in SLOTS]:  # these replies have no checksum
             raise self._garbled("its calibration differs between two readings")
-        return Detector("USB2000", slots, FULL_SCALE, range(2, 24), shortest_ms=5)
+        return Detector("USB2000", slots, FULL_SCALE, range(2, 24), SHORTEST_MS)
 
     def _find_baud(self) -> int:
         """The unit starts at 9600 baud, but keeps the rate that an earlier run left it at."""

@@ -17,10 +17,14 @@ from specvigil.spectra.spectrum import NO_CHANNELS, Floats, Spectrum
 
 LONGEST_REPLY = 8_000_000  # bytes: twice the AQ637x's 200,001 points
 IDENTITY = re.compile(r"[A-Za-z][ -~]*,[ -~]*")  # maker, model, and so on
+CHALLENGE = re.compile(r".*AUTHENTICATE.*", re.IGNORECASE)
+LATE_REPLIES = 3  # that may still be on their way from before a reopening
 Command = Annotated[str, Field(pattern=r"^[ -~]*$")]
 
 
 class Commands(Settings):
+    """The analyser's SCPI commands."""
+
     login: list[Command] | None = None  # each is answered; unset, Yokogawa's on a socket
     identify: Command = "*IDN?"
     setup: list[Command] = Field(default=[":FORM:DATA ASCII", ":INIT:SMOD 1"])
@@ -36,6 +40,8 @@ class Commands(Settings):
 
 
 class VisaSettings(Settings):
+    """The analyser's address, its sweep, and the units in which it answers."""
+
     resource: str = Field(min_length=1)
     library: str = "@py"
     start_nm: float | None = Field(None, gt=0)
@@ -55,6 +61,8 @@ class VisaSettings(Settings):
 
 
 class Visa(Driver[VisaSettings]):
+    """Runs one sweep at each poll, and reads its trace."""
+
     schema = VisaSettings
     takes = ("dark", "reference")
     _resource: MessageBasedResource | None = None
@@ -81,13 +89,7 @@ class Visa(Driver[VisaSettings]):
             resource.read_termination = "\n"
             resource.write_termination = commands.termination
         self._log_in()
-        # Replies come in order, so any late one comes before the identity and is dropped here.
-        self._identity = self._ask(commands.identify)
-        for _ in range(3):
-            if not IDENTITY.fullmatch(self._identity):
-                self._identity = self._read(commands.identify)
-        if not IDENTITY.fullmatch(self._identity):
-            raise self._unexpected(commands.identify, self._identity)
+        self._identity = self._ask_past_late_replies(commands.identify, IDENTITY)
         self._send(commands.abort, *commands.setup)
         for command, value in (
             (commands.start, settings.start_nm),
@@ -136,13 +138,27 @@ class Visa(Driver[VisaSettings]):
     def _log_in(self) -> None:
         login = self.settings.commands.login
         if login is None and self.settings.resource.upper().endswith("::SOCKET"):
-            self._ask('OPEN "anonymous"')
-            if (reply := self._ask("")).lower() != "ready":
+            self._ask_past_late_replies('OPEN "anonymous"', CHALLENGE)
+            if (reply := self._ask(" ")).lower() != "ready":  # a space stands for no password
                 raise InstrumentError(
                     f"the analyser answered {reply[:40]!r} to the login. Allow the user anonymous"
                 )
         for command in login or ():
             self._ask(command)
+
+    def _ask_past_late_replies(self, command: str, expected: re.Pattern[str]) -> str:
+        """Ask, and drop what comes before the expected reply. Replies come in order."""
+        reply = self._ask(command)
+        for _ in range(LATE_REPLIES):
+            if expected.fullmatch(reply):
+                break
+            try:
+                reply = self._read(command)
+            except InstrumentError:
+                break
+        if not expected.fullmatch(reply):
+            raise self._unexpected(command, reply)
+        return reply
 
     def _sweep(self) -> None:
         commands = self.settings.commands

@@ -12,7 +12,10 @@ from specvigil.spectra.spectrum import Floats
 
 
 class SimulatedAnalyser(Device):
+    """Sweeps when it is told to, once a client has logged in."""
+
     port: SocketPort
+    password: bytes | None = None
 
     def __init__(
         self, port: SocketPort, stream: gas.GasSource, faults: Faults | None = None, seed: int = 0
@@ -34,7 +37,8 @@ class SimulatedAnalyser(Device):
         header, _, argument = self.read_line().decode("latin-1").upper().partition(" ")
         if header == "OPEN":
             self._say("AUTHENTICATE CRAM-MD5.")
-            if argument == '"ANONYMOUS"' and not self.read_line():
+            if argument == '"ANONYMOUS"':
+                self.password = self.read_line()  # any will do for this user
                 self._session = self.port.connections
                 self._say("ready")
         elif self._session != self.port.connections:
@@ -66,7 +70,9 @@ class SimulatedAnalyser(Device):
         self._nm = np.linspace(start, stop, int(points))
         true_nm = self._nm + self._condition.shift
         mixture = self.stream.ppm() if self.view == "sample" else {}
-        power = 0.01 * self._condition.lamp * band(true_nm, 1650, 60) * (self.view != "dark")
+        power = 0.01 * self._condition.lamp * band(true_nm, 1650, 60)
+        if self.view == "dark":
+            power = np.zeros_like(power)
         power = power * gas.transmittance(mixture, 1e7 / true_nm, path_cm=10)
         power = power + abs(self._random.normal(2e-6, 5e-7, len(power)))
         self.measured.append(power)

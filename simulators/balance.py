@@ -11,6 +11,8 @@ from specvigil.simulators.rock import DRY_MASS_G
 
 
 class SimulatedBalance(Device):
+    """Answers MT-SICS or SBI with the mass that `mass_g` gives."""
+
     unit, per_gram = "g", 1.0
     stable = True
 
@@ -58,7 +60,8 @@ class SimulatedBalance(Device):
         if condition.fault == "saturation":
             line = "Stat        High    " if sbi else "S +"
         elif sbi:
-            sign, unit = "-" if value < 0 else "+", self.unit * self.stable
+            sign = "-" if value < 0 else "+"
+            unit = self.unit if self.stable else ""
             line = f"N     {sign} {abs(value):8.3f} {unit:3}"
         else:
             line = f"S {'S' if self.stable else 'D'} {value:10.3f} {self.unit}"

@@ -14,12 +14,15 @@ TICK = 0.02  # seconds between looks at whether to stop
 
 
 class Port(Protocol):
+    """The device's end of a wire."""
+
     name: str  # as a station file gives it
 
     def receive(self) -> bytes:
-        """What arrives within a tick."""
+        """Give what arrives within a tick."""
 
-    def send(self, data: bytes) -> None: ...
+    def send(self, data: bytes) -> None:
+        """Send bytes. With nobody listening, they are lost."""
 
     def baud(self) -> int | None:
         """The rate that the other end has set, where that can be known."""
@@ -27,7 +30,8 @@ class Port(Protocol):
     def unplug(self) -> None:
         """Break the connection. A new one can then be made."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Take the port away for good."""
 
 
 class SocketPort:
@@ -90,7 +94,7 @@ class _Stopped(Exception):
 
 
 class Simulator(ABC):
-    """Runs inside a `with` block."""
+    """Plays an instrument on a thread of its own, for the length of a `with` block."""
 
     table = "instrument"  # the kind of table that it has in a station file
     view = "sample"  # or "reference" (a white tile, a purged cell), or "dark"
@@ -109,6 +113,7 @@ class Simulator(ABC):
         """Do the next thing, waiting for it if need be."""
 
     def pause(self, seconds: float) -> None:
+        """Wait, unless the simulator is being stopped."""
         if self._stopping.wait(seconds):
             raise _Stopped
 
@@ -127,6 +132,8 @@ class Simulator(ABC):
 
 
 class Device(Simulator):
+    """A simulator that answers on a port."""
+
     def __init__(self, port: Port, faults: Faults | None) -> None:
         super().__init__(faults)
         self.port = port
@@ -141,6 +148,7 @@ class Device(Simulator):
         self._received = b""
 
     def hears(self) -> bool:
+        """Whether what arrives is understood, as it is not at a wrong baud rate."""
         return True
 
     def _listen(self) -> None:
@@ -150,18 +158,21 @@ class Device(Simulator):
             self._received += data
 
     def read(self, count: int) -> bytes:
+        """Wait for so many bytes."""
         while len(self._received) < count:
             self._listen()
         data, self._received = self._received[:count], self._received[count:]
         return data
 
     def read_line(self, end: bytes = b"\r\n") -> bytes:
+        """Wait for a line, and give it without its end."""
         while end not in self._received:
             self._listen()
         line, _, self._received = self._received.partition(end)
         return line
 
     def reply(self, data: bytes, fault: str | None = None) -> None:
+        """Send an answer, or do to it what the fault does."""
         if fault == "disconnect":
             self.port.send(data[: len(data) // 2])
             self.port.unplug()

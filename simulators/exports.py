@@ -17,7 +17,7 @@ RECORDS_PER_FILE = 300
 
 
 def da_record(number: int, name: str, time: datetime, absorbance: Floats) -> bytes:
-    """One spectrum of a Vision .da file, on the XDS's axis."""
+    """Make one record of a Vision .da file, on the XDS's axis."""
     header = bytearray(128)
     struct.pack_into("<h10s3h", header, 2, number, name.encode(), len(absorbance), 400, 2500)
     clock = time.day, time.month, time.year, time.hour, time.minute, time.second
@@ -43,7 +43,7 @@ def _parameters(**values: float | str) -> bytes:
 
 
 def opus_file(name: str, time: datetime, absorbance: Floats) -> bytes:
-    """An OPUS file with one absorbance block, on the gas cell's axis."""
+    """Make an OPUS file with one absorbance block, on the gas cell's axis."""
     time = time.astimezone(UTC)
     blocks = {
         0x100F: absorbance[::-1].astype("<f4").tobytes(),
@@ -84,12 +84,15 @@ class Exporter(Simulator):
         self._file: Path | None = None
 
     @abstractmethod
-    def measure(self, count: int, condition: Condition) -> tuple[Floats, bytes]: ...
+    def measure(self, count: int, condition: Condition) -> tuple[Floats, bytes]:
+        """Measure one spectrum, and give it with its bytes in the file."""
 
     @abstractmethod
-    def file_name(self, number: int) -> str: ...
+    def file_name(self, number: int) -> str:
+        """Name the file of this number."""
 
     def is_full(self, count: int) -> bool:
+        """Whether a new file is begun after so many spectra."""
         return True
 
     def step(self) -> None:
@@ -97,6 +100,7 @@ class Exporter(Simulator):
         self.pause(self.interval)
 
     def export(self) -> None:
+        """Measure and save one spectrum."""
         condition = self.faults.next()
         fault = condition.fault
         if fault in ("hang", "disconnect"):  # seen from the folder, both are a silence

@@ -24,6 +24,8 @@ class Condition:
 
 
 class Faults:
+    """Decides which fault strikes each measurement."""
+
     def __init__(
         self, rates: Mapping[str, float] | None = None, seed: int = 0, delay: float = 15.0
     ) -> None:
@@ -40,6 +42,7 @@ class Faults:
         self.pending: deque[str | None] = deque()  # what strikes the next measurements, in turn
 
     def next(self) -> Condition:
+        """Give the instrument's condition for the next measurement."""
         self._lamp *= 1 - self.rates.get("ageing", 0)
         self._shift += self.rates.get("drift", 0)
         struck = [name for name in SUDDEN if self._random.random() < self.rates.get(name, 0)]
@@ -47,11 +50,11 @@ class Faults:
         return Condition(fault, self._lamp * (4 if fault == "saturation" else 1), self._shift)
 
     def noise(self, count: int) -> bytes:
-        """Bytes as a wrong baud rate makes them: no text and no line ends."""
+        """Make bytes as a wrong baud rate does: no text and no line ends."""
         return self._noise.integers(0x80, 0x100, count, dtype=np.uint8).tobytes()
 
     def spoil(self, reply: bytes, fault: str | None) -> bytes:
-        """A reply cut short, or with noise over its middle."""
+        """Cut a reply short, or put noise over its middle, as the fault asks."""
         middle = len(reply) // 2
         if fault == "short":
             return reply[: len(reply) * 2 // 3]

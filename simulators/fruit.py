@@ -10,12 +10,15 @@ from specvigil.spectra.spectrum import Floats
 
 @dataclass(frozen=True)
 class Apple:
+    """One apple's sugar and colour."""
+
     brix: float
     chlorophyll: float
     blush: float
     brightness: float
 
     def reflectance(self, nm: Floats) -> Floats:
+        """Give its reflectance at these wavelengths, without noise."""
         pigments = (
             0.9 * band(nm, 450, 110, 50)  # carotenoids
             + self.blush * band(nm, 545, 45, 40)  # anthocyanins
@@ -28,6 +31,7 @@ class Apple:
 
 
 def random_apple(random: np.random.Generator) -> Apple:
+    """Draw an apple, whose green fades as its sugar rises."""
     brix = random.uniform(9, 17)
     green = np.clip(0.6 - 0.04 * (brix - 9) + random.normal(0, 0.1), 0.05, 1)  # fades as it ripens
     return Apple(

@@ -56,7 +56,7 @@ def _unit_area(shape: Floats) -> Floats:
 
 @cache
 def cross_section(gas: str) -> Floats:
-    """In cm² a molecule, on the fine axis."""
+    """Give a gas's absorption on the fine axis, in cm² a molecule."""
     total = np.zeros_like(FINE)
     if gas in ALKANES:
         strength, *regions = ALKANES[gas]
@@ -81,7 +81,10 @@ def cross_section(gas: str) -> Floats:
 def transmittance(
     ppm: Mapping[str, float], wavenumbers: Floats, path_cm: float = PATH_CM
 ) -> Floats:
-    """At a resolution of 1/cm. Light is smoothed, not absorbance, which bends the calibration."""
+    """Give a mixture's transmittance, at a resolution of 1/cm.
+
+    The light is smoothed, not the absorbance, which bends the calibration as in life.
+    """
     depth = np.zeros_like(FINE)
     for gas, amount in ppm.items():
         depth += cross_section(gas) * (amount * 1e-6 * MOLECULES * path_cm)
@@ -91,7 +94,7 @@ def transmittance(
 
 
 def single_beam(ppm: Mapping[str, float], random: np.random.Generator, shift: float = 0) -> Floats:
-    """What the detector sees through the cell, with room air, drift, stray light and noise."""
+    """Give what the detector sees through the cell, with room air, drift and noise."""
     source = 0.15 + 0.85 * band(AXIS, 2600, 1500, 2000)
     gain, tilt, jitter = random.normal([1, 0, 0], [0.002, 0.001, 0.005])
     seen = transmittance({**ppm, "water": random.uniform(0, 30)}, AXIS - shift + jitter)
@@ -101,12 +104,15 @@ def single_beam(ppm: Mapping[str, float], random: np.random.Generator, shift: fl
 
 
 def ratio(sample: Floats, background: Floats) -> Floats:
-    """Absorbance. Where no light is left, noise can make the ratio negative, so it has a floor."""
+    """Give the absorbance of a sample against its background.
+
+    Where no light is left, noise can make the ratio negative, so it has a floor.
+    """
     return -np.log10(np.maximum(sample / background, 1e-6))
 
 
 def random_mixture(random: np.random.Generator) -> dict[str, float]:
-    """Main gases from 0 to 100 %, often with some absent, and interfering ones up to 3 %."""
+    """Draw main gases from 0 to 100 %, some often absent, and interfering ones up to 3 %."""
     interfering = random.uniform(0, 30_000, 3) * (random.random(3) < 0.8)
     shares = random.dirichlet(np.full(5, 0.7)) * np.append(random.random(4) < 0.85, 1)
     main = shares[:4] / shares.sum() * (1e6 - interfering.sum())

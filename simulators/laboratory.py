@@ -37,6 +37,8 @@ ACTUATORS = ("manifold",)
 
 @dataclass
 class Laboratory:
+    """The samples and the clock that simulators share."""
+
     folder: Path  # for exports and terminals, each under its instrument's name
     speed: float = 1  # simulated seconds in a real one
     interval: float = 1  # real seconds between exports
@@ -51,6 +53,7 @@ class Laboratory:
         self.rock, self.manifold = Rock(clock, self.cycle), Manifold(clock)
 
     def build(self, name: str, port: int = 0) -> Simulator:
+        """Make the simulator of this name, on a TCP port or on any free one."""
         seed, folder = self.seed, self.folder / name
         faults = Faults(self.rates, seed, self.delay)
         match name:
@@ -94,6 +97,7 @@ class Laboratory:
 
 
 def toml_table(header: str, keys: Mapping[str, object]) -> str:
+    """Write keys as a table of a station file."""
     return "\n".join([header, *(f"{key} = {_toml(value)}" for key, value in keys.items()), ""])
 
 

@@ -12,12 +12,15 @@ from specvigil.spectra.spectrum import Floats
 
 WAVELENGTH = (339.5, 0.3776, -1.6e-5, -2.0e-9)
 AXIS: Floats = polyval(np.arange(2048.0), WAVELENGTH)
-MASKED = 26  # pixels that no light reaches
+MASKED = {4095: 26, 65535: 18}  # pixels that no light reaches, by full scale
 DROOP = 0.06  # the share of its efficiency that the detector has lost at full scale
 
 
 class Bench:
-    """A new apple comes by for each measurement, unless the view is "reference" or "dark"."""
+    """The lamp, the sample and the detector of a USB2000.
+
+    A new apple comes by for each measurement, unless the view is "reference" or "dark".
+    """
 
     def __init__(
         self, seed: int = 0, serial_number: str = "SIM00001", full_scale: int = 4095
@@ -36,19 +39,21 @@ class Bench:
         self._exposing = self.ms, self.lamp
 
     def light(self, view: str, condition: Condition, ms: float) -> Floats:
-        """The charge of each pixel, as a share of full scale."""
+        """Give the charge of each pixel, as a share of full scale."""
         nm = AXIS + condition.shift
         lit = condition.lamp * 0.8 * ms / 100 * band(nm, 690, 170, 240)
-        lit[:MASKED] = 0
+        lit[: MASKED[self.full_scale]] = 0
         if view == "sample":
             self.apple = random_apple(self.random)
             return lit * self.apple.reflectance(nm)
-        return lit * (view == "reference")
+        return lit if view == "reference" else np.zeros_like(lit)
 
     def scan(self, view: str, condition: Condition, scans: int = 1) -> Floats:
-        """The sum of some scans. The first after a change was already under way, and is stale."""
+        """Sum some scans. The first after a change was already under way, and is stale."""
         (ms, lamp), self._exposing = self._exposing, (self.ms, self.lamp)
-        charge = self.light(view, condition, ms) * (lamp or not self.switched_lamp)
+        charge = self.light(view, condition, ms)
+        if self.switched_lamp and not lamp:
+            charge = np.zeros_like(charge)
         response = charge / (1 + DROOP * charge)
         noise = np.hypot(3.5 / 4095, np.sqrt(response) / 250)
         shares = self.random.normal(0.027 + response, noise, (scans, len(AXIS)))

@@ -20,6 +20,8 @@ def _failure(number: int) -> list[str]:
 
 
 class SimulatedOpus(Device):
+    """Answers OPUS's commands, and keeps its background and loaded files."""
+
     port: SocketPort
     status = 0
 

@@ -24,12 +24,15 @@ MINERAL_BANDS = (
 
 
 def stage(water_pct: float) -> str:
+    """Name the stage of wetting that a water content is in."""
     share = water_pct / SATURATED_PCT
-    return "dry" if share < 0.1 else "absorbing" if share < 0.8 else "saturated"
+    if share < 0.1:
+        return "dry"
+    return "absorbing" if share < 0.8 else "saturated"
 
 
 def absorbance(water_pct: float, nm: Floats = AXIS) -> Floats:
-    """log(1/R), without noise."""
+    """Give the rock's log(1/R) at a water content, without noise."""
     wet = water_pct / SATURATED_PCT
     matrix = 0.36 + 0.35 * np.exp(-(nm - 400) / 220) + 0.15 * np.clip((nm - 1800) / 700, 0, 1) ** 2
     minerals = sum(height * band(nm, centre, half) for centre, half, height in MINERAL_BANDS)
@@ -43,7 +46,7 @@ def absorbance(water_pct: float, nm: Floats = AXIS) -> Floats:
 
 
 def scan(water_pct: float, random: np.random.Generator, nm: Floats = AXIS) -> Floats:
-    """As a probe measures it: never placed quite the same twice, and with detector noise."""
+    """Measure the rock with a probe that is never placed the same twice, and with noise."""
     gain, offset, slope = random.normal([1, 0, 0], [0.01, 0.008, 0.004])
     noise = random.normal(0, 1e-4 * (1 + 3 * np.clip((nm - 2100) / 400, 0, 1)))
     step = 0.0006 * (nm >= 1100)  # where the detector changes
@@ -52,12 +55,13 @@ def scan(water_pct: float, random: np.random.Generator, nm: Floats = AXIS) -> Fl
 
 
 class Rock:
-    """With `cycle`, it dries again as it wetted, over and over."""
+    """A block that wets from below. With `cycle`, it dries again, over and over."""
 
     def __init__(self, clock: Clock, cycle: bool = False) -> None:
         self.clock, self.cycle = clock, cycle
 
     def water_pct(self, height: float) -> float:
+        """Give the present water content at a share of the block's height."""
         seconds = self.clock()
         if self.cycle:
             seconds = TOTAL_SECONDS - abs(seconds % (2 * TOTAL_SECONDS) - TOTAL_SECONDS)
@@ -66,5 +70,6 @@ class Rock:
         return float(SATURATED_PCT / (1 + np.exp(-steepness * (seconds - half_way))))
 
     def mass_g(self) -> float:
+        """Give the block's present mass."""
         water = np.mean([self.water_pct(height) for height in np.linspace(0.025, 0.975, 20)])
         return float(DRY_MASS_G * (1 + water / 100))

@@ -11,7 +11,7 @@ Clock = Callable[[], float]
 
 
 def stopwatch(speed: float = 1.0) -> Clock:
-    """Simulated seconds since now."""
+    """Make a clock that counts simulated seconds from now."""
     start = time.monotonic()
     return lambda: (time.monotonic() - start) * speed
 

@@ -14,7 +14,7 @@ RATES = {getattr(termios, f"B{rate}"): rate for rate in (1200, 2400, 4800, 9600,
 
 
 class TerminalPort:
-    """`link` names the terminal, and follows it when it is unplugged, as udev's links do."""
+    """A pseudo-terminal behind a link, which follows it when it is unplugged, as udev's do."""
 
     def __init__(self, link: Path) -> None:
         if os.path.lexists(link):

@@ -56,7 +56,7 @@ def _apples(random: np.random.Generator) -> Iterator[Sample]:
 
     def linearised(view: str) -> Floats:
         counts = bench.scan(view, Condition(), APPLE_SCANS) / APPLE_SCANS
-        response = (counts - counts[: ocean.MASKED].mean()) / bench.full_scale
+        response = (counts - counts[: ocean.MASKED[bench.full_scale]].mean()) / bench.full_scale
         charge: Floats = (response / (1 - ocean.DROOP * response))[_LIT]
         return charge
 
@@ -67,6 +67,8 @@ def _apples(random: np.random.Generator) -> Iterator[Sample]:
 
 @dataclass(frozen=True)
 class Material:
+    """A kind of sample: its axis, and an endless source of spectra with known values."""
+
     axis: Floats
     unit: str
     signal: str
@@ -94,6 +96,8 @@ def _write(path: Path, rows: Iterable[Iterable[object]]) -> None:
 
 
 def write_table(path: Path, name: str, count: int, seed: int = 0) -> None:
+    """Write simulated samples of a material as a table."""
+
     def rows() -> Iterator[list[object]]:
         for index, (sample, (known, y)) in enumerate(_numbered(name, count, seed)):
             if not index:
@@ -104,7 +108,7 @@ def write_table(path: Path, name: str, count: int, seed: int = 0) -> None:
 
 
 def write_opus_files(folder: Path, count: int, seed: int = 0) -> None:
-    """A file for each gas mixture, and `concentrations.csv`, in ppm."""
+    """Write a file for each gas mixture, and `concentrations.csv`, in ppm."""
     folder.mkdir()
     rows: list[list[object]] = [["id", *gas.MAIN]]
     start = datetime.now(UTC) - timedelta(minutes=count)

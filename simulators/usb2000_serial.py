@@ -26,6 +26,8 @@ def _words(*values: int) -> bytes:
 
 
 class SerialUsb2000(Device):
+    """Answers a USB2000's one-letter commands."""
+
     # What the data sheet leaves open, so that a driver can be tried against each reading of it.
     slot_ending = b"\r"
     checksum_last = True
@@ -94,6 +96,6 @@ class SerialUsb2000(Device):
         pixels = self.bench.scan(self.view, condition, scans).astype(">u2")
         ending = [0xFFFD]
         if self.registers["k"]:
-            ending.insert(self.checksum_last, sum(pixels.tolist()) % 65536)
+            ending.insert(1 if self.checksum_last else 0, sum(pixels.tolist()) % 65536)
         header = _words(0xFFFF, 0, 0, 0, self.registers["I"], 0, 0)
         self.reply(b"\x02" + header + pixels.tobytes() + _words(*ending), condition.fault)

@@ -23,7 +23,9 @@ SPECTRA = 0x82
 
 
 class UsbUsb2000(Simulator):
-    """A bench with a 16-bit full scale makes it a USB2000+, or with `firmware` 3 a Flame-S."""
+    """A USB2000, or a USB2000+ if its bench has 16 bits, or with `firmware` 3 a Flame-S."""
+
+    high_speed = True  # otherwise 12 Mbit/s, as behind a USB 1.1 hub or an isolator
 
     def __init__(
         self,
@@ -64,6 +66,7 @@ class UsbUsb2000(Simulator):
         self._server.server_close()
 
     def transfer(self, client: object, action: str, *arguments: Any) -> Any:
+        """Carry out one request of a process on the bus."""
         if action == "describe":
             command = 0x01 if self.plus else 0x02
             return 0x101E if self.plus else 0x1002, [command, self.replies, SPECTRA]
@@ -96,7 +99,7 @@ class UsbUsb2000(Simulator):
         elif code == 0x6B:
             answer = bytes([value, 0, self.firmware << 4])
         elif code == 0xFE:
-            answer = bytes(14) + b"\x80\0"  # high speed
+            answer = bytes(14) + bytes([0x80 if self.high_speed else 0, 0])
         if answer:
             self.queues[self.replies].append((0, answer))
 
@@ -117,7 +120,8 @@ class UsbUsb2000(Simulator):
             "babble": [self.faults.noise(4097) for _ in range(24)],
             "short": [frame[-1:]],
         }.get(fault or "", [frame])
-        ready += self.faults.delay * (fault == "late")
+        if fault == "late":
+            ready += self.faults.delay
         self.queues[SPECTRA].extend((ready, data) for data in transfers)
 
     def _read(self, endpoint: int, size: int, ms: int) -> bytes:

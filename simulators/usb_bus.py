@@ -36,6 +36,8 @@ class _Unit:
 
 
 class Bus(IBackend):  # type: ignore[misc]
+    """The calls that pyusb makes of a backend, each passed to a simulated unit."""
+
     def __init__(self, ports: list[int]) -> None:
         super().__init__()
         self._ports = ports
@@ -102,4 +104,5 @@ class Bus(IBackend):  # type: ignore[misc]
 
 
 def get_backend(*ports: str) -> Bus:
+    """Make a bus with the units that listen on these TCP ports."""
     return Bus([int(port) for port in ports])

@@ -15,14 +15,16 @@ class StepFilter:
     held: int = 0  # how many readings in a row have been replaced
 
     def __call__(self, value: float) -> float:
-        jumped = self.level is not None and abs(value - self.level) > self.max_step
-        self.held = self.held + 1 if jumped else 0
-        if self.level is None or not 0 < self.held < self.persist:
-            self.level, self.held = value, 0
-        return self.level
+        """Give the value, or the last good one in its place."""
+        can_hold = self.held + 1 < self.persist
+        if can_hold and self.level is not None and abs(value - self.level) > self.max_step:
+            self.held += 1
+            return self.level
+        self.level, self.held = value, 0
+        return value
 
     def doubt(self, name: str) -> str | None:
-        """Why the last value given for the reading `name` is doubtful, if it was a held one."""
+        """Explain that the reading `name` is being held, if it is."""
         if not self.held:
             return None
         return f"{name} jumped by more than {self.max_step:g}, and is held at {self.level:g}"

@@ -74,7 +74,15 @@ def test_a_line_in_two_parts_is_whole_or_an_error_and_never_its_first_part(balan
 
 @pytest.mark.parametrize(
     ("line", "grams"),
-    [(b"+   12.345 g  ", 12.345), (b"G     -    0,500 kg ", -500), (b"2.345 g  ", None)],
+    [
+        (b"+   12.345 g  ", 12.345),
+        (b"G     -    0,500 kg ", -500),
+        (b"+  123.5[6]g  ", 123.56),
+        (b"N     +   123.[6]g  ", 123.6),
+        (b"2.345 g  ", None),
+        (b"3.5[6]g  ", None),
+        (b"   ", None),
+    ],
 )
 def test_sbi_lines_of_16_and_22_bytes_are_read_and_a_tail_is_not(line, grams):
     with (
@@ -87,6 +95,21 @@ def test_sbi_lines_of_16_and_22_bytes_are_read_and_a_tail_is_not(line, grams):
         else:
             with pytest.raises(InstrumentError):
                 driver.acquire()
+
+
+@pytest.mark.parametrize("word", ["APP.ERR", "DIS.ERR", "PRT.ERR", "ERR 101", ""])
+@pytest.mark.parametrize("label", ["", "Stat  "])
+def test_an_sbi_status_is_reported_as_the_balances_and_not_as_the_lines(label, word):
+    with SimulatedBalance(SocketPort(), float, "sbi") as balance, opened(balance) as driver:
+        balance.faults.spoil = lambda *_: f"{label}{word:^14}\r\n".encode()
+        with pytest.raises(SampleError, match=word or "no weight"):
+            driver.acquire()
+
+
+def test_a_weight_outside_the_fine_range_ends_in_a_space():
+    with SimulatedBalance(SocketPort(), float) as balance, opened(balance) as driver:
+        balance.faults.spoil = lambda *_: b"S S     922.6  g\r\n"
+        assert driver.acquire().readings["mass_g"] == 922.6
 
 
 @posix

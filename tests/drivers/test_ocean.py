@@ -57,6 +57,21 @@ def test_each_usb_model_gives_fresh_true_counts_despite_leftovers(full_scale, fi
             assert unit.bench.lamp
 
 
+def test_a_usb2000_plus_at_12_mbit_with_full_slots_is_read_and_only_black_pixels_are_dark():
+    with usb_unit(full_scale=65535) as unit:
+        unit.view, unit.high_speed = "reference", False
+        unit.bench.slots[3], unit.bench.slots[6] = "-1.60000000e-05", "1.0000000000000"
+        with opened(unit) as driver:
+            assert driver.advice() is None
+            assert_true_counts(driver.acquire(), unit, 100)
+            assert max(driver._detector.dark_pixels) == 17
+
+
+def test_a_time_too_short_for_rs232_is_refused_before_any_unit_is_opened():
+    with pytest.raises(ValueError, match="greater than or equal to 5"):
+        make_driver({"driver": "usb2000-serial", "port": "COM3", "integration_ms": 1})
+
+
 def test_the_frame_exposed_before_a_change_of_time_is_dropped(unit):
     unit.view = "reference"
     with opened(unit, integration_ms=40) as driver:

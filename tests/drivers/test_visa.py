@@ -28,6 +28,8 @@ def test_a_late_trace_that_arrives_after_reopening_is_not_the_next_one(analyser)
     rig = Supervisor(make_driver(analyser.settings() | {"timeout": 0.5}))
     assert rig.next().y == pytest.approx(analyser.measured[-1], rel=1e-6)
     assert len(analyser.measured) > 1
+    assert not [error for error in rig.errors if "anonymous" in str(error)]
+    assert analyser.password == b" "
     rig.driver.close()
 
 
