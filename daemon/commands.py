@@ -1,12 +1,13 @@
 """What can be asked of a running daemon, by the command line, the page or a plant link."""
 
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from specvigil.common.errors import InputError
 from specvigil.common.settings import Settings
+from specvigil.config.station import Name
 from specvigil.daemon.host import mailbox
 
 COMMANDS: dict[str, type["Command"]] = {}
@@ -106,6 +107,33 @@ class TakeDry(Command):
     name = "dry"
     instrument: str | None = None
     point: str | None = None
+
+
+class Maintenance(Command):
+    """Begin or end maintenance of one instrument, or of all."""
+
+    name = "maintenance"
+    on: bool
+    instrument: str | None = None
+
+
+class RunCheck(Command):
+    """Run a zero or span check. Its name may be left out to run all of an instrument's in turn."""
+
+    name = "validate"
+    instrument: str | None = None
+    check: str | None = None
+
+
+class Measure(Command):
+    """Measure now. The answer is the list of the live results, as text or as their JSON."""
+
+    name = "measure"
+    instrument: str | None = None
+    id: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    point: Name | None = None
+    replicates: Annotated[int, Field(ge=1, le=100)] | None = None  # the instrument's, by default
+    format: Literal["json", "text"] = "json"
 
 
 class Discard(Command):

@@ -14,6 +14,9 @@ HealthState = Literal[
     "normal", "failure", "function_check", "out_of_specification", "maintenance_required"
 ]
 AlarmState = Literal["normal", "unacknowledged", "acknowledged", "returned", "shelved"]
+# What was in the beam, where it was not the process. "purge" is any gas on its way in or out.
+Purpose = Literal["maintenance", "purge", "zero", "span"]
+NONPROCESS = "nonprocess"  # the kind of record of every result that has a purpose
 
 
 @dataclass(slots=True)
@@ -50,22 +53,29 @@ class Result(Event):
     shadow: bool = False
     simulated: bool = False
     seq: int | None = None  # given by the recorder, to live models' results
+    purpose: Purpose | None = None  # None for the process
 
     @property
     def kind(self) -> str:
         """Which of the journal's kinds of record it is."""
+        if self.purpose:
+            return NONPROCESS
         if self.model is None:
             return "reading"
         return "shadow" if self.shadow else "result"
 
     @property
     def series(self) -> Series:
+        if self.purpose:
+            return NONPROCESS, self.instrument, subject(self.purpose, self.model)
         return self.kind, self.instrument, subject(self.model, self.point)
 
     def details(self) -> Body:
         body: Body = {"id": self.id}
         if self.point:
             body["point"] = self.point
+        if self.purpose:
+            body["purpose"] = self.purpose
         if self.model is None:
             fields = self.prediction.fields()
             return body | {key: fields[key] for key in READING_KEYS}
@@ -178,6 +188,56 @@ class Purge(Event):
 
     def details(self) -> Body:
         return {"wanted": self.wanted}
+
+
+@dataclass(slots=True)
+class MaintenanceChange(Event):
+    """Whether an instrument is in maintenance, and who asked for that."""
+
+    on: bool
+    who: str
+
+    @property
+    def series(self) -> Series:
+        return "maintenance", self.instrument, ""
+
+    def details(self) -> Body:
+        return {"on": self.on, "who": self.who}
+
+
+@dataclass(slots=True)
+class CheckResult(Event):
+    """How one value read on a zero or span gas. An `incomplete` check has no reading."""
+
+    name: str
+    purpose: Purpose
+    model: str
+    model_version: str
+    target: str
+    outcome: Literal["passed", "failed", "incomplete"]
+    expected: float
+    tolerance: float
+    measured: float | None
+    unit: str | None
+    message: str
+
+    @property
+    def error(self) -> float | None:
+        """The reading less the bottle's value."""
+        return None if self.measured is None else self.measured - self.expected
+
+    @property
+    def series(self) -> Series:
+        return "check", self.instrument, subject(self.name, self.target)
+
+    def details(self) -> Body:
+        return {key: getattr(self, key) for key in (*CHECK_KEYS, "error")}
+
+
+CHECK_KEYS = (
+    "name", "purpose", "model", "model_version", "target", "outcome", "expected", "tolerance",
+    "measured", "unit", "message",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)

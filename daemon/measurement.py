@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from specvigil.daemon.events import Result
+from specvigil.daemon.events import Purpose, Result
 from specvigil.spectra.spectrum import Spectrum
 
 
@@ -19,6 +19,7 @@ class Measurement:
     time: datetime
     spectrum: Spectrum
 
+    purpose: Purpose | None = None  # what was in the beam, if it was not the process
     refusal: str | None = None  # why no model may use it
     reading_units: dict[str, str] = field(default_factory=dict)
     dry_number: int | None = None  # which of the instrument's dry spectra was in force
@@ -34,5 +35,11 @@ class Measurement:
         """Whether it came too late to say anything of the present."""
         return not self.current_until
 
+    def doubt(self, reason: str) -> None:
+        """Doubt the results that it already has, and any that a replay will give it."""
+        self.spectrum.doubts += (reason,)
+        for result in self.results:
+            result.prediction.doubt(reason)
 
-CIRCUMSTANCES = ("refusal", "reading_units", "dry_number", "after_gap", "out_of_order")
+
+CIRCUMSTANCES = ("purpose", "refusal", "reading_units", "dry_number", "after_gap", "out_of_order")

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from specvigil.common.quantities import Status
 from specvigil.config.station import DAEMON
 from specvigil.daemon.catalogue import Entry
-from specvigil.daemon.events import Counts, Event, Result
+from specvigil.daemon.events import NONPROCESS, Counts, Event, MaintenanceChange, Result
 from specvigil.daemon.records import Record, Series, now, subject
 
 E = TypeVar("E", bound=Event)
@@ -93,12 +93,33 @@ class Present:
         return Value(prediction.values[name], prediction.statuses[name], result)
 
     def events(self, kind: type[E], instrument: str | None = None) -> list[E]:
-        """The latest event of each series of one type, such as `Health` or `AlarmChange`."""
+        """The latest event of each series of one type, such as `Health` or `AlarmChange`.
+
+        Results that are not of the process are left out.
+        """
         return [
             event
-            for event, _, _ in list(self._latest.values())
-            if isinstance(event, kind) and instrument in (None, event.instrument)
+            for event, record, _ in list(self._latest.values())
+            if isinstance(event, kind)
+            and instrument in (None, event.instrument)
+            and record.kind != NONPROCESS
         ]
+
+    def nonprocess(self, instrument: str | None = None) -> list[Result]:
+        """Each model's latest result of each purpose, oldest first."""
+        results = (
+            event
+            for event, _, _ in list(self._latest.values())
+            if isinstance(event, Result)
+            and event.purpose
+            and instrument in (None, event.instrument)
+        )
+        wanted = (result for result in results if instrument in (None, result.instrument))
+        return sorted(wanted, key=lambda result: result.time)
+
+    def in_maintenance(self, instrument: str) -> bool:
+        """Whether an instrument is in maintenance, by a command or by the plant's contact."""
+        return any(change.on for change in self.events(MaintenanceChange, instrument))
 
     def records(self) -> list[Record]:
         """The latest record of each series."""

@@ -14,7 +14,7 @@ from specvigil.daemon.state import PRESENT_SERIES, Change
 
 log = logging.getLogger(__name__)
 # The kinds whose present outlasts a restart. The monitors issue the others anew.
-RESTORED = ("result", "shadow", "reading", "stage", "purge")
+RESTORED = ("result", "shadow", "reading", "stage", "purge", "check", "nonprocess")
 MOST_WITHDRAWN = 200  # series that brokers are still told to remove, at each connection
 
 
@@ -86,7 +86,8 @@ class Publisher:
     def keep_only(self, belongs: Callable[[Event], bool]) -> None:
         """Withdraw each part of the present that the station no longer has."""
         self.release()
-        for event in self.present.events(Event):  # type: ignore[type-abstract]
+        events = self.present.events(Event)  # type: ignore[type-abstract]
+        for event in (*events, *self.present.nonprocess()):
             if not belongs(event):
                 self.withdraw(event.series)
         withdrawn = [series for series in self._known if series in self.present.withdrawn]

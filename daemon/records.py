@@ -19,7 +19,7 @@ class Record(NamedTuple):
 
     position: int  # in the journal; 0 for a record of the present
     time: int  # nanoseconds since 1970
-    kind: str  # result, shadow, reading, stage, alarm, health, purge, counts or audit
+    kind: str  # the first part of an event's series, such as "result" or "alarm"
     instrument: str
     subject: str  # such as the model and the point, each after a slash: "/gas/inlet"
     json: bytes

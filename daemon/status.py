@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from specvigil.analysis.prediction import Prediction
 from specvigil.common.quantities import format_value
 from specvigil.config.station import DAEMON
-from specvigil.daemon.events import AlarmChange, Health, Result
+from specvigil.daemon.events import AlarmChange, CheckResult, Health, Result
 from specvigil.daemon.present import Present
 from specvigil.daemon.records import Body, now, stamp
 
@@ -33,6 +33,9 @@ def status_json(present: Present) -> Body:
                 "driver": driver,
                 "health": health.get(name),
                 "stages": [asdict(stage) for stage in present.stages.get(name, ())],
+                "maintenance": present.in_maintenance(name),
+                "checks": [check.body(station) for check in present.events(CheckResult, name)],
+                "nonprocess": [result.body(station) for result in present.nonprocess(name)],
                 **instruments[name],
             }
             for name, driver in present.drivers.items()

@@ -5,10 +5,14 @@ from datetime import datetime
 from specvigil.analysis.prediction import Prediction
 from specvigil.daemon.events import (
     ALARM_KEYS,
+    CHECK_KEYS,
+    NONPROCESS,
     AlarmChange,
     Audit,
+    CheckResult,
     Event,
     Health,
+    MaintenanceChange,
     Purge,
     Result,
     StageChange,
@@ -43,13 +47,14 @@ def decode_result(record: Record) -> Result:
         body.get("shadow", False),
         body.get("simulated", False),
         body.get("seq"),
+        body.get("purpose"),
         time=datetime.fromisoformat(body["time"]),
     )
 
 
 def decode(record: Record) -> Event:
     """The event that a record holds. Counts are of their moment, and are never read back."""
-    if record.kind in ("result", "shadow", "reading"):
+    if record.kind in ("result", "shadow", "reading", NONPROCESS):
         return decode_result(record)
     body, instrument = record.body, record.instrument
     time = datetime.fromisoformat(body["time"])
@@ -65,6 +70,10 @@ def decode(record: Record) -> Event:
             )
         case "purge":
             return Purge(instrument, body["wanted"], time=time)
+        case "maintenance":
+            return MaintenanceChange(instrument, body["on"], body["who"], time=time)
+        case "check":
+            return CheckResult(instrument, **{key: body[key] for key in CHECK_KEYS}, time=time)
         case "audit":
             return Audit(instrument, body["who"], body["action"], body["detail"], time=time)
     raise ValueError(f"a record of {record.kind} cannot be decoded")

@@ -116,10 +116,11 @@ class JournalReader:
             )
 
     def measurements(self, span: Span) -> Iterator[tuple[int, Measurement]]:
-        """The spectra with their circumstances, in order, each with its number."""
+        """The spectra of the process, in order, each with its circumstances and its number."""
         for page in self._pages("spectra", PAGE // 10, span):
             clause = f"NOT INDEXED WHERE id BETWEEN ? AND ? AND {WITHIN}"
-            yield from self._measurements(clause, *page, *span.values())
+            found = self._measurements(clause, *page, *span.values())
+            yield from ((number, each) for number, each in found if not each.purpose)
 
     def last_measurements(self, instrument: str, count: int) -> list[Measurement]:
         """The spectra behind an instrument's last results, whatever their times, oldest first."""

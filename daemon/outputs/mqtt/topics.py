@@ -4,7 +4,12 @@ from specvigil.daemon.records import Record, Series
 
 # Each record goes out twice: in order in a stream, and retained as the present.
 # These kinds have topics of their own. The others' streams are under `event/`.
-LATEST = {"result": "latest", "shadow": "latest-shadow", "reading": "latest-reading"}
+LATEST = {
+    "result": "latest",
+    "shadow": "latest-shadow",
+    "reading": "latest-reading",
+    "nonprocess": "latest-nonprocess",
+}
 
 
 def prefix(station: str, instrument: str) -> str:
