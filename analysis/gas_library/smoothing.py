@@ -36,6 +36,7 @@ def _one_gas(
 ) -> tuple[float, Floats, Floats, Floats]:
     means, darkest = np.stack([regions.of(each) for each in spectra], axis=1, dtype=np.float64)
     noise = 2 * np.array([standard_noise(each) for each in means])
+    noise = np.minimum(noise, 4 * noise.min())  # a strong standard's lines can pass for noise
     means, darkest = means.reshape(len(amounts), -1), darkest.reshape(len(amounts), -1)
     clear = darkest < PAST_OPAQUE * opaque
     per_unit = means / amounts[:, None]

@@ -242,7 +242,8 @@ def _inputs(table: Table, recipe: Recipe, request: Request, targets: list[str]) 
     names = tuple(dict.fromkeys(map(table.name_of, request.inputs)))
     if not names and not len(table.x):
         raise InputError(
-            f"{table.path}: no column is a channel, which has a number as its header. "
+            f"{table.path}: the axis is missing: no column is a channel, which has a number as "
+            "its header. "
             "Give the folder of spectra or, for a model of sensor readings, "
             "name their columns as inputs.",
             options=("spectra", "input"),
