@@ -8,9 +8,11 @@ import pytest
 
 from specvigil.common.errors import InputError
 from specvigil.config.station import InstrumentSettings
+from specvigil.drivers.actuators import registry as actuators
+from specvigil.drivers.driver import InstrumentError
 from specvigil.drivers.registry import BUILT_IN, find_driver
 from support.command import specvigil
-from support.instruments import Supervisor, make_driver
+from support.instruments import Supervisor, make_actuator, make_driver
 from support.needs import ROOT
 
 PAGES = ROOT / "docs" / "instruments"
@@ -87,3 +89,38 @@ def test_the_documented_settings_are_valid():
         if keys["driver"] not in ("replay", "sensors"):  # they look for a file and a broker
             own = set(keys) - set(InstrumentSettings.model_fields)
             make_driver({key: keys[key] for key in own | {"driver"}})
+
+
+class Stage(socketserver.StreamRequestHandler):
+    def handle(self):
+        height = self.rfile.readline().removeprefix(b"GO ")
+        self.wfile.write(height if height == b"20\n" else b"50\n")
+
+
+def test_the_documented_actuator_is_found_by_its_entry_point_and_works(tmp_path, monkeypatch):
+    page = PAGES / "actuators.md"
+    (tmp_path / "stage.py").write_text(blocks(page, "python")[0])
+    ((group, points),) = tomllib.loads(blocks(page, "toml")[-1])["project"]["entry-points"].items()
+    install(tmp_path, f"[{group}]\nstage = {points['stage']}\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with socketserver.TCPServer(("127.0.0.1", 0), Stage) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        keys = {"port": server.server_address[1], "heights": {"low": 20, "high": 80}}
+        stage = make_actuator({"driver": "stage", **keys})
+        assert stage.open() == "a stage at 50 mm"
+        stage.move("low")
+        with pytest.raises(InstrumentError, match="did not reach 80"):
+            stage.move("high")
+        server.shutdown()
+
+
+def test_each_actuators_keys_are_documented_and_its_example_is_valid():
+    page = PAGES / "actuators.md"
+    text = page.read_text(encoding="utf-8") + (PAGES / "modbus.md").read_text(encoding="utf-8")
+    examples = [tomllib.loads(block)["actuator"][0] for block in blocks(page, "toml")[:2]]
+    assert [keys["driver"] for keys in examples] == list(actuators.BUILT_IN)
+    for keys in examples:
+        schema = actuators.find_actuator(keys["driver"]).schema
+        assert {key for key in schema.model_fields if f"`{key}`" not in text} == set()
+        keys |= {"mqtt": {"url": "mqtt://a"}}
+        schema.model_validate({key: keys[key] for key in keys.keys() & schema.model_fields})
