@@ -1,9 +1,10 @@
 """A trained model: what the daemon loads and runs. It needs NumPy alone."""
 
+import gc
 import math
 import zipfile
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -211,9 +212,10 @@ class Model:
         histories = self.readings.histories(rows) if earlier is None else list(earlier)
         size = min(max(BATCH_VALUES // (len(self.axis) + 1), FEWEST_IN_BATCH), MOST_IN_BATCH)
         predictions = []
-        for start in range(0, len(rows), size):
-            part = slice(start, start + size)
-            predictions += self._estimate(rows[part], dry, histories[part])
+        with _collector_paused():
+            for start in range(0, len(rows), size):
+                part = slice(start, start + size)
+                predictions += self._estimate(rows[part], dry, histories[part])
         return predictions
 
     def check_amounts(self, prediction: Prediction) -> None:
@@ -230,14 +232,15 @@ class Model:
         outputs, units = self._outputs(batch), self.units
         good: dict[str, Status] = dict.fromkeys(self.chains, "good")
         predictions = [
-            Prediction("good", [], {}, {}, {}, {}, good.copy(), units.copy()) for _ in batch.spectra
+            Prediction("good", [], {}, {}, {}, {}, good.copy(), units.copy())
+            for _ in range(len(batch.spectra))
         ]
-        incalculable = defaultdict(list)
+        incalculable: dict[int, list[str]] = {}
         for name, chain in self.chains.items():
             classes = chain.classes
             for row, numbers in enumerate(outputs[name].tolist()):
-                if not math.isfinite(sum(numbers)):
-                    incalculable[row].append(name)
+                if not math.isfinite(sum(numbers) if classes else numbers[0]):
+                    incalculable.setdefault(row, []).append(name)
                 elif classes:
                     predictions[row].values[name] = classes[numbers.index(max(numbers))]
                 else:
@@ -329,6 +332,18 @@ class Model:
         self.check()
         write_whole(path, zipped(self._members or pack(self)))
         self.name = path.stem
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Results hold no cycles, and searching a growing list of them takes a third of the time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 @np.errstate(all="ignore")

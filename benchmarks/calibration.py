@@ -1,14 +1,16 @@
 """The speed of prediction and of training, beside the peers.
 
-Run as `python -m benchmarks.calibration [spectrum] [pls] [commands]`.
+Run as `python -m benchmarks.calibration [spectrum] [batch] [pls] [commands]`.
 """
 
 import contextlib
+import gc
 import io
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from functools import partial
 from pathlib import Path
 
@@ -21,6 +23,7 @@ from specvigil.analysis.estimators.pls import cross_validate_pls
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.training import train
 from specvigil.analysis.verdict.dim import DECAY
+from specvigil.spectra.table import Table
 
 COMPONENTS, WINDOW = 8, 15
 
@@ -30,7 +33,7 @@ def gas(part):
 
 
 def with_chemotools(X, y):
-    """The fitted PLS, and two functions from one row to its value, T² and Q."""
+    """The fitted PLS, and two functions from rows to their values, T² and Q."""
     from chemotools import derivative, outliers, scatter
     from sklearn.cross_decomposition import PLSRegression
     from sklearn.pipeline import Pipeline, make_pipeline
@@ -44,7 +47,7 @@ def with_chemotools(X, y):
 
     def predict(row):
         row = pretreat.transform(row)
-        return pls.predict(row)[0], t2.predict_residuals(row)[0], q.predict_residuals(row)[0]
+        return pls.predict(row), t2.predict_residuals(row), q.predict_residuals(row)
 
     whole = Pipeline([*pretreat.steps, ("pls", pls)])
     tests = (
@@ -53,7 +56,7 @@ def with_chemotools(X, y):
     )
 
     def documented(row):
-        return whole.predict(row)[0], *(test.predict_residuals(row)[0] for test in tests)
+        return whole.predict(row), *(test.predict_residuals(row) for test in tests)
 
     return pls, predict, documented
 
@@ -166,7 +169,7 @@ def spectrum():
     }
     np.testing.assert_allclose(result.values["methane"], chemotools(row)[0])
     np.testing.assert_allclose(documented(row), chemotools(row))
-    np.testing.assert_allclose(plain(row), chemotools(row), rtol=1e-3)
+    np.testing.assert_allclose(plain(row), np.ravel(chemotools(row)), rtol=1e-3)
     value, _, q, *_ = whole(row)
     expected = result.values["methane"], result.diagnostics["q"] * check.space.limits[1]
     np.testing.assert_allclose((value, q), expected, rtol=1e-3)
@@ -180,6 +183,43 @@ def spectrum():
             [peer, f"{1e6 * each:.1f}", f"{1e6 * ours:.1f}", f"{each / ours:.2f}"]
             for peer, each in zip(peers, theirs, strict=True)
         ),
+    )
+
+
+def batch():
+    """20,000 spectra at once, in processor time. Ours includes the whole verdict on each."""
+    X, y = made_up(20_500, 700)
+    axis, ids = np.arange(1100.0, 2500, 2), list(map(str, range(len(y))))
+    table = Table(
+        Path("made-up"), axis, X, [], ids, {"amount": list(map(str, y))}, "nm", "absorbance"
+    )
+    known, spectra = table.take(range(500)), table.spectra()[500:]
+    recipe = Recipe(steps=[SavitzkyGolay(WINDOW, 2, 1), SNV()], regression=[PLS(COMPONENTS)])
+    model, auto = (train(known, "amount", each) for each in (recipe, "auto"))
+    _, chemotools, _ = with_chemotools(X[:500], y[:500])
+    values = [each.values["amount"] for each in model.predict_all(spectra)]
+    np.testing.assert_allclose(values, chemotools(X[500:])[0], atol=1e-8)
+
+    def each(work):
+        return min(timeit.repeat(work, "gc.enable()", time.process_time, 3, 1, {"gc": gc})) / 0.02
+
+    with threadpool_limits(1):
+        rows = [
+            (
+                "derivative, SNV and PLS; chemotools with T² and Q",
+                model,
+                lambda: chemotools(X[500:]),
+            ),
+            (
+                "`auto`; itself, a spectrum at a time",
+                auto,
+                lambda: list(map(auto.predict, spectra)),
+            ),
+        ]
+        times = [(n, each(peer), each(partial(m.predict_all, spectra))) for n, m, peer in rows]
+    show(
+        ["20,000 x 700: the model; the peer", "Peer, µs each", "`predict_all`, µs each", "Ratio"],
+        ([name, f"{peer:.1f}", f"{ours:.1f}", f"{peer / ours:.2f}"] for name, peer, ours in times),
     )
 
 
@@ -279,6 +319,6 @@ def commands():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (spectrum, pls, commands)}
+    parts = {part.__name__: part for part in (spectrum, batch, pls, commands)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -28,7 +28,7 @@ class ClassRegions:
 
     def scores(self, columns: Singles) -> Singles:
         """Give each row's scores."""
-        scores: Singles = (columns - self.origin).dot(self.projection)
+        scores: Singles = np.vecmat(columns - self.origin, self.projection)
         return scores
 
     def distances(self, columns: Singles, classes: Indices) -> list[float]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,15 +28,21 @@ class DimChannels:
     offsets: Singles
     tolerances: Singles
 
+    @cached_property
+    def _as_rows(self) -> tuple[Singles, Singles]:
+        """Broadcasting from one dimension to two costs more than the arithmetic."""
+        return self.offsets[None], self.tolerances[None]
+
     def errors(self, spectra: Floats, scores: Singles) -> Singles:
         """Give each row's error in each of the channels, over its tolerance."""
-        expected = scores.dot(self.slopes)
-        expected += self.offsets
+        offsets, tolerances = self._as_rows
+        expected: Singles = np.vecmat(scores, self.slopes)
+        expected += offsets
         errors = spectra.take(self.channels, 1).astype(np.float32)
         errors *= DECAY
         np.exp(errors, out=errors)
         errors -= np.exp(expected, out=expected)
-        errors /= self.tolerances
+        errors /= tolerances
         return np.abs(errors, out=errors)
 
     def faults(self, spectra: Floats, scores: Singles) -> dict[int, int]:

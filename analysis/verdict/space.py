@@ -63,20 +63,21 @@ class Space:
     def place(self, rows: Floats | Singles) -> Positions:
         """Find where each row lies."""
         # For one row, a NumPy call costs more than its arithmetic: so they are few, and in place.
+        # Unlike `dot`, `vecmat` rounds a row the same way in any batch, and so gives one verdict.
         centre, weights, to_scores, from_scores, to_offsets, squares = self._prepared
         residuals = rows.astype(np.float32)
         residuals -= centre
         residuals *= weights
-        scores = residuals.dot(to_scores)
-        fitted = scores.dot(from_scores)
+        scores = np.vecmat(residuals, to_scores)
+        fitted = np.vecmat(scores, from_scores)
         residuals -= fitted
         sizes = np.abs(residuals, out=fitted)
-        offsets = scores.dot(to_offsets)
+        offsets = np.vecmat(scores, to_offsets)
         offsets += squares
 
         t2s, qs = np.vecdot(scores, scores).tolist(), np.vecdot(sizes, sizes).tolist()
         worst, nearest = sizes.argmax(1).tolist(), offsets.argmin(1).tolist()
-        towards_blank = None if self.blank is None else scores.dot(self.blank).tolist()
+        towards_blank = None if self.blank is None else np.vecdot(scores, self.blank).tolist()
         most_t2, most_q, most_peak, most_gap = self.limits
         statistics = []
         for row, t2 in enumerate(t2s):

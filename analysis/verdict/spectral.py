@@ -85,7 +85,11 @@ class SpectrumCheck:
             if not math.isfinite(t2 + q + neighbour):
                 prediction.refuse("the spectrum's values are far too large to be a measurement")
                 continue
-            prediction.diagnostics |= {"t2": t2, "q": q, "peak": peak, "neighbour": neighbour}
+            figures = {"t2": t2, "q": q, "peak": peak, "neighbour": neighbour}
+            others = prediction.diagnostics
+            prediction.diagnostics = others | figures if others else figures
+            if t2 <= 1 and q <= 1 and peak <= 1 and neighbour <= 1 and not dim:
+                continue
             if q > 1 or peak > 1:
                 misfits.append(row)
             if q > far * far or peak > far:
@@ -110,7 +114,7 @@ class SpectrumCheck:
         return positions, misfits
 
     def _check_strength(self, measured: Floats, predictions: Sequence[Prediction]) -> None:
-        levels = measured.dot(self._evenly).tolist()
+        levels = np.vecdot(measured, self._evenly).tolist()
         for row, power in enumerate(np.vecdot(measured, measured).tolist()):
             if not predictions[row].values:
                 continue
@@ -125,7 +129,7 @@ class SpectrumCheck:
     def _check_plateaus(self, measured: Floats, predictions: Sequence[Prediction]) -> None:
         same = measured[:, 1:] == measured[:, :-1]
         if self._unwatched:
-            same &= self.watched
+            same &= self.watched[None]
         if self._first_plateau(same) < 0:  # in all the rows at once
             return
         for spectrum, pairs, prediction in zip(measured, same, predictions, strict=True):

@@ -171,10 +171,10 @@ def test_threads_and_batches_agree(saved):
     for one, other in zip(singly, load_model(saved).predict_all(spectra), strict=True):
         assert (one.statuses, one.reasons) == (other.statuses, other.reasons)
         assert one.values == pytest.approx(other.values, abs=1e-10)
-        assert one.diagnostics == pytest.approx(other.diagnostics, rel=1e-3, abs=0.01)
-        assert one.probabilities == pytest.approx(other.probabilities, abs=1e-3)
+        assert one.diagnostics == other.diagnostics
+        assert one.probabilities == pytest.approx(other.probabilities, abs=1e-10)
         for name, interval in one.intervals.items():
-            assert interval == pytest.approx(other.intervals[name], abs=1e-4)
+            assert interval == pytest.approx(other.intervals[name], abs=1e-10)
     assert [each.status for each in singly[3:9]] == [
         *("bad", "uncertain", "uncertain", "bad", "bad", "uncertain")
     ]
