@@ -13,7 +13,7 @@ GASES = ("methane", "ethane", "propane", "co2")
 TRAINING = {
     "rock": (250, "--target stage --target water_pct --target-unit water_pct=% --group specimen"),
     "gas": (250, " ".join(f"--target {gas} --target-unit {gas}=ppm" for gas in GASES)),
-    "fruit": (200, "--target brix --target-unit brix=°Bx"),
+    "fruit": (200, "--target brix --target-unit brix=°Brix"),
 }
 
 

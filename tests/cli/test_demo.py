@@ -58,7 +58,12 @@ def test_the_demo_needs_no_server_and_shows_good_results_everywhere(tmp_path):
             results = results_from_everywhere(subscriber, 20)
         assert all(result["simulated"] for result in results)
         assert np.mean([result["status"] == "good" for result in results]) > 0.7
-        for line in ("rock low +good +", "balance +good +mass 9", "gas +good +methane", "Brix"):
+        for line in (
+            "rock low +good +.* %",
+            r"balance +good +mass_g 9[\d.]+ g",
+            r"gas +good +methane [\d,]+ ppm",
+            "°Brix",
+        ):
             demo.printed(line)
         with urlopen(demo.printed(r"Live page: (http://127\.0\.0\.1\S+)\s")[1]) as page:
             assert b"<html" in page.read().lower()
