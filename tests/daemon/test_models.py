@@ -126,7 +126,7 @@ def test_laboratory_values_correct_a_bias(tmp_path, model):
             (["--time", "01/02/2027 10:00", "--value", "sugar=1"], "day"),
             (["--time", "2020-01-01T10:00", "--value", "sugar=1"], "no value for it"),
             (["--sample", "s1", "--value", "sugar=1,5"], "decimal point"),
-            (["--time", "2200-01-01T10:00", "--value", "sugar=1"], "yet to come"),
+            (["--time", "2099-01-01T10:00", "--value", "sugar=1"], "yet to come"),
             (["--forget", "s9"], "no pair has the label"),
         ):
             assert cause in station.command("laboratory", *words, status=2).stderr
