@@ -3,8 +3,10 @@
 from specvigil.analysis.estimators.combined import BestClassifier, BestRegressor
 from specvigil.analysis.estimators.discriminant import PLSLDASVM
 from specvigil.analysis.estimators.distil import Distil
+from specvigil.analysis.estimators.gaussian_process import GaussianProcess
+from specvigil.analysis.estimators.interval_ridge import IntervalRidge
 from specvigil.analysis.estimators.kernel_ridge import KernelRidge
-from specvigil.analysis.estimators.least_squares import MLR, PCR, IntervalRidge
+from specvigil.analysis.estimators.least_squares import MLR, PCR
 from specvigil.analysis.estimators.networks import NetworkClassifier, NetworkRegressor
 from specvigil.analysis.estimators.pls import PLS
 from specvigil.analysis.estimators.pretreatments import (
@@ -51,6 +53,7 @@ REGRESSORS: dict[str, type] = {
     "pcr": PCR,
     "interval-ridge": IntervalRidge,
     "kernel-ridge": KernelRidge,
+    "gaussian-process": GaussianProcess,
     "svr": SVR,
     "tree": TreeRegressor,
     "network": NetworkRegressor,

@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Annotated, Any, Self
+from copy import copy
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -56,6 +57,7 @@ class Pretreatment(TransformerMixin, Estimator):  # type: ignore[misc]
     """Transforms spectra, without regard to the target."""
 
     spectral = True  # named readings pass it by
+    ignores_target = True
 
     @abstractmethod
     def _steps(self, X: Floats) -> Sequence[Step]: ...
@@ -99,11 +101,45 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         rows, values = validate_data(
             self, with_text_headers(X), y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
         )
-        return rows, values.astype(np.float64), _several(groups)
+        return rows, values.astype(np.float64), several_groups(groups)
 
     def predict(self, X: ArrayLike) -> Floats:
         """Predict a number for each row."""
         return self._run(X)[:, 0]
+
+
+class TargetFit(NamedTuple):
+    """What a model learnt for one target."""
+
+    steps: Sequence[Step]
+    held_out: Floats | None = None  # each row's prediction without its group
+    choices: Sequence[tuple[float, Sequence[Any]]] = ()  # a blend's shares and members
+
+
+class SharingRegressor(Regressor):
+    """A model that does most of its work once for any number of targets.
+
+    One that `cross_validates_itself` sets `held_out_`, when fitted on at most TUNING_ROWS rows.
+    """
+
+    cross_validates_itself = False
+
+    @abstractmethod
+    def _fit_targets(self, X: Floats, Y: Floats, groups: Groups) -> Sequence[TargetFit]: ...
+
+    def _steps(self, X: Floats, y: Floats, groups: Groups) -> Sequence[Step]:
+        [(steps, self.held_out_, self.choices_)] = self._fit_targets(X, y[:, None], groups)
+        return steps
+
+    def fit_each(self, X: ArrayLike, Y: Floats, groups: ArrayLike | None = None) -> list[Self]:
+        """Give a fitted copy for each column of `Y`, the same as if it were fitted alone."""
+        rows, _, several = self._checked(X, Y[:, 0], groups)
+        copies = []
+        for fit in self._fit_targets(rows, np.asfortranarray(Y, dtype=float), several):
+            fitted = copy(self)
+            fitted.steps_, fitted.held_out_, fitted.choices_ = fit
+            copies.append(fitted)
+        return copies
 
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
@@ -120,7 +156,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("the rows hold only one class")
-        self.steps_ = self._steps(rows, codes, _several(groups))
+        self.steps_ = self._steps(rows, codes, several_groups(groups))
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -130,8 +166,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return labels
 
 
-def _several(groups: ArrayLike | None) -> Groups:
-    """One group cannot be cross-validated against another, so its rows stand alone."""
+def several_groups(groups: ArrayLike | None) -> Groups:
+    """Give the groups, or None if there is only one, which nothing could be judged against."""
     return None if groups is None or len(np.unique(groups)) < 2 else np.asarray(groups)
 
 
@@ -152,12 +188,17 @@ def evenly_spaced(rows: int, most: int) -> Indices:
     return np.linspace(0, rows - 1, min(rows, most)).astype(np.intp)
 
 
+def tuning_rows(rows: int, seed: int | None) -> Indices:
+    """Pick the rows on which to choose settings."""
+    return np.sort(np.random.default_rng(seed).permutation(rows)[:TUNING_ROWS])
+
+
 def tuning_folds(
     rows: int, count: int, seed: int | None, groups: Groups, classes: Indices | None = None
 ) -> tuple[Indices, Indices]:
     """Pick the rows on which to choose settings, and give the fold of each."""
-    kept = np.sort(np.random.default_rng(seed).permutation(rows)[:TUNING_ROWS])
-    groups = None if groups is None else _several(groups[kept])
+    kept = tuning_rows(rows, seed)
+    groups = None if groups is None else several_groups(groups[kept])
     return kept, fold_numbers(
         len(kept), count, seed, groups, None if classes is None else classes[kept]
     )

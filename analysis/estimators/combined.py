@@ -1,12 +1,10 @@
 """Chooses among other models by cross-validation, and blends the best."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import takewhile
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.base import clone
@@ -15,16 +13,16 @@ from specvigil.analysis.estimators.base import (
     Classifier,
     Count,
     Groups,
-    Pretreatment,
-    Regressor,
+    SharingRegressor,
+    TargetFit,
     log_loss,
     tuning_folds,
 )
 from specvigil.analysis.estimators.discriminant import PLSLDASVM
 from specvigil.analysis.estimators.headers import fitted_axis
 from specvigil.analysis.estimators.pls import PLS
-from specvigil.analysis.fitting.fitting import TrainingRows, class_scores
-from specvigil.analysis.fitting.metrics import rmse
+from specvigil.analysis.fitting.blending import bagged_shares, greedy_shares
+from specvigil.analysis.fitting.fitting import TrainingRows, class_scores, split_pretreatments
 from specvigil.analysis.fitting.splits import folds_of
 from specvigil.analysis.steps import Blend, Indices, Step, Variables, run
 from specvigil.common.errors import InputError
@@ -32,21 +30,14 @@ from specvigil.spectra.spectrum import Floats
 
 T = TypeVar("T")
 Estimators = Sequence[Any]
-ROUNDS = 12  # so a member's weight is a number of twelfths
 
 
 def training_rows(estimator: Any, X: Floats) -> TrainingRows:
     """Start a chain of estimators on the rows that an enclosing estimator was given."""
     axis = fitted_axis(estimator)
     variables = Variables.of(np.arange(X.shape[1], dtype=float) if axis is None else axis)
-    return TrainingRows(
-        X,
-        variables,
-        estimator.unit,
-        estimator.signal,
-        estimator.random_state,
-        has_axis=axis is not None,
-    )
+    settings = estimator.unit, estimator.signal, estimator.random_state
+    return TrainingRows(X, variables, *settings, has_axis=axis is not None)
 
 
 @dataclass(eq=False, repr=False)
@@ -61,63 +52,129 @@ class _Best:
     signal: str | None = None
     random_state: int | None = 0
 
-    def _blend(
-        self, default: Any, X: Floats, y: Any, groups: Groups, classes: int = 0
-    ) -> Sequence[Step]:
-        start = training_rows(self, X)
-        pairs = [[*p, *model] for p in self.pretreatments for model in self.models or [[default]]]
-        if self.choose:
-            chosen = self._chosen(pairs, start, y, groups, classes)
-            stages = [start.through(pair, y, groups) for pair, *_ in chosen]
-            shares = [share for _, share, _ in chosen]
-            weights = [share * gain for _, share, gain in chosen]
-            self.choices_ = list(zip(shares, (stage.estimators for stage in stages), strict=True))
-        else:
-            found = _each(pairs, start, y, lambda stage, rest: stage.through(rest, y, groups))
-            stages, weights = [stage for _, stage in found], [1 / len(found)] * len(found)
-        if len(stages) == 1:
-            return stages[0].steps
-        return [Blend(tuple(stage.steps for stage in stages), tuple(weights))]
-
-    def _chosen(
-        self, pairs: Sequence[Estimators], start: TrainingRows, y: Any, groups: Groups, classes: int
-    ) -> list[tuple[Estimators, float, float]]:
-        """Each member's estimators and share, and the gain that makes its class scores log odds."""
-        strata = y if classes else None
-        rows, folds = tuning_folds(len(y), max(2, self.folds), self.random_state, groups, strata)
-        y, groups = y[rows], None if groups is None else groups[rows]
-        held_out = partial(_held_out, y=y, groups=groups, folds=folds, classes=classes)
-        tried = _each(pairs, replace(start, rows=start.rows[rows]), y, held_out)
-        gains = [log_loss(outputs, y)[1] if classes else 1.0 for _, outputs in tried]
-
-        def loss(outputs: Floats) -> float:
-            return log_loss(outputs, y)[0] if classes else rmse(y, outputs[:, 0])
-
-        scaled = [gain * outputs for gain, (_, outputs) in zip(gains, tried, strict=True)]
-        shares = _shares(scaled, loss, self.keep)
-        return [(tried[i][0], share, gains[i]) for i, share in shares.items()]
+    def _chains(self, default: Any) -> list[Estimators]:
+        return [[*p, *model] for p in self.pretreatments for model in self.models or [[default]]]
 
 
-def _each(
-    pairs: Sequence[Estimators],
-    start: TrainingRows,
-    y: Any,
-    work: Callable[[TrainingRows, Estimators], T],
+class _Candidate(NamedTuple):
+    """What one chain gives for one target."""
+
+    held_out: Floats
+    fitted: TrainingRows | None = None  # on the same rows, where that came at no further cost
+
+
+class BestRegressor(_Best, SharingRegressor):
+    """Cross-validates each pretreatment with each model, and blends at most `keep` of the pairs.
+
+    `choices_` then holds each member's share and its fitted estimators.
+    """
+
+    def _fit_targets(self, X: Floats, Y: Floats, groups: Groups) -> Sequence[TargetFit]:
+        start, chains = training_rows(self, X), self._chains(PLS())
+        if not self.choose:
+            found = _try_each(chains, start, lambda rows, rest: rows.through_each(rest, Y, groups))
+            targets = zip(*(fitted for _, fitted in found), strict=True)
+            return [
+                TargetFit(_blend(members, np.ones(len(found)) / len(found))) for members in targets
+            ]
+
+        rows, folds = tuning_folds(len(X), max(2, self.folds), self.random_state, groups)
+        own_groups = None if groups is None else groups[rows]
+        judge = partial(_candidates, Y=Y[rows], groups=own_groups, folds=folds)
+        tried = _try_each(chains, replace(start, rows=X[rows]), judge)
+        shares = np.zeros((Y.shape[1], len(tried)))
+        for target, y in enumerate(Y[rows].T):
+            errors = np.array([candidates[target].held_out for _, candidates in tried]) - y
+            shares[target] = bagged_shares(errors, self.keep, self.random_state)
+
+        members: list[dict[int, TrainingRows]] = [{} for _ in Y.T]
+        for number, (chain, candidates) in enumerate(tried):
+            to_fit = []
+            for target in np.flatnonzero(shares[:, number]).tolist():
+                fitted = candidates[target].fitted
+                if fitted is not None and len(rows) == len(X):
+                    members[target][number] = fitted
+                else:
+                    to_fit.append(target)
+            if to_fit:
+                refitted = start.through_each(chain, Y[:, to_fit], groups)
+                for target, fitted in zip(to_fit, refitted, strict=True):
+                    members[target][number] = fitted
+
+        fits = []
+        for own, fitted_chains in zip(shares, members, strict=True):
+            order = _largest_first(own)
+            chosen = [fitted_chains[number] for number in order]
+            fits.append(TargetFit(_blend(chosen, own[order]), choices=_choices(chosen, own[order])))
+        return fits
+
+
+class BestClassifier(_Best, Classifier):
+    """Cross-validates each pretreatment with each model, and blends at most `keep` of the pairs.
+
+    `choices_` then holds each member's share and its fitted estimators.
+    """
+
+    def _steps(self, X: Floats, y: Indices, groups: Groups) -> Sequence[Step]:
+        start, chains = training_rows(self, X), self._chains(PLSLDASVM())
+        if not self.choose:
+            found = _try_each(chains, start, lambda rows, rest: rows.through(rest, y, groups))
+            return _blend([fitted for _, fitted in found], np.ones(len(found)) / len(found))
+
+        rows, folds = tuning_folds(len(y), max(2, self.folds), self.random_state, groups, y)
+        judge = partial(
+            _held_out,
+            y=y[rows],
+            groups=None if groups is None else groups[rows],
+            folds=folds,
+            classes=len(self.classes_),
+        )
+        tried = _try_each(chains, replace(start, rows=X[rows]), judge)
+        # A gain makes each model's scores log odds, so that they can be added.
+        gains = np.array([log_loss(scores, y[rows])[1] for _, scores in tried])
+        log_odds = gains[:, None, None] * np.array([scores for _, scores in tried])
+
+        def losses(blends: Floats) -> Floats:
+            return np.array([log_loss(scores, y[rows])[0] for scores in blends])
+
+        shares = greedy_shares(log_odds, losses, self.keep)
+        order = _largest_first(shares)
+        members = [start.through(tried[number][0], y, groups) for number in order]
+        self.choices_ = _choices(members, shares[order])
+        return _blend(members, (shares * gains)[order])
+
+
+def _largest_first(shares: Floats) -> list[int]:
+    return list(np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)])
+
+
+def _choices(members: Sequence[TrainingRows], shares: Floats) -> list[tuple[float, Estimators]]:
+    return [(share, each.estimators) for share, each in zip(shares.tolist(), members, strict=True)]
+
+
+def _blend(members: Sequence[TrainingRows], weights: Floats) -> Sequence[Step]:
+    if len(members) == 1:
+        return members[0].steps
+    return [Blend(tuple(member.steps for member in members), tuple(weights.tolist()))]
+
+
+def _try_each(
+    chains: Sequence[Estimators], start: TrainingRows, work: Callable[[TrainingRows, Estimators], T]
 ) -> list[tuple[Estimators, T]]:
-    """`work` on each pair that suits these spectra, and is not an earlier one over again.
+    """Do `work` on each chain that suits these spectra, and is not an earlier one over again.
 
-    Its pretreatments never see `y`, so they are fitted once, and `work` gets the rest.
+    Its pretreatments never see the target, so they are fitted once, and `work` gets the rest.
     """
     done: dict[tuple[bytes, str], tuple[Estimators, T]] = {}
     failure = None
-    for pair in pairs:
-        blind = list(takewhile(lambda step: isinstance(step, Pretreatment), pair))
-        rest = pair[len(blind) :]
+    for chain in chains:
+        pretreatments, rest = split_pretreatments(chain)
         try:
-            stage = start.through(blind, y)
-            stage.refuse_unusable()
-            if (key := (hashlib.sha1(stage.rows.tobytes()).digest(), repr(rest))) not in done:
-                done[key] = pair, work(stage, rest)
+            treated = start.through(pretreatments, None)
+            treated.refuse_unusable()
+            key = hashlib.sha1(treated.rows.tobytes()).digest(), repr(rest)
+            if key not in done:
+                done[key] = chain, work(treated, rest)
         except InputError as error:
             failure = failure or error
     if failure and not done:
@@ -125,50 +182,29 @@ def _each(
     return list(done.values())
 
 
+def _candidates(
+    rows: TrainingRows, chain: Estimators, Y: Floats, groups: Groups, folds: Indices
+) -> list[_Candidate]:
+    """Cross-validate one chain for each target."""
+    if getattr(chain[0], "cross_validates_itself", False):
+        fitted = rows.through_each(chain, Y, groups)
+        return [_Candidate(each.estimators[-1].held_out_, each) for each in fitted]
+    return [_Candidate(_held_out(rows, chain, y, groups, folds)[:, 0]) for y in Y.T]
+
+
 def _held_out(
-    stage: TrainingRows, chain: Estimators, y: Any, groups: Groups, folds: Indices, classes: int
+    rows: TrainingRows, chain: Estimators, y: Any, groups: Groups, folds: Indices, classes: int = 0
 ) -> Floats:
     if hasattr(chain[0], "held_out"):
-        outputs: Floats = clone(chain[0]).held_out(stage.rows, y, folds)
+        outputs: Floats = clone(chain[0]).held_out(rows.rows, y, folds)
         return outputs
     outputs = np.zeros((len(y), classes or 1))
     for train, test in folds_of(folds):
-        if len(present := np.unique(y[train])) < 2:
+        present = np.unique(y[train])
+        if len(present) < 2:
             continue
-        part = replace(stage, rows=stage.rows[train], steps=())
+        part = replace(rows, rows=rows.rows[train], steps=())
         fitted = part.through(chain, y[train], None if groups is None else groups[train])
-        found = run(fitted.steps, stage.rows[test])
+        found = run(fitted.steps, rows.rows[test])
         outputs[test] = class_scores(found, present, classes) if classes else found
     return outputs
-
-
-def _shares(
-    candidates: Sequence[Floats], loss: Callable[[Floats], float], keep: int
-) -> dict[int, float]:
-    """Greedy selection with replacement (Caruana and others, 2004), of at most `keep` members."""
-    chosen: list[int] = []
-    losses, total = [], np.zeros_like(candidates[0])
-    for count in range(1, ROUNDS + 1):
-        allowed = range(len(candidates)) if len(set(chosen)) < keep else sorted(set(chosen))
-        least, best = min(
-            (np.nan_to_num(loss((total + candidates[i]) / count), nan=np.inf), i) for i in allowed
-        )
-        chosen.append(best)
-        losses.append(least)
-        total += candidates[best]
-    chosen = chosen[: int(np.argmin(losses)) + 1]
-    return {i: times / len(chosen) for i, times in Counter(chosen).most_common()}
-
-
-class BestRegressor(_Best, Regressor):
-    """Cross-validates each pretreatment with each model, and blends at most `keep` of the pairs."""
-
-    def _steps(self, X: Floats, y: Floats, groups: Groups) -> Sequence[Step]:
-        return self._blend(PLS(), X, y, groups)
-
-
-class BestClassifier(_Best, Classifier):
-    """Cross-validates each pretreatment with each model, and blends at most `keep` of the pairs."""
-
-    def _steps(self, X: Floats, y: Indices, groups: Groups) -> Sequence[Step]:
-        return self._blend(PLSLDASVM(), X, y, groups, len(self.classes_))

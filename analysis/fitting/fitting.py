@@ -1,8 +1,10 @@
 """Fits a list of estimators in turn, and gathers their steps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import takewhile
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,50 +54,70 @@ class TrainingRows:
     has_axis: bool = True  # or else the variables' positions are only the columns' numbers
 
     def through(
-        self, estimators: Sequence[Any], y: NDArray[Any], groups: NDArray[Any] | None = None
+        self, estimators: Sequence[Any], y: NDArray[Any] | None, groups: NDArray[Any] | None = None
     ) -> "TrainingRows":
         """Fit a copy of each estimator in turn, on the rows that the one before it gives."""
         stage = self
         for estimator in estimators:
-            stage = stage._next(clone(estimator), y, groups)
+            stage = stage._next(estimator, y, groups)
         return stage
 
     def through_each(
         self, estimators: Sequence[Any], Y: Floats, groups: NDArray[Any] | None = None
     ) -> list["TrainingRows"]:
         """Fit the estimators for each column of `Y`, sharing what work the targets can share."""
-        return [self.through(estimators, y, groups) for y in Y.T]
+        pretreatments, rest = split_pretreatments(estimators)
+        treated = self.through(pretreatments, None)
+        if len(rest) != 1 or not hasattr(rest[0], "fit_each"):
+            return [treated.through(rest, y, groups) for y in Y.T]
+        model = treated._configured(rest[0])
+        with treated._explaining(model):
+            return [treated._after(each) for each in model.fit_each(treated.rows, Y, groups)]
 
-    def _next(self, estimator: Any, y: NDArray[Any], groups: NDArray[Any] | None) -> "TrainingRows":
-        axis = self.variables.positions
-        width = len(axis)
-        if getattr(estimator, "spectral", False):
-            width = int(np.isfinite(axis).sum())
-            if not width:
-                return self
-        known = axis[:width] if self.has_axis else None
-        given = dict(zip(SET_BY_TRAINING, (known, self.unit, self.signal, self.seed), strict=True))
-        own = estimator.get_params(deep=False)
-        estimator.set_params(**{name: value for name, value in given.items() if name in own})
+    def _next(self, estimator: Any, y: NDArray[Any] | None, groups: NDArray[Any] | None) -> Self:
+        width = self._width(estimator)
+        if not width:
+            return self
+        estimator = self._configured(estimator)
         options = {"groups": groups} if has_fit_parameter(estimator, "groups") else {}
-        try:
+        with self._explaining(estimator):
             estimator.fit(self.rows[:, :width], y, **options)
+        return self._after(estimator)
+
+    def _width(self, estimator: Any) -> int:
+        """How many of the first columns it reads: the channels alone, or the readings too."""
+        if getattr(estimator, "spectral", False):
+            return int(np.isfinite(self.variables.positions).sum())
+        return len(self.variables)
+
+    def _configured(self, estimator: Any) -> Any:
+        """An unfitted copy that knows the axis, unit, signal and seed."""
+        axis = self.variables.positions[: self._width(estimator)] if self.has_axis else None
+        given = zip(SET_BY_TRAINING, (axis, self.unit, self.signal, self.seed), strict=True)
+        own = estimator.get_params(deep=False)
+        return clone(estimator).set_params(**{name: value for name, value in given if name in own})
+
+    @contextmanager
+    def _explaining(self, estimator: Any) -> Iterator[None]:
+        try:
+            yield
         except InputError:
             raise
         except ValueError as error:
             self.refuse_unusable()
             raise UnfitStep(type(estimator), str(error).rstrip(".")) from error
 
-        steps = tuple(_steps_of(estimator))
-        if steps and width < len(axis):
+    def _after(self, fitted: Any) -> Self:
+        steps, width = tuple(_steps_of(fitted)), self._width(fitted)
+        if steps and width < len(self.variables):
             steps = (OnChannels(steps, width),)
-        stage = replace(self, steps=self.steps + steps, estimators=(*self.estimators, estimator))
-        if is_regressor(estimator) or is_classifier(estimator):
-            return stage
+        after = replace(self, steps=self.steps + steps, estimators=(*self.estimators, fitted))
+        if is_regressor(fitted) or is_classifier(fitted):
+            return after
         with np.errstate(all="ignore"):
             rows = run(steps, self.rows)
-        signal = "absorbance" if "signal" in own else self.signal
-        return replace(stage, rows=rows, variables=trace(steps, self.variables), signal=signal)
+        signal = "absorbance" if hasattr(fitted, "signal") else self.signal
+        return replace(after, rows=rows, variables=trace(steps, self.variables), signal=signal)
 
     def refuse_unusable(self) -> None:
         """Raise UnusableRow for the first row with a value that is not finite."""
@@ -107,6 +129,12 @@ class TrainingRows:
                 f"is flat, or passes no light at {self.variables.labels()[column]}. "
                 "Remove it, or leave those channels out with the recipe's `range`.",
             )
+
+
+def split_pretreatments(estimators: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
+    """Split a chain into the first estimators, which never see the target, and the rest."""
+    first = list(takewhile(lambda each: getattr(each, "ignores_target", False), estimators))
+    return first, estimators[len(first) :]
 
 
 def class_scores(scores: Floats, present: NDArray[Any], classes: int) -> Floats:
