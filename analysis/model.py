@@ -17,10 +17,10 @@ from specvigil.analysis.alignment import Alignment
 from specvigil.analysis.classes import natural_order
 from specvigil.analysis.dead_channels import filled, in_words
 from specvigil.analysis.inputs import Inputs, Readings
+from specvigil.analysis.intake import Intake
 from specvigil.analysis.model_file import INDEX, digest, pack, stored, unpack, zipped
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.steps import Step, Variables, folded, run, trace
-from specvigil.analysis.verdict.intake import Intake
 from specvigil.analysis.verdict.outputs import Interval
 from specvigil.analysis.verdict.verdict import Batch, Outputs, Verdict
 from specvigil.common.errors import InputError

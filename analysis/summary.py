@@ -62,6 +62,11 @@ def description(model: Model) -> str:
             lines.append(f"It gives {name} {calibrated_range(known, model.units.get(name))}.")
         else:
             lines.append(f"It gives {name} as one of: {', '.join(model.classes[name])}.")
+    for name, metrics in about["metrics"].items():
+        # Older verdicts know nothing of skill, though their errors show it.
+        unmarked = name not in model.verdict.no_skill and not metrics.get("outliers")
+        if unmarked and (metrics["cv"].get("r2") or 0) < 0:
+            lines.append(f"It has no skill for {name}, and its verdict omits that. Train it again.")
     return "\n".join([*lines, summary(about["metrics"], model.units)])
 
 
