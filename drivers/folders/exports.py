@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import tzinfo
+from enum import IntEnum
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,14 @@ CUT_LINE = "its last line stops in mid-row. If the file is whole, end it with a 
 NO_SPECTRA = "it holds no whole spectrum. Export it again"
 
 
+class Rest(IntEnum):
+    """How long a file has stayed unchanged."""
+
+    CHANGING = 0
+    SETTLED = 1  # for `settle`
+    LONG = 2  # for several times that, after which no more is expected
+
+
 @dataclass
 class Export:
     """The spectra in a file, and what may yet change about them."""
@@ -32,6 +42,11 @@ class Export:
     unsure: bool = False  # it may be whole, but only a long wait can tell
     by_rows: bool = False  # each spectrum is whole, even while the file grows
     states_length: bool = True  # otherwise, only its axis shows whether it is whole
+
+    @cached_property
+    def first(self) -> Spectrum | None:
+        """The first spectrum that was read."""
+        return next(iter(self.spectra), None)
 
 
 def is_da(file: Path) -> bool:

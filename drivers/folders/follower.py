@@ -1,27 +1,32 @@
 """Follows a folder that another program writes spectra into, and takes each spectrum once."""
 
+import math
 import re
 import time
 from collections import Counter, deque
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
-from enum import IntEnum
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-import numpy as np
 from pydantic import Field
 
 from specvigil.common.errors import InputError
 from specvigil.drivers.driver import Driver, InstrumentError, SampleError
 from specvigil.drivers.file_settings import FileSettings
 from specvigil.drivers.folders.axes import AGREEING_SCANS, Axis, KnownAxes
-from specvigil.drivers.folders.exports import Export, grows, is_da, read_da_export, read_export
+from specvigil.drivers.folders.exports import (
+    Export,
+    Rest,
+    grows,
+    is_da,
+    read_da_export,
+    read_export,
+)
+from specvigil.drivers.folders.intake import FileRead, Intake
 from specvigil.drivers.folders.listing import Listing, Version, version_of
-from specvigil.drivers.folders.taken import FORGET, Fingerprints, Progress, TakenSpectra
+from specvigil.drivers.folders.taken import FORGET, Fingerprints, TakenSpectra, storable
 from specvigil.spectra.read import is_readable_name
 from specvigil.spectra.spectrum import Spectrum
 
@@ -40,14 +45,6 @@ class FolderSettings(FileSettings):
     timezone: ZoneInfo | None = None  # of Vision's computer, as a .da file states none
 
 
-class _Rest(IntEnum):
-    """How long a file has stayed unchanged."""
-
-    CHANGING = 0
-    SETTLED = 1  # for `settle`
-    LONG = 2  # for PATIENCE times that
-
-
 @dataclass(slots=True)
 class _Waiting:
     """A file that may hold something new. Times are this machine's monotonic ones."""
@@ -55,15 +52,8 @@ class _Waiting:
     version: Version
     since: float
     changed: float  # when this version was first seen
-    read_at: _Rest | None = None  # how long this version had rested when it was last read
+    read_at: Rest | None = None  # how long this version had rested when it was last read
     failing_since: float | None = None
-
-
-class _New(NamedTuple):
-    spectrum: Spectrum
-    name: str
-    fingerprint: str
-    progress: Progress  # of its file, once it has been taken
 
 
 class Folder(Driver[FolderSettings]):
@@ -97,18 +87,14 @@ class Folder(Driver[FolderSettings]):
         return f"{self.settings.path}, with {len(self._listing.files)} files of spectra"
 
     def acquire(self) -> Spectrum | None:
-        if not (self._new or self._due or self._problems):
+        if not (self._intake or self._due or self._problems):
             self._look_for_changes()
         end = time.monotonic() + LONGEST_SEARCH
-        while self._due and not (self._new or self._problems) and time.monotonic() < end:
+        while self._due and not (self._intake or self._problems) and time.monotonic() < end:
             self._visit(self._due.popleft())
         if self._problems:
-            raise SampleError(_storable(self._problems.popleft()))
-        if not self._new:
-            return None
-        spectrum, name, fingerprint, progress = self._new.popleft()
-        spectrum.bookmark = self._taken.take(name, fingerprint, progress)
-        return spectrum
+            raise SampleError(storable(self._problems.popleft()))
+        return self._intake.hand_out() if self._intake else None
 
     def changed_bookmarks(self) -> dict[str, str]:
         return self._taken.unsaved()
@@ -116,14 +102,14 @@ class Folder(Driver[FolderSettings]):
     def advice(self) -> str | None:
         for path, reason in self._listing.unreadable.items():
             place = self.settings.path / path
-            return _storable(f"cannot read {place}: {reason}. Check its permissions")
+            return storable(f"cannot read {place}: {reason}. Check its permissions")
         return None
 
     def close(self) -> None:
         self._listing = Listing(self.settings.path, self._matches, self.settings.subfolders)
         self._waiting: dict[str, _Waiting] = {}
         self._due: deque[str] = deque()
-        self._new: deque[_New] = deque()
+        self._intake = Intake(self.settings, self._taken)
 
     def _matches(self, name: str) -> bool:
         pattern = self.settings.pattern
@@ -144,18 +130,19 @@ class Folder(Driver[FolderSettings]):
                 self._waiting.pop(path, None)
                 self._reported.pop(path, None)
                 self._axes.forget_short(path)
-            elif str(version) != self._taken.progress(_storable(path)).version:
+            elif str(version) != self._taken.progress(storable(path)).version:
                 self._note_version(path, version, now)
         settle = self.settings.settle
         due = [path for path, waiting in self._waiting.items() if now - waiting.since >= settle]
-        self._due = deque(sorted(due, key=lambda path: (self._waiting[path].version[0], path)))
+        due.sort(key=lambda path: (self._waiting[path].version.modified_ns, path))
+        self._due = deque(due)
         # An empty folder may be a share that is not mounted.
         if self._listing.files and now >= self._forget_at:
             self._forget_old(now)
 
     def _forget_old(self, now: float) -> None:
-        present = set(map(_storable, self._listing.files))
-        hidden = tuple(map(_storable, self._listing.unreadable))
+        present = set(map(storable, self._listing.files))
+        hidden = tuple(map(storable, self._listing.unreadable))
         self._taken.forget_old(lambda name: name in present or name.startswith(hidden), now)
         self._forget_at = now + FORGET / 100
 
@@ -165,11 +152,11 @@ class Folder(Driver[FolderSettings]):
             waiting.version, waiting.changed, waiting.read_at = version, now, None
         return waiting
 
-    def _rest(self, waiting: _Waiting) -> _Rest:
+    def _rest(self, waiting: _Waiting) -> Rest:
         settles = (time.monotonic() - waiting.changed) / self.settings.settle
         if settles >= PATIENCE:
-            return _Rest.LONG
-        return _Rest.SETTLED if settles >= 1 else _Rest.CHANGING
+            return Rest.LONG
+        return Rest.SETTLED if settles >= 1 else Rest.CHANGING
 
     def _visit(self, path: str) -> None:
         """Read a waiting file, if it has changed or rested since it was last read."""
@@ -177,7 +164,7 @@ class Folder(Driver[FolderSettings]):
         try:
             self._note_version(path, version_of(file), time.monotonic())
             rest = self._rest(waiting)
-            if rest != waiting.read_at and (rest > _Rest.CHANGING or grows(file, self._options)):
+            if rest != waiting.read_at and (rest > Rest.CHANGING or grows(file, self._options)):
                 self._read(path, waiting.version, rest)
                 waiting.failing_since = None
         except InputError as error:
@@ -199,9 +186,9 @@ class Folder(Driver[FolderSettings]):
         if now - waiting.failing_since >= PATIENCE * self.settings.settle:
             self._report(path, [problem])
 
-    def _give_up(self, path: str, rest: _Rest, problem: str) -> None:
+    def _give_up(self, path: str, rest: Rest, problem: str) -> None:
         """After a long rest, report what is wrong with a file, and leave it until it changes."""
-        if rest == _Rest.LONG:
+        if rest == Rest.LONG:
             self._waiting.pop(path, None)
             self._report(path, [problem])
 
@@ -216,43 +203,23 @@ class Folder(Driver[FolderSettings]):
                 reported[kind] += 1
                 self._problems.append(problem)
 
-    def _read(self, path: str, version: Version, rest: _Rest) -> None:
-        file, name = self.settings.path / path, _storable(path)
+    def _read(self, path: str, version: Version, rest: Rest) -> None:
+        file, name = self.settings.path / path, storable(path)
         if is_da(file):
             export = self._read_da(file, name)
         else:
-            export = read_export(file, self._options, rest == _Rest.LONG)
-        self._convert_old_mark(name, export, version)
+            export = read_export(file, self._options, waited=rest == Rest.LONG)
+        if export.first:
+            self._taken.convert_old_mark(name, export.spectra, str(version))
         if not self._is_ready(path, export, rest):
             return
-
-        fingerprints, new = self._sort_out(name, export)
-        if version_of(file) != version:
-            if not export.by_rows:
-                return
-            rest = _Rest.CHANGING
-        whole = export.start + len(fingerprints)
-        if is_da(file) and rest < _Rest.LONG:
-            whole = _whole_records(new, whole, rest)
-        finished = rest > _Rest.CHANGING and whole == export.start + len(fingerprints)
-        new = {position: spectrum for position, spectrum in new.items() if position < whole}
-        fingerprints = fingerprints[: whole - export.start]
-        labelled = {at: self._label(file, version, at, spectrum) for at, spectrum in new.items()}
-
-        before = self._taken.progress(name)
-        axis = self._learn_axis(path, export, before.axis)
-        after = replace(before, version=str(version) if finished and not export.cut else "")
-        if fingerprints:
-            after = replace(after, axis=axis, count=whole, last=fingerprints[-1])
-        self._taken.found_in(name, filter(self._taken.__contains__, fingerprints), not export.start)
-        during = replace(before, version="", axis=axis)
-        for position in sorted(labelled, key=lambda at: labelled[at].time or 0):
-            fingerprint = fingerprints[position - export.start]
-            self._new.append(_New(labelled[position], name, fingerprint, during))
-        if self._new:
-            self._new[-1] = self._new[-1]._replace(progress=after)
-        else:
-            self._taken.advance(name, after)
+        axis = earlier = self._taken.progress(name).axis
+        if export.first and len(export.first.x):
+            axis = Axis.of(export.first.x)
+        finished = self._intake.add(FileRead(file, name, version, rest, export), axis)
+        if axis:
+            self._axes.learn(axis, earlier)
+            self._axes.forget_short(path)
 
         if export.bad_rows:
             self._report(path, export.bad_rows)
@@ -275,25 +242,25 @@ class Folder(Driver[FolderSettings]):
                 return export
         return read_da_export(file, 0, zone)
 
-    def _is_ready(self, path: str, export: Export, rest: _Rest) -> bool:
+    def _is_ready(self, path: str, export: Export, rest: Rest) -> bool:
         """Whether a file's spectra can be taken now, and are not the start of longer ones."""
-        file, first = self.settings.path / path, next(iter(export.spectra), None)
-        if first is None or Fingerprints(_storable(path)).next(first) in self._taken:
-            return export.by_rows or rest > _Rest.CHANGING
+        file, first = self.settings.path / path, export.first
+        if first is None or Fingerprints(storable(path)).next(first) in self._taken:
+            return export.by_rows or rest > Rest.CHANGING
         if not len(first.x):
             if self._axes and not first.time:  # perhaps the header of an export, and no more
                 self._give_up(path, rest, f"{file}: it holds no spectrum. Export it again")
                 return False
-            return bool(first.time) or rest > _Rest.CHANGING
-        if not export.by_rows and rest == _Rest.CHANGING:
+            return bool(first.time) or rest > Rest.CHANGING
+        if not export.by_rows and rest == Rest.CHANGING:
             return False
         axis = Axis.of(first.x)
         if not export.states_length and (longer := self._axes.longer_than(axis)):
             self._hold_short_file(path, first, longer, rest)
             return False
-        return not export.unsure or rest == _Rest.LONG or self._axes.knows(axis)
+        return not export.unsure or rest == Rest.LONG or self._axes.knows(axis)
 
-    def _hold_short_file(self, path: str, first: Spectrum, longer: Axis, rest: _Rest) -> None:
+    def _hold_short_file(self, path: str, first: Spectrum, longer: Axis, rest: Rest) -> None:
         file, axis, now = self.settings.path / path, Axis.of(first.x), time.monotonic()
         self._axes.note_short(path, first, now)
         held = self._axes.accept_if_lasting(axis, now - (PATIENCE - 1) * self.settings.settle)
@@ -310,43 +277,9 @@ class Folder(Driver[FolderSettings]):
             f"{longer.channels}. Check that the instrument's range was changed on purpose"
         )
         self._due.clear()
-        for each in (
-            self._listing.files.keys() & held
-        ):  # to be read again at the next look, oldest first
-            self._waiting[each] = _Waiting(self._listing.files[each], -np.inf, -np.inf)
-
-    def _convert_old_mark(self, name: str, export: Export, version: Version) -> None:
-        if mark := self._taken.old_marks.pop(name, None):
-            positions, fingerprints = mark.taken(export.spectra, str(version)), Fingerprints(name)
-            each = enumerate(map(fingerprints.next, export.spectra))
-            self._taken.found_in(name, [found for at, found in each if at in positions], False)
-
-    def _sort_out(self, name: str, export: Export) -> tuple[list[str], dict[int, Spectrum]]:
-        """Give every spectrum's fingerprint, and the new spectra by their positions in the file."""
-        maker, fingerprints, new, queued = Fingerprints(name), [], {}, set()
-        for position, spectrum in enumerate(export.spectra, export.start):
-            fingerprint = maker.next(spectrum)
-            fingerprints.append(fingerprint)
-            if fingerprint not in self._taken and fingerprint not in queued:
-                queued.add(fingerprint)
-                new[position] = spectrum
-        return fingerprints, new
-
-    def _label(self, file: Path, version: Version, position: int, spectrum: Spectrum) -> Spectrum:
-        spectrum = self.settings.label(spectrum, file)
-        spectrum.id = spectrum.id or _storable(file.stem)
-        if not spectrum.time:  # a microsecond apart, or a time series would keep only one
-            spectrum.time = datetime.fromtimestamp(version.modified_ns / 1e9, UTC)
-            spectrum.time += timedelta(microseconds=position)
-        return spectrum
-
-    def _learn_axis(self, path: str, export: Export, earlier: Axis | None) -> Axis | None:
-        first = next(iter(export.spectra), None)
-        if first is None or not len(first.x):
-            return earlier
-        self._axes.forget_short(path)
-        self._axes.learn(axis := Axis.of(first.x), earlier)
-        return axis
+        # They are read again at the next look, oldest first.
+        for each in self._listing.files.keys() & held:
+            self._waiting[each] = _Waiting(self._listing.files[each], -math.inf, -math.inf)
 
 
 class OpusFolder(Folder):
@@ -361,18 +294,3 @@ class Xds(Folder):
 
     def wants(self, name: str) -> bool:
         return name.endswith(XDS_SUFFIXES)
-
-
-def _whole_records(new: dict[int, Spectrum], count: int, rest: _Rest) -> int:
-    """Count a .da file's whole records. A copy may set the size first, and fill the file later."""
-    whole = count
-    while whole - 1 in new and not np.isfinite(new[whole - 1].y).all():
-        whole -= 1
-    if (whole < count or rest == _Rest.CHANGING) and whole - 1 in new:
-        whole -= 1
-    return whole
-
-
-def _storable(text: str) -> str:
-    """Make text that can be stored, even from a file's name in another encoding."""
-    return text.encode(errors="backslashreplace").decode()

@@ -81,7 +81,7 @@ class TakenSpectra:
     """The fingerprints of the spectra taken from a folder, with the files that hold them."""
 
     def __init__(self, bookmarks: Mapping[str, str]) -> None:
-        self.old_marks: dict[str, OldMark] = {}
+        self._old_marks: dict[str, OldMark] = {}
         self._files: dict[str, _File] = {}
         self._unsaved: set[str] = set()  # files whose last page has changed
         self._deleted: list[str] = []  # keys
@@ -109,6 +109,13 @@ class TakenSpectra:
         self._files[name].progress = progress
         self._unsaved.discard(name)
         return self._bookmark(name)
+
+    def convert_old_mark(self, name: str, spectra: Iterable[Spectrum], version: str) -> None:
+        """Turn a file's bookmark of release 0.1.0, if it has one, into fingerprints."""
+        if mark := self._old_marks.pop(name, None):
+            taken = mark.taken(spectra, version)
+            each = enumerate(map(Fingerprints(name).next, spectra))
+            self.found_in(name, [found for at, found in each if at in taken], whole_file=False)
 
     def found_in(self, name: str, fingerprints: Iterable[str], whole_file: bool) -> None:
         """Note spectra that a file holds and that were taken before, perhaps from another file."""
@@ -150,7 +157,7 @@ class TakenSpectra:
         name, _, number = key.partition("//")
         file = self._files.setdefault(name, _File())
         if isinstance(value, list):
-            self.old_marks[name] = OldMark(*value)  # type: ignore[arg-type]
+            self._old_marks[name] = OldMark(*value)  # type: ignore[arg-type]
             file.pages[0] = []
             return
         page = int(number or 0)
@@ -191,7 +198,7 @@ class TakenSpectra:
             del self._files[name]
             self._unsaved.discard(name)
             self._left.pop(name, None)
-            self.old_marks.pop(name, None)
+            self._old_marks.pop(name, None)
         return len(page)
 
     def _all_fingerprints(self) -> set[str]:
@@ -200,3 +207,8 @@ class TakenSpectra:
 
 def _key(name: str, page: int) -> str:
     return f"{name}//{page}" if page else name
+
+
+def storable(text: str) -> str:
+    """Make text that can be stored, even from a file's name in another encoding."""
+    return text.encode(errors="backslashreplace").decode()
