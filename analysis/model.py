@@ -2,7 +2,6 @@
 
 import gc
 import math
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -330,7 +329,7 @@ class Model:
         """Write the model file, whole or not at all."""
         path = Path(path)
         self.check()
-        write_whole(path, zipped(self._members or pack(self)))
+        write_whole(path, zipped(self._members or pack(self)), "model")
         self.name = path.stem
 
 
@@ -362,14 +361,6 @@ def checks_for(chains: dict[str, Chain], rows: Floats) -> Checks:
 def relative(spectra: Floats, dry: Floats, signal: str | None) -> Floats:
     """Give what the specimen has gained since it was dry, in the same signal."""
     return spectra - dry if signal == "absorbance" else spectra / dry
-
-
-def check_replaceable(path: Path) -> None:
-    """Refuse to write a model over a file that is not one, such as a table."""
-    if not path.is_file() or not path.stat().st_size or path.suffix == ".model":
-        return
-    if not zipfile.is_zipfile(path) or not zipfile.Path(path, INDEX).exists():
-        raise InputError(f"{path}: it exists, and is not a model. Choose another name.")
 
 
 def load_model(path: Path | str) -> Model:

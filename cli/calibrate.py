@@ -97,16 +97,12 @@ def train(
       specvigil train gas.csv --target methane --target ethane --recipe gas \\
           --unit 1/cm --signal absorbance --output gas.model --report gas.html
     """
-    from specvigil.analysis.model import check_replaceable
     from specvigil.common.files import check_output
 
     sources = [table, test, spectra, Path(recipe) if Path(recipe).is_file() else None]
-    check_output(output, [*sources, report])
-    check_replaceable(output)
+    check_output(output, [*sources, report], "model")
     if report:
-        check_output(report, sources)
-        if report.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"{report}: the report is a web page. End its name with .html.")
+        check_output(report, sources, "web page")
 
     from specvigil.analysis.training.request import Request
     from specvigil.analysis.training.sources import Sources

@@ -55,11 +55,9 @@ def import_(
       specvigil import protein.csv --table validation.csv --target protein \\
           --unit nm --signal absorbance --output protein.model
     """
-    from specvigil.analysis.model import check_replaceable
     from specvigil.common.files import check_output
 
-    check_output(output, [file, table, spectra, Path(recipe) if recipe else None])
-    check_replaceable(output)
+    check_output(output, [file, table, spectra, Path(recipe) if recipe else None], "model")
 
     from specvigil.analysis.importing import import_model
 

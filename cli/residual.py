@@ -41,7 +41,7 @@ def residual(
     from specvigil.spectra.spreadsheet import write_csv
 
     if chart:
-        check_output(chart, [model_file, file])
+        check_output(chart, [model_file, file], "web page")
         if chart.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{chart}: the chart is a web page. End its name with .html.")
     model = load_model(model_file)

@@ -90,7 +90,7 @@ def laboratory(
     measuring = loaded.instrument(instrument)
     live = measuring.model(model)
     if chart:
-        check_output(chart, [station, file, *measuring.settings.models])
+        check_output(chart, [station, file, *measuring.settings.models], "web page")
     analyses = pairs.read_analyses(file, live) if file else []
     if values or time or sample:
         taken = time_option("--time", time, need_clock=True)

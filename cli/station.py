@@ -60,21 +60,20 @@ def run(
 
     Example: specvigil run station.toml
     """
-    import logging
     import signal
 
     from specvigil.daemon.commands import Reload
+    from specvigil.daemon.host.log import logging_in_background
     from specvigil.daemon.loading import load_station
     from specvigil.daemon.service import Daemon, DaemonError
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("specvigil").setLevel(logging.INFO)
     try:
-        daemon = Daemon(load_station(station, secrets=True))
-        signal.signal(signal.SIGINT, lambda *_: daemon.stop())
-        signal.signal(signal.SIGTERM, lambda *_: daemon.stop())
-        if hasattr(signal, "SIGHUP"):  # Windows has none
-            signal.signal(signal.SIGHUP, lambda *_: daemon.command(Reload(), "signal"))
-        daemon.run(duration)
+        with logging_in_background():
+            daemon = Daemon(load_station(station, secrets=True))
+            signal.signal(signal.SIGINT, lambda *_: daemon.stop())
+            signal.signal(signal.SIGTERM, lambda *_: daemon.stop())
+            if hasattr(signal, "SIGHUP"):  # Windows has none
+                signal.signal(signal.SIGHUP, lambda *_: daemon.command(Reload(), "signal"))
+            daemon.run(duration)
     except DaemonError as error:
         raise SystemExit(f"specvigil: {error}") from None

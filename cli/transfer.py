@@ -33,7 +33,7 @@ def transfer(
     from specvigil.common.quantities import format_value
     from specvigil.spectra.table import read_table
 
-    check_output(output, (model, first, second))
+    check_output(output, (model, first, second), "model")
     original = load_model(model)
     pairs = shared_samples(original, read_table(first), read_table(second))
     try:

@@ -3,13 +3,17 @@
 import os
 import secrets
 import sys
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
 from specvigil.common.errors import InputError
 
+Kind = Literal["model", "web page"]
 
-def check_output(path: Path, others: Iterable[Path | None] = ()) -> None:
+
+def check_output(path: Path, others: Iterable[Path | None] = (), kind: Kind | None = None) -> None:
     """Before long work: `path` can be written, and is none of the command's other files."""
     if path.is_dir() or not path.absolute().parent.is_dir():
         raise InputError(f"{path}: cannot be written. Name a file in a folder that exists.")
@@ -18,10 +22,36 @@ def check_output(path: Path, others: Iterable[Path | None] = ()) -> None:
             path.exists() and other.exists() and path.samefile(other)
         ):
             raise InputError(f"{path}: writing it would replace {other}. Choose another name.")
+    if kind:
+        _check_kind(path, kind)
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Whatever happens, `path` holds either its old content or all of the new."""
+def _check_kind(path: Path, kind: Kind) -> None:
+    """A file may replace only one of its own kind."""
+    if kind == "web page" and path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path}: this is to be a web page. End its name with .html.")
+    if path.is_file() and path.stat().st_size and _kind_of(path) != kind:
+        raise InputError(f"{path}: it exists, and is not a {kind}. Choose another name.")
+
+
+def _kind_of(path: Path) -> Kind | None:
+    with path.open("rb") as file:
+        start = file.read(1000).lower()
+    if b"<!doctype html" in start or b"<html" in start:
+        return "web page"
+    if path.resolve().suffix == ".model":  # even a damaged one
+        return "model"
+    holds_model = zipfile.is_zipfile(path) and zipfile.Path(path, "model.json").exists()
+    return "model" if holds_model else None
+
+
+def write_whole(path: Path, content: bytes, kind: Kind | None = None) -> None:
+    """Whatever happens, `path` holds either its old content or all of the new.
+
+    Give the `kind` of any file that a user names, so that a slip replaces nothing else.
+    """
+    if kind:
+        _check_kind(path, kind)
     target = path.resolve()
     partial = target.with_name(f".{secrets.token_hex(8)}.partial")
     try:

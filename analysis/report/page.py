@@ -84,4 +84,4 @@ def write_page(path: Path | str, title: str, subtitle: str, sections: Sequence[S
     environment.filters["shown"] = shown
     template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
     page = template.render(title=title, subtitle=subtitle, sections=sections, plotly=get_plotlyjs())
-    write_whole(Path(path), page.encode(errors="replace"))
+    write_whole(Path(path), page.encode(errors="replace"), "web page")

@@ -40,10 +40,10 @@ class Station:
 
     def start(self, *arguments, **options):
         self.launch(*arguments, **options)
-        eventually(self._answers)
+        eventually(self.answers)
         return self
 
-    def _answers(self):
+    def answers(self):
         assert self.process.poll() is None, self.log()
         try:
             return self.status()

@@ -1,0 +1,65 @@
+"""The daemon's log, which never makes it wait: a terminal can be paused, and a pipe can fill."""
+
+import logging
+import queue
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TextIO
+
+MOST_WAITING = 2000  # lines
+LAST_WRITE = 2.0  # seconds given to the waiting lines when stopping
+
+
+class BackgroundHandler(logging.Handler):
+    """Writes lines on a thread of its own. If too many wait, it leaves some out and says so."""
+
+    def __init__(self, stream: TextIO) -> None:
+        super().__init__()
+        self._stream = stream
+        self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._left_out = 0
+        self._thread = threading.Thread(target=self._write, name="log", daemon=True)
+        self._thread.start()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self._lines.qsize() >= MOST_WAITING:
+            self._left_out += 1
+            return
+        self._report_left_out()
+        try:
+            self._lines.put(self.format(record))
+        except Exception as error:  # a library's faulty message must not end its caller
+            self._lines.put(f"a log line from {record.name} could not be made: {error}")
+
+    def _report_left_out(self) -> None:
+        if self._left_out:
+            self._lines.put(f"{self._left_out:,} lines are left out, as the log was not being read")
+            self._left_out = 0
+
+    def _write(self) -> None:
+        while (line := self._lines.get()) is not None:
+            with suppress(OSError):  # the terminal has gone, or the log's disk is full
+                self._stream.write(line + "\n")
+                self._stream.flush()
+
+    def finish(self) -> None:
+        """Give the waiting lines a little time to be written."""
+        self._report_left_out()
+        self._lines.put(None)
+        self._thread.join(LAST_WRITE)
+
+
+@contextmanager
+def logging_in_background() -> Iterator[None]:
+    """Within this, log lines and warnings go to the standard error stream without waiting."""
+    # Not `sys.stderr`: Python cannot exit while a blocked thread holds that object's lock.
+    stream = open(2, "w", errors="backslashreplace", closefd=False)  # noqa: SIM115
+    handler = BackgroundHandler(stream)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=[handler])
+    logging.getLogger("specvigil").setLevel(logging.INFO)
+    logging.captureWarnings(True)
+    try:
+        yield
+    finally:
+        handler.finish()
