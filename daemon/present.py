@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from specvigil.common.quantities import Status
 from specvigil.config.station import DAEMON
 from specvigil.daemon.catalogue import Entry
-from specvigil.daemon.events import NONPROCESS, Counts, Event, MaintenanceChange, Result
+from specvigil.daemon.events import NONPROCESS, Counts, Event, Health, MaintenanceChange, Result
 from specvigil.daemon.records import Record, Series, now, subject
 
 E = TypeVar("E", bound=Event)
@@ -116,6 +116,13 @@ class Present:
         )
         wanted = (result for result in results if instrument in (None, result.instrument))
         return sorted(wanted, key=lambda result: result.time)
+
+    def health(self, instrument: str) -> Health:
+        """An instrument's health. It is failure unless something is watching the instrument."""
+        latest = self._latest.get(("health", instrument, ""))
+        if latest and isinstance(latest.event, Health) and self.moving:
+            return latest.event
+        return Health(instrument, "failure", ["nothing is being measured"], 0)
 
     def in_maintenance(self, instrument: str) -> bool:
         """Whether an instrument is in maintenance, by a command or by the plant's contact."""

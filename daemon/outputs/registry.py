@@ -9,6 +9,7 @@ from specvigil.daemon.outputs.output import LiveOutput, Output, Sink
 GROUP = "specvigil.outputs"
 BUILT_IN = {
     "influx": "specvigil.daemon.outputs.influx.sink:InfluxSink",
+    "modbus": "specvigil.daemon.outputs.modbus.server:ModbusOutput",
     "mqtt": "specvigil.daemon.outputs.mqtt.sink:MqttSink",
 }
 

@@ -1,0 +1,1 @@
+"""The Modbus server, from which a PLC reads the present."""
