@@ -13,7 +13,7 @@ reliability: .venv/dev-installed
 	SPECVIGIL_LONG=1 $(BIN)/pytest -s --timeout 3600 tests/faults tests/product $(ARGS)
 
 bench: .venv/dev-installed .venv/bench-installed
-	for topic in station journal calibration selection files; do \
+	for topic in station journal calibration selection files folder; do \
 		$(BIN)/python -m benchmarks.$$topic || exit; done
 
 # mypy and import-linter do not follow the package-dir mapping, so they see the checkout by a link.
