@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +40,10 @@ class Intake:
     fills_dead_channels: bool
     stand_in: Floats  # any sound row of channels and inputs
 
+    @cached_property
+    def _stand_ins(self) -> list[Floats]:
+        return np.split(self.stand_in, [len(self.read)])
+
     def take(
         self,
         spectra: Sequence[Spectrum],
@@ -46,34 +51,32 @@ class Intake:
         histories: Sequence[Sequence[Readings]],
     ) -> Taken:
         """Align the spectra, code their readings, and fill in a few dead channels."""
-        channels, align, readings = len(self.read), self.align, self.readings
-        measured = np.empty((len(spectra), channels))
-        inputs = np.empty((len(spectra), len(self.stand_in) - channels))
-        taken = Taken(measured, inputs, None, {}, {}, {})
+        align, readings, (stand_in, no_inputs) = self.align, self.readings, self._stand_ins
+        rows, inputs, dried = [], [], None
+        refused: dict[int, str] = {}
+        doubted: dict[int, tuple[str, ...]] = {}
         for row, spectrum in enumerate(spectra):
-            doubts = spectrum.doubts
+            y, numbers, doubts = stand_in, no_inputs, spectrum.doubts
             try:
-                if channels:
-                    measured[row] = align(spectrum)
+                if len(stand_in):
+                    y = align(spectrum)
                 if self.needs_dry:
-                    taken.dry = self._dry(dry) if taken.dry is None else taken.dry
+                    dried = self._dry(dry) if dried is None else dried
                     assert dry
                     doubts += tuple(f"in the dry spectrum, {doubt}" for doubt in dry.doubts)
                 if readings.names:
-                    inputs[row], held = readings.row(spectrum.readings, histories[row])
+                    numbers, held = readings.row(spectrum.readings, histories[row])
                     doubts += tuple(held)
             except InputError as error:
-                self._refuse(taken, row, error)
+                refused[row], y = str(error), stand_in
+            rows.append(y)
+            inputs.append(numbers)
             if doubts:
-                taken.doubts[row] = doubts
-        if not math.isfinite(np.vdot(measured, measured)):
-            for row in np.flatnonzero(~np.isfinite(np.vecdot(measured, measured))).tolist():
-                try:
-                    measured[row], dead = self._mended(measured[row])
-                except InputError as error:
-                    self._refuse(taken, row, error)
-                else:
-                    taken.dead |= {row: dead} if dead.any() else {}
+                doubted[row] = doubts
+        taken = Taken(_stacked(rows), _stacked(inputs), dried, refused, doubted, {})
+        values = y if len(rows) == 1 else taken.measured.ravel()
+        if not math.isfinite(values.dot(values)):
+            self._mend(taken)
         return taken
 
     def without_dark(self, spectrum: Spectrum, y: Floats) -> Spectrum | None:
@@ -87,9 +90,15 @@ class Intake:
             spectrum, x=align.axis, y=y, unit=align.unit, signal=align.signal, percent=False
         )
 
-    def _refuse(self, taken: Taken, row: int, error: InputError) -> None:
-        taken.refused[row] = str(error)
-        taken.measured[row], taken.inputs[row] = np.split(self.stand_in, [len(self.read)])
+    def _mend(self, taken: Taken) -> None:
+        measured = taken.measured = taken.measured.copy()  # it may be the caller's own array
+        for row in np.flatnonzero(~np.isfinite(np.vecdot(measured, measured))).tolist():
+            try:
+                measured[row], dead = self._mended(measured[row])
+                if dead.any():
+                    taken.dead[row] = dead
+            except InputError as error:
+                taken.refused[row], measured[row] = str(error), self._stand_ins[0]
 
     def _mended(self, y: Floats) -> tuple[Floats, NDArray[np.bool_]]:
         """The spectrum with every value finite, and the channels that had to be filled in."""
@@ -117,3 +126,8 @@ class Intake:
         except InputError as error:
             raise InputError(f"the dry spectrum does not fit: {error}") from None
         return y
+
+
+def _stacked(rows: list[Floats]) -> Floats:
+    """The rows as a matrix. A lone row is copied only if its values do not lie side by side."""
+    return np.ascontiguousarray(rows[0])[None] if len(rows) == 1 else np.array(rows)

@@ -11,6 +11,7 @@ from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.steps import Indices
 from specvigil.analysis.verdict import constants
+from specvigil.analysis.verdict.products import dots, times
 from specvigil.analysis.verdict.space import Positions, Singles
 from specvigil.spectra.spectrum import Floats
 
@@ -28,14 +29,13 @@ class ClassRegions:
 
     def scores(self, columns: Singles) -> Singles:
         """Give each row's scores."""
-        scores: Singles = np.vecmat(columns - self.origin, self.projection)
+        scores: Singles = times(columns - self.origin, self.projection)
         return scores
 
     def distances(self, columns: Singles, classes: Indices) -> list[float]:
         """Give each row's squared distance from the centre of its class."""
         gaps = self.scores(columns) - self.centres.take(classes, axis=0)
-        distances: list[float] = np.vecdot(gaps, gaps).tolist()
-        return distances
+        return dots(gaps)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specvigil.analysis.model_file import stored
+from specvigil.analysis.verdict.products import times
 from specvigil.analysis.verdict.space import Singles
 from specvigil.spectra.spectrum import Floats
 
@@ -36,7 +37,7 @@ class DimChannels:
     def errors(self, spectra: Floats, scores: Singles) -> Singles:
         """Give each row's error in each of the channels, over its tolerance."""
         offsets, tolerances = self._as_rows
-        expected: Singles = np.vecmat(scores, self.slopes)
+        expected: Singles = times(scores, self.slopes)
         expected += offsets
         errors = spectra.take(self.channels, 1).astype(np.float32)
         errors *= DECAY

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specvigil.analysis.model_file import stored
+from specvigil.analysis.verdict.products import dots, times
 from specvigil.spectra.spectrum import Floats
 
 # Single precision halves the time, and its rounding is far below any instrument's noise.
@@ -63,21 +64,20 @@ class Space:
     def place(self, rows: Floats | Singles) -> Positions:
         """Find where each row lies."""
         # For one row, a NumPy call costs more than its arithmetic: so they are few, and in place.
-        # Unlike `dot`, `vecmat` rounds a row the same way in any batch, and so gives one verdict.
         centre, weights, to_scores, from_scores, to_offsets, squares = self._prepared
         residuals = rows.astype(np.float32)
         residuals -= centre
         residuals *= weights
-        scores = np.vecmat(residuals, to_scores)
-        fitted = np.vecmat(scores, from_scores)
+        scores = times(residuals, to_scores)
+        fitted = times(scores, from_scores)
         residuals -= fitted
         sizes = np.abs(residuals, out=fitted)
-        offsets = np.vecmat(scores, to_offsets)
+        offsets = times(scores, to_offsets)
         offsets += squares
 
-        t2s, qs = np.vecdot(scores, scores).tolist(), np.vecdot(sizes, sizes).tolist()
+        t2s, qs = dots(scores), dots(sizes)
         worst, nearest = sizes.argmax(1).tolist(), offsets.argmin(1).tolist()
-        towards_blank = None if self.blank is None else np.vecdot(scores, self.blank).tolist()
+        towards_blank = None if self.blank is None else dots(scores, self.blank)
         most_t2, most_q, most_peak, most_gap = self.limits
         statistics = []
         for row, t2 in enumerate(t2s):

@@ -13,6 +13,7 @@ from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.verdict import constants
 from specvigil.analysis.verdict.causes import WORDS, cause
 from specvigil.analysis.verdict.dim import DimChannels
+from specvigil.analysis.verdict.products import dots
 from specvigil.analysis.verdict.space import Positions, Singles, Space
 from specvigil.spectra.spectrum import Floats
 
@@ -114,8 +115,8 @@ class SpectrumCheck:
         return positions, misfits
 
     def _check_strength(self, measured: Floats, predictions: Sequence[Prediction]) -> None:
-        levels = np.vecdot(measured, self._evenly).tolist()
-        for row, power in enumerate(np.vecdot(measured, measured).tolist()):
+        levels = dots(measured, self._evenly)
+        for row, power in enumerate(dots(measured)):
             if not predictions[row].values:
                 continue
             if power < self.faintest:
