@@ -183,6 +183,14 @@ class Web(Settings):
 
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65535)] = 8750
+    certificate: ExistingFile | None = None  # with `key`, the page is served over TLS
+    key: ExistingFile | None = None
+
+    @model_validator(mode="after")
+    def _both_or_neither(self) -> Self:
+        if (self.certificate is None) != (self.key is None):
+            raise ValueError("TLS needs both certificate and key")
+        return self
 
 
 class StationSettings(Settings):

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from specvigil.common.errors import InputError
 from specvigil.config.edits import list_edits
-from specvigil.config.station import DAEMON
+from specvigil.config.station import DAEMON, Web
 from specvigil.daemon import commands
 from specvigil.daemon.acquisition.pollers import Pollers
 from specvigil.daemon.history.model_trial import check_replacement
@@ -61,7 +61,8 @@ class Daemon:
         self._requests: queue.SimpleQueue[tuple[commands.Command, str, Future[Any]]]
         self._requests = queue.SimpleQueue()
         self._expected: tuple[object, str, float] | None = None  # model files, who, until when
-        self._lock = claim(station.data_dir)
+        self._held = ExitStack()  # what is let go of when the daemon has stopped
+        self._held.callback(claim(station.data_dir).release)
         self._mailbox = Mailbox(station.data_dir, self._receive)
         with self._noting_damage():
             journal = Journal(station.data_dir)
@@ -70,12 +71,24 @@ class Daemon:
             self._outputs = RunningOutputs(journal, self.present, self.command, self._threads)
             for output in station.outputs:
                 self._outputs.add(output.name, output.type, output.settings)
+            if web := station.settings.web:
+                self._add_page(web)
             self._retention = Retention(journal, station.settings.journal)
         alarms = AlarmBook(publisher)
         monitor = StationMonitor(publisher, alarms, self._retention, self._outputs)
         self._recorder = Recorder(publisher, alarms, monitor)
         self._pollers = Pollers(station, self._recorder, self._threads)
         self._scheduler = new_scheduler()
+
+    def _add_page(self, web: Web) -> None:
+        from specvigil.daemon.web.server import LivePage, prepare_page  # slow to import
+        from specvigil.daemon.web.views import PageSource
+
+        station = self.station
+        source = PageSource(station.path, station.data_dir, lambda: self._pollers.instruments)
+        settings = prepare_page(web, source)
+        self._held.enter_context(settings.listener)
+        self._outputs.add("live-page", LivePage, settings)
 
     @contextmanager
     def _noting_damage(self) -> Iterator[None]:
@@ -104,7 +117,7 @@ class Daemon:
     def run(self, duration: float | None = None) -> None:
         """Run on this thread until `stop`, or for some seconds."""
         with ExitStack() as stack, self._noting_damage():
-            stack.callback(self._lock.release)
+            stack.push(self._held)
             # One spectrum is too little to share out, and idle BLAS threads spin.
             stack.enter_context(threadpool_limits(1))
             stack.callback(sys.setswitchinterval, sys.getswitchinterval())
@@ -128,14 +141,6 @@ class Daemon:
         stack.callback(self._recorder.finish)
         stack.callback(self._outputs.stop)
         stack.callback(self._sign_off)
-        if web := self.station.settings.web:
-            from specvigil.daemon.web.server import serving  # slow to import
-            from specvigil.daemon.web.views import PageSource
-
-            source = PageSource(
-                self.present, self.station.data_dir, self._pollers.instruments, self.command
-            )
-            stack.enter_context(serving(source, web, self._threads))
         stack.callback(self._pollers.stop)
         self._follow(self.station, DAEMON)
         self._report_reload(None)

@@ -24,9 +24,12 @@ HEADERS = {
     "x-content-type-options": "nosniff",
 }
 NEEDS_TOKEN = "this needs the token. Open the link that `specvigil page STATION.toml` prints"
+NEEDS_TLS = "over a network this needs TLS. Give [web] a certificate and a key"
+ALARM_PATHS = ("/api/acknowledge", "/api/shelve")  # all that may be done over plain HTTP
 
 
 def is_loopback(host: str) -> bool:
+    """Whether a name or address can only mean this computer."""
     try:
         return host == "localhost" or ip_address(host).is_loopback
     except ValueError:
@@ -41,7 +44,7 @@ def _host_name(headers: Headers) -> str:
 
 
 class Guard:
-    """`local` says that only this computer can reach the listener."""
+    """Wraps the application. `local` says that only this computer can reach the listener."""
 
     def __init__(self, app: ASGIApp, token: str, local: bool) -> None:
         self._app, self._local = app, local
@@ -50,6 +53,8 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, reading = Headers(scope=scope), scope["method"] in ("GET", "HEAD")
         scope["role"] = self._role(headers)
+        peer, _ = scope.get("client") or ("", 0)
+        scope["private"] = scope["scheme"] == "https" or is_loopback(peer)
         # The page's own files hold no data, and must load before the token can be offered.
         public = reading and (scope["path"] == "/" or scope["path"].startswith("/static/"))
 
@@ -60,7 +65,7 @@ class Guard:
             await send(message)
 
         app = self._app
-        if refusal := self._refusal(headers, scope["role"], reading, public):
+        if refusal := self._refusal(scope, headers, reading, public):
             challenge = {"www-authenticate": "Bearer"} if refusal[0] == 401 else {}
             app = JSONResponse({"error": refusal[1]}, refusal[0], challenge)
         await app(scope, receive, send_with_headers)
@@ -73,8 +78,9 @@ class Guard:
         return "reader" if self._local else None
 
     def _refusal(
-        self, headers: Headers, role: str | None, reading: bool, public: bool
+        self, scope: Scope, headers: Headers, reading: bool, public: bool
     ) -> tuple[int, str] | None:
+        role = scope["role"]
         # Another site can point its own name at 127.0.0.1, and would then read as if it were us.
         # On a network it gains nothing that way, since reading needs the token.
         if self._local and not is_loopback(_host_name(headers)):
@@ -84,6 +90,8 @@ class Guard:
             return 403, "requests from other sites are refused"
         if not public and (role is None or not (reading or role == "operator")):
             return 401, NEEDS_TOKEN
+        if not (reading or scope["private"] or scope["path"] in ALARM_PATHS):
+            return 403, NEEDS_TLS
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY:
             return 413, f"a request must state its length, of at most {MAX_BODY} bytes"
         return None

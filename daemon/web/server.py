@@ -1,22 +1,50 @@
-"""Listens for the page on a thread of its own."""
+"""The page as a live output, so that its failure raises an alarm and stops nothing else."""
 
+import asyncio
 import logging
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
+import ssl
+import threading
 
 import uvicorn
+from pydantic import InstanceOf
 
 from specvigil.common.errors import InputError
 from specvigil.config.station import Web
-from specvigil.daemon.host.threads import Threads
+from specvigil.daemon.outputs.output import LiveOutput, Settings, UnavailableError
+from specvigil.daemon.records import describe_error
 from specvigil.daemon.web.guard import Guard, is_loopback
+from specvigil.daemon.web.overview import Summariser
 from specvigil.daemon.web.routes import application
 from specvigil.daemon.web.tokens import address, keep_token
 from specvigil.daemon.web.views import PageSource
 
 log = logging.getLogger(__name__)
 CONNECTIONS = 200
+
+
+class PageSettings(Settings):
+    """What the daemon hands the page. The port stays the daemon's while the page starts again."""
+
+    web: Web
+    source: InstanceOf[PageSource]
+    listener: InstanceOf[socket.socket]
+    token: str
+
+
+def prepare_page(web: Web, source: PageSource) -> PageSettings:
+    """Take the page's port, or refuse settings with which it could never be served."""
+    if web.certificate:
+        try:
+            # The empty password keeps OpenSSL from asking for one at the terminal.
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(web.certificate, web.key, "")
+        except OSError as error:
+            raise InputError(
+                f"[web] cannot use the certificate {web.certificate}: {error}. It and its key "
+                "must be PEM files that belong together, and the key must have no password"
+            ) from None
+    token = keep_token(source.data_dir)
+    return PageSettings(web=web, source=source, listener=_listen(web), token=token)
 
 
 def _listen(web: Web) -> socket.socket:
@@ -33,30 +61,63 @@ def _listen(web: Web) -> socket.socket:
     return listener
 
 
-@contextmanager
-def serving(source: PageSource, web: Web, threads: Threads) -> Iterator[None]:
-    """Serve the page within this."""
-    with _listen(web) as listener:
-        local = is_loopback(listener.getsockname()[0])
-        settings = uvicorn.Config(
-            Guard(application(source), keep_token(source.data_dir), local),
-            loop="asyncio",
-            http="h11",
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            log_level="error",
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            limit_concurrency=CONNECTIONS,
-            timeout_graceful_shutdown=2,
+class LivePage(LiveOutput[PageSettings]):
+    """Serves the page on a thread of its own, and keeps the journal's summaries up to date."""
+
+    deadline = 120.0  # opening checks the whole file of summaries
+    _summariser: Summariser | None = None
+    _serving: tuple[uvicorn.Server, threading.Thread] | None = None
+    _ending = "it has stopped"
+
+    def open(self) -> None:
+        settings, web = self.settings, self.settings.web
+        self._summariser = Summariser(settings.source.data_dir)
+        self._summariser.work()  # first, as the summaries may be of a journal since replaced
+        routes = application(settings.source, self.present, self.send_command)
+        server = uvicorn.Server(
+            uvicorn.Config(
+                Guard(routes, settings.token, is_loopback(settings.listener.getsockname()[0])),
+                http="h11",
+                ws="none",
+                lifespan="off",
+                log_config=None,
+                log_level="error",
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                limit_concurrency=CONNECTIONS,
+                timeout_graceful_shutdown=2,
+                ssl_certfile=web.certificate,
+                ssl_keyfile=web.key,
+            )
         )
-        server = uvicorn.Server(settings)
-        thread = threads.start("web", lambda: server.run([listener]))
+        thread = threading.Thread(target=self._serve, args=[server], name="web", daemon=True)
+        thread.start()
+        self._serving = server, thread
         log.info("the live page is at %s", address(web))
+
+    def _serve(self, server: uvicorn.Server) -> None:
         try:
-            yield
-        finally:
+            # Windows's default loop closes the listening socket for good at any error in accepting.
+            with (
+                self.settings.listener.dup() as listener,
+                asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner,
+            ):
+                runner.run(server.serve([listener]))
+        except (Exception, SystemExit) as error:  # `update` reports it
+            self._ending = describe_error(error)
+
+    def update(self) -> None:
+        assert self._serving and self._summariser
+        if not self._serving[1].is_alive():
+            raise UnavailableError(f"the live page cannot be served: {self._ending}")
+        self._summariser.work()
+
+    def close(self) -> None:
+        if self._serving:
+            server, thread = self._serving
             server.should_exit = True
             thread.join(5)
+        if self._summariser:
+            self._summariser.close()
+        self._serving = self._summariser = None

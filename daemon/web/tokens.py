@@ -41,12 +41,14 @@ def reading_token(token: str) -> str:
 
 
 def address(web: Web) -> str:
+    """Where a browser finds the page."""
     host = socket.gethostname() if web.host in EVERY_ADDRESS else web.host
-    return f"http://[{host}]:{web.port}/" if ":" in host else f"http://{host}:{web.port}/"
+    scheme = "https" if web.certificate else "http"
+    return f"{scheme}://[{host}]:{web.port}/" if ":" in host else f"{scheme}://{host}:{web.port}/"
 
 
 def link(web: Web, data_dir: Path, read_only: bool = False) -> str:
-    """A browser never sends the fragment, so the token reaches no server's log."""
+    """The address with a token, in the fragment, which a browser sends to no server's log."""
     if not (token := _saved(data_dir)):
         raise InputError(f"there is no token in {data_dir} yet. Start the station first")
     return f"{address(web)}#token={reading_token(token) if read_only else token}"

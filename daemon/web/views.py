@@ -1,71 +1,69 @@
-"""What the page shows, gathered from a running daemon."""
+"""What the page shows of an instrument as it now is: its values, models and latest spectra."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-import orjson
+from numpy.typing import NDArray
 
 from specvigil.analysis.model import Model
 from specvigil.common.errors import InputError
 from specvigil.daemon.journal.reader import JournalReader
-from specvigil.daemon.outputs.output import SendCommand
-from specvigil.daemon.present import Present
 from specvigil.daemon.processing.instrument import Instrument
 from specvigil.daemon.records import Body
-from specvigil.daemon.status import LISTS
-from specvigil.spectra.spectrum import Spectrum
+from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import convert_axis
 
-STAGES = 30  # events shown
 PIXELS = 1000  # a longer spectrum is thinned to its extremes in this many stretches
+LOOK_BACK = 20  # results, among which each point's last spectrum is sought after a restart
 
 
 @dataclass(frozen=True)
 class PageSource:
-    """All that the page may see of the daemon, and its way to command it."""
+    """What the page may see of the daemon, besides the present."""
 
-    present: Present
+    station_file: Path
     data_dir: Path
-    instruments: Mapping[str, Instrument]
-    send_command: SendCommand
+    instruments: Callable[[], Mapping[str, Instrument]]
 
 
-def detail(data_dir: Path, instrument: Instrument, count: int, after: int) -> Body:
-    """One instrument's spectra and models, and its last records past a journal position."""
-    loaded, name = instrument.loaded, instrument.name
-    spectra = [each.spectrum for each in list(instrument.latest.values()) if len(each.spectrum.y)]
+def detail(journal: JournalReader, instrument: Instrument) -> Body:
+    """One instrument's values, models, limits and latest spectra."""
+    loaded, latest = instrument.loaded, instrument.latest.copy()
+    if len(latest) < max(1, len(loaded.settings.points)):
+        journalled = journal.last_measurements(instrument.name, LOOK_BACK)
+        latest = {each.spectrum.point: each for each in journalled} | latest
+    spectra = [each.spectrum for each in latest.values() if len(each.spectrum.y)]
     unit = spectra[0].unit if spectra else None
-    with JournalReader(data_dir) as journal:
-        journal.db.execute("BEGIN")  # one moment for all kinds, so that one position follows them
-        position = journal.last("records")
-        records = {kind: journal.recent(kind, name, count, after) for kind in LISTS}
-        stages = journal.recent("stage", name, STAGES)
     return {
-        "position": position,
-        "records": {
-            LISTS[kind]: [orjson.Fragment(r.json) for r in records[kind]] for kind in LISTS
-        },
-        "stages": [record.body for record in stages],
-        "patience": instrument.patience(),
+        "catalogue": [
+            {"model": entry.model, "shadow": entry.shadow} | asdict(entry.quantity)
+            for entry in loaded.catalogue
+        ],
         "points": list(loaded.settings.points),
-        "spectra": [_drawn(spectrum) for spectrum in spectra],
+        "spectra": [drawn_spectrum(spectrum) for spectrum in spectra],
         "models": [_model_outline(model, unit) for model in loaded.models],
         "shadows": [_model_outline(model, unit) for model in loaded.shadows],
         "limits": [rule.model_dump() for rule in loaded.rules if rule.kind in ("high", "low")],
+        "takes_references": bool(loaded.settings.reference),
     }
 
 
-def _drawn(spectrum: Spectrum) -> Body:
-    x, y = spectrum.x, spectrum.y
-    if (width := len(y) // PIXELS) > 2:
-        stretches = np.pad(y, (0, -len(y) % width), "edge").reshape(-1, width)
-        extremes = np.array([stretches.argmin(1), stretches.argmax(1)])
-        kept = np.unique(extremes + np.arange(0, len(y), width))
-        x, y = x[kept], y[kept]
+def extremes(y: Floats) -> NDArray[np.intp]:
+    """The channels to draw: all of a short spectrum, and the peaks and troughs of a long one."""
+    if (width := len(y) // PIXELS) <= 2:
+        return np.arange(len(y))
+    stretches = np.pad(y, (0, -len(y) % width), "edge").reshape(-1, width)
+    found = np.array([stretches.argmin(1), stretches.argmax(1)])
+    return np.unique(found + np.arange(0, len(y), width))
+
+
+def drawn_spectrum(spectrum: Spectrum) -> Body:
+    """A spectrum, with no more channels than a screen can show."""
+    kept = extremes(spectrum.y)
     with np.errstate(over="ignore"):
-        drawn = {"x": x.astype(np.float32), "y": y.astype(np.float32)}
+        drawn = {"x": spectrum.x[kept].astype(np.float32), "y": spectrum.y[kept].astype(np.float32)}
     about = ("unit", "signal", "percent", "point", "time")
     return drawn | {key: getattr(spectrum, key) for key in about}
 
@@ -75,8 +73,7 @@ def _model_outline(model: Model, unit: str | None) -> Body:
         "name": model.name,
         "version": model.version,
         "simulated": model.simulated,
-        "targets": model.targets,
-        "classes": model.classes,
+        "no_skill": model.verdict.no_skill,
         "bands": _bands(model, unit),
     }
 

@@ -4,6 +4,11 @@ import json
 from http.client import HTTPConnection
 from typing import NamedTuple
 
+from specvigil.analysis.prediction import Prediction
+from specvigil.daemon.events import AlarmChange, Result
+from specvigil.daemon.journal.writer import Journal
+from specvigil.daemon.present import Present
+from specvigil.daemon.publisher import Publisher
 from support.servers import free_port
 from support.station import Station
 
@@ -42,3 +47,30 @@ class WebStation(Station):
             answer = Reply(reply.status, reply.headers, reply.read().decode())
         connection.close()
         return answer
+
+
+class Past:
+    """Writes a journal of the instrument `line` directly, with any times."""
+
+    def __init__(self, data_dir):
+        data_dir.mkdir(exist_ok=True)
+        self.publisher = Publisher(Journal(data_dir), Present("lab"))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.publisher.journal.close()
+
+    def result(self, time, status, **values):
+        prediction = Prediction("good", values=values)
+        if status != "good":
+            judge = prediction.doubt if status == "uncertain" else prediction.refuse
+            judge(f"Q is {time.second} times its limit")
+        result = Result("line", prediction, "sugar", "0123abcd", time=time)
+        self.publisher.publish_result(result, None, None)
+
+    def alarm(self, time, state):
+        flags = (state != "normal", state == "normal", False, None)
+        change = AlarmChange("line", "sweet", None, "high", "too sweet", state, *flags, time=time)
+        self.publisher.publish(change)

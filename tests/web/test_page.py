@@ -10,24 +10,14 @@ from playwright.sync_api import expect
 
 from specvigil.analysis.training import train
 from specvigil.spectra.table import read_table
-from support.browser import page  # noqa: F401
+from support.browser import drawn, fits_the_window, page  # noqa: F401
 from support.command import eventually
 from support.syrup import replay, write_table
 from support.web import SWEET, WebStation
 
 # ruff: noqa: F811
-expect.set_options(timeout=120_000)
+KINDS_OF_TRACE = ("interval", "good", "uncertain", "bad")
 MARKUP = "<a href='/x'>a</a><img src=x>"
-
-
-def traces(page, card):
-    """What Plotly has been given to draw, once it has drawn."""
-    chart = page.locator(f"{card} .js-plotly-plot").first
-    return chart.evaluate("chart => chart.data")
-
-
-def fits_the_window(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_an_operator_watches_acts_and_is_told_when_the_daemon_falls_silent(page, tmp_path, syrup):
@@ -40,7 +30,7 @@ def test_an_operator_watches_acts_and_is_told_when_the_daemon_falls_silent(page,
         expect(page.locator("#alarm-note")).to_contain_text("specvigil page")
         assert alarm.get_by_role("button", name="Acknowledge").count() == 0
         assert float(page.locator(".figure.good .value").inner_text()) == pytest.approx(20, abs=0.5)
-        variables, spectrum = traces(page, ".spectrum")
+        variables, spectrum = drawn(page, ".spectrum").values()
         assert (variables["x"][0], variables["x"][2], len(spectrum["y"])) == (1100, 1700, 61)
         # Plotly's own styles have passed the content security policy.
         expect(page.locator(".main-svg").first).to_have_css("position", "absolute")
@@ -49,7 +39,9 @@ def test_an_operator_watches_acts_and_is_told_when_the_daemon_falls_silent(page,
         alarm.get_by_role("button", name="Acknowledge").click()
         expect(alarm).to_contain_text("active, acknowledged")
         assert page.url == station.url
-        page.get_by_label("Shelve sweet").select_option("60")
+        alarm.get_by_role("button", name="Shelve…").click()
+        page.locator("dialog select").select_option("60")
+        page.get_by_role("button", name="Shelve", exact=True).click()
         expect(alarm).to_contain_text("shelved until")
         assert station.alarm("sweet")["shelved_until"] == pytest.approx(time.time() + 3600, abs=300)
         alarm.get_by_role("button", name="Unshelve").click()
@@ -78,8 +70,7 @@ def test_an_operator_watches_acts_and_is_told_when_the_daemon_falls_silent(page,
         expect(alarm.get_by_role("button", name="Acknowledge")).to_be_visible()
 
         def drawn_in_two_stretches():
-            _, good, *_ = traces(page, ".results")
-            return good["y"].count(None) >= 2
+            return drawn(page, ".results")["good"]["y"].count(None) >= 2
 
         eventually(drawn_in_two_stretches)
 
@@ -95,22 +86,22 @@ def test_doubts_gaps_stages_and_awkward_names_on_a_phone(page, tmp_path, syrup):
     with WebStation(tmp_path, instrument=[line]) as station:
         eventually(lambda: station.counts()["results"] == len(sugar))
         page.goto(station.url)
-        band, good, _, doubted, bad, _ = traces(page, ".results")
+        band, good, doubted, bad = map(drawn(page, ".results").get, KINDS_OF_TRACE)
         results = station.export()
         assert [results[8]["status"], results[11]["status"]] == ["uncertain", "bad"]
         assert doubted["y"] == [r["values"]["sugar"] for r in results if r["status"] == "uncertain"]
-        assert len(set(bad["x"])) == 1
+        assert len(set(filter(None, bad["x"]))) == 1
         stretches = groupby(results, lambda result: result["status"] == "good")
         trusted = [[r["values"]["sugar"] for r in run] for joined, run in stretches if joined]
         assert list(filter(None, good["y"])) == list(chain(*trusted))
         assert all(good["y"][good["y"].index(run[-1]) + 1] is None for run in trusted)
-        assert band["y"][0] == results[0]["intervals"]["sugar"][1]
+        assert band["y"][0] == pytest.approx(results[0]["intervals"]["sugar"][1])
 
         expect(page.locator(".figure.old")).to_have_count(2)
-        expect(page.locator(".stages")).to_contain_text(f"{MARKUP}thin → {MARKUP}thick")
+        expect(page.locator("#events")).to_contain_text(f"{MARKUP}thin → {MARKUP}thick")
         expect(page.locator(".ytick", has_text=f"{MARKUP}thin")).to_have_count(1)
         expect(page.locator("h3", has_text="<b>class</b>")).to_have_count(1)
-        assert page.locator("main a, main img, main b").count() == 0
+        assert page.locator("main a[href='/x'], main img, main b").count() == 0
         assert fits_the_window(page)
 
 

@@ -1,42 +1,48 @@
-// The alarms that are not normal, the most urgent first.
+// The alarms that are not normal, the most urgent first. No row moves under someone's hand.
 
-import { ask } from "./daemon.js";
-import { byId, fill, keep, make, note } from "./dom.js";
+import { command } from "./daemon.js";
+import { button, byId, fill, keep, make, note } from "./dom.js";
+import { askThenAct } from "./form.js";
 import { clock } from "./words.js";
 
 const STATES = ["unacknowledged", "acknowledged", "returned", "shelved"];
 const PRIORITIES = ["high", "medium", "low"];
-const SHELVES = { 15: "15 minutes", 60: "1 hour", 480: "8 hours", 1440: "24 hours" };
+const SHELVES = [[15, "15 minutes"], [60, "1 hour"], [480, "8 hours"], [1440, "24 hours"]];
 const READ_ONLY = "To acknowledge or shelve, open the link that “specvigil page STATION.toml” prints.";
+const SETTLE = 4000; // ms after the pointer last moved or pressed here, before rows may move
+const identity = ({ name, instrument, point }) => ({ alarm: name, instrument, point });
+const key = (alarm) => JSON.stringify(identity(alarm));
 let refusal = "";
+let shown = [];
+let touched = -Infinity;
 
-async function act(command, { name, instrument, point }, more) {
+for (const type of ["pointermove", "pointerdown", "keydown"]) {
+  byId("alarms").addEventListener(type, () => { touched = performance.now(); });
+}
+
+async function act(name, alarm, more) {
   try {
-    await ask(command, { alarm: name, instrument, point, ...more });
+    await command(name, { ...identity(alarm), ...more });
     refusal = "";
   } catch (error) {
-    refusal = `${name}: the daemon did not confirm this (${error.message}).`;
+    refusal = `${alarm.name}: the daemon did not confirm this (${error.message}).`;
   }
 }
 
-function button(label, onclick) {
-  return Object.assign(make("button", "", label), { onclick });
+function shelve(alarm) {
+  const fields = [{ name: "minutes", label: "For", options: SHELVES }];
+  askThenAct({ title: `Shelve ${alarm.name}`, advice: "It calls nobody out until the time is up.", verb: "Shelve", fields },
+    async ({ minutes }) => { await command("shelve", { ...identity(alarm), minutes: Number(minutes) }); });
 }
 
-function shelf(alarm) {
-  const choices = Object.entries(SHELVES).map(([minutes, label]) => new Option(label, minutes));
-  const select = make("select", "", new Option("Shelve", ""), ...choices);
-  select.ariaLabel = `Shelve ${alarm.name}`;
-  select.onchange = () => {
-    if (select.value) act("shelve", alarm, { minutes: Number(select.value) });
-    select.value = "";
-  };
-  return select;
-}
-
+// Both buttons always keep their places, so that a second click meets nothing new.
 function controls(alarm) {
-  if (alarm.shelved_until) return [button("Unshelve", () => act("shelve", alarm, { minutes: 0 }))];
-  return [!alarm.acknowledged && button("Acknowledge", () => act("acknowledge", alarm)), shelf(alarm)];
+  const acknowledge = button("Acknowledge", () => act("acknowledge", alarm), "primary");
+  acknowledge.disabled = alarm.acknowledged || alarm.state === "shelved";
+  const shelf = alarm.shelved_until
+    ? button("Unshelve", () => act("shelve", alarm, { minutes: 0 }), "shelf")
+    : button("Shelve…", () => shelve(alarm), "shelf");
+  return [acknowledge, shelf];
 }
 
 function state(alarm) {
@@ -56,15 +62,25 @@ function row([alarm, operator]) {
   ];
 }
 
-export function showAlarms(status) {
+// While someone is at work in the list, rows keep their places and new alarms join at the end.
+function inOrder(all) {
   const rank = (alarm) => STATES.indexOf(alarm.state) * 3 + PRIORITIES.indexOf(alarm.priority);
-  const alarms = status.alarms.filter((alarm) => alarm.state !== "normal").sort((a, b) => rank(a) - rank(b));
+  const calling = all.filter((alarm) => alarm.state !== "normal").sort((a, b) => rank(a) - rank(b));
+  if (performance.now() - touched > SETTLE) return calling;
+  const now = new Map(all.map((alarm) => [key(alarm), alarm]));
+  const held = shown.map((alarm) => now.get(key(alarm))).filter(Boolean);
+  return [...new Set([...held, ...calling])];
+}
+
+export function showAlarms(status) {
   const operator = status.role === "operator";
-  const rows = keep(byId("alarm-list"), alarms, (a) => [a.instrument, a.name, a.point], () => make("div", ""));
-  alarms.forEach((alarm, index) => {
+  shown = inOrder(status.alarms);
+  const rows = keep(byId("alarm-list"), shown, key, () => make("div", ""));
+  shown.forEach((alarm, index) => {
     rows[index].className = `alarm ${alarm.priority} ${alarm.state}`;
-    fill(rows[index], [{ ...alarm, time: null }, operator], row);
+    fill(rows[index], [{ ...alarm, time: null, message: null }, operator], () => row([alarm, operator]));
+    rows[index].querySelector(".what").lastChild.textContent = alarm.message; // its figures change often
   });
-  byId("alarms").hidden = !alarms.length;
+  byId("alarms").hidden = !shown.length;
   note(byId("alarm-note"), operator ? refusal : READ_ONLY);
 }

@@ -1,25 +1,33 @@
-// The charts. A line joins only good values that follow each other without a gap.
+// The charts. A line joins only good values that follow each other without a pause.
 
-import { statusOf } from "./words.js";
+import { go } from "./address.js";
+import { zoomOut, zoomTo } from "./span.js";
+import { localTime } from "./words.js";
 
 const SERIES = 6; // colours in the style sheet
 const CEILING = 200; // per cent of its limit, above which a diagnostic is drawn at the top
-const SMOOTHING = 15; // results
-const DOTS = 150; // of each diagnostic: more would slow the page
+const [GOOD, UNCERTAIN, BAD] = [0, 1, 2];
 const UNITS = { nm: "Wavelength (nm)", "1/cm": "Wavenumber (cm⁻¹)" };
+const FULL_HEIGHT = { overlaying: "y", visible: false, range: [0, 1], fixedrange: true };
 
 export const seriesClass = (index) => `series-${Math.max(index, 0) % SERIES}`;
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 // Plotly reads tags in any text.
 const plain = (text) => String(text).replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
-// Plotly has no time zones: it shows a time as it is written.
-const local = (at) => new Date(at - new Date(at).getTimezoneOffset() * 60000).toISOString().slice(0, -1);
 
-function draw(node, traces, { xaxis, yaxis, ...layout }) {
-  const { top, bottom } = node.getBoundingClientRect();
-  if (!window.Plotly || bottom < -innerHeight || top > 3 * innerHeight) return;
+// Whether a chart is near the screen, and does not already show `data` at its size and colours.
+function needsDrawing(node, data) {
+  const { top, bottom, width } = node.getBoundingClientRect();
+  if (!window.Plotly || bottom < -innerHeight || top > 3 * innerHeight) return false;
+  const state = [data, width, colour("card")];
+  const same = state.every((part, index) => part === node.drawn?.[index]);
+  node.drawn = state;
+  return !same;
+}
+
+function draw(node, traces, { xaxis, yaxis, ...layout }, options) {
   const axis = { gridcolor: colour("grid"), zeroline: false, automargin: true, exponentformat: "SI" };
-  Plotly.react(node, traces, {
+  Plotly.react(node, traces.filter(({ x }) => x.length), {
     width: node.clientWidth,
     height: node.clientHeight,
     margin: { l: 8, r: 8, t: 6, b: 22 },
@@ -28,14 +36,13 @@ function draw(node, traces, { xaxis, yaxis, ...layout }) {
     font: { family: getComputedStyle(node).fontFamily, size: 11, color: colour("muted") },
     showlegend: false,
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a finger scrolls the page
-    uirevision: 1,
     xaxis: { ...axis, ...xaxis },
     yaxis: { ...axis, nticks: 5, ticklabelstandoff: 4, ...yaxis },
     ...layout,
-  }, { displayModeBar: false, showTips: false });
+  }, { displayModeBar: false, showTips: false, ...options });
 }
 
-function timeAxis(node) {
+function timeAxis(node, ends) {
   const tickformatstops = [
     { dtickrange: [null, 999], value: "%H:%M:%S.%L" },
     { dtickrange: [999, 59999], value: "%H:%M:%S" },
@@ -44,131 +51,123 @@ function timeAxis(node) {
     { dtickrange: [86399999, null], value: "%e %b %Y" },
   ];
   const nticks = Math.max(3, Math.floor(node.clientWidth / 90));
-  return { type: "date", showgrid: false, tickangle: 0, hoverformat: "%e %b %H:%M:%S", nticks, tickformatstops };
+  const range = ends.map(localTime);
+  return { type: "date", range, autorange: false, showgrid: false, tickangle: 0, hoverformat: "%e %b %H:%M:%S", nticks, tickformatstops };
 }
 
-// Records in order of time, cut wherever one is unwanted or far later than is usual.
-function runs(records, patience, wanted) {
-  const sorted = [...records].sort((a, b) => a.at - b.at);
-  const steps = sorted.slice(1).map((record, index) => record.at - sorted[index].at).sort((a, b) => a - b);
-  const gap = Math.min(patience, Math.max(1000, 4 * steps[steps.length >> 1]));
-  const found = [[]];
-  sorted.forEach((record, index) => {
-    if (!wanted(record) || record.at - sorted[index - 1]?.at > gap) found.push([]);
-    if (wanted(record)) found.at(-1).push(record);
-  });
-  return found.filter((run) => run.length);
+// Plotly leaves out the time of day at midnight, and such a date alone would be read as UTC.
+const fromAxis = (text) => Date.parse(text.includes(" ") ? text.replace(" ", "T") : `${text}T00:00`);
+
+// A drag chooses a span for the whole page, and a click opens a result.
+function drawOverTime(node, traces, yaxis, limits, ends) {
+  const first = !node.on;
+  const shapes = limits.map((limit) => limitLine(limit));
+  // A trace with no marks, so that even an empty span has its axes.
+  const frame = { x: ends.map(localTime), y: [null, null], mode: "lines", hoverinfo: "skip" };
+  const layout = { xaxis: timeAxis(node, ends), yaxis: { fixedrange: true, ...yaxis }, yaxis2: FULL_HEIGHT, shapes };
+  draw(node, [...traces, frame], layout, { doubleClick: false });
+  if (!first) return;
+  node.on("plotly_relayout", () => zoomTo(...node.layout.xaxis.range.map(fromAxis)));
+  node.on("plotly_doubleclick", zoomOut);
+  node.on("plotly_click", ({ points: [{ customdata }] }) => customdata && go({ result: customdata }));
 }
 
-function lines(stretches, value, tint, style) {
-  const records = stretches.flatMap((run) => [...run, null]);
-  const alone = stretches.filter((run) => run.length === 1).flat();
+function limitLine(y, yref = "y") {
+  const line = { color: colour("bad"), width: 1, dash: "dash" };
+  return { type: "line", xref: "paper", yref, x0: 0, x1: 1, y0: y, y1: y, line };
+}
+
+// A trace's columns as one object for each sample.
+function samplesOf(trace) {
+  return trace.time.map((time, index) => ({
+    x: localTime(time), position: trace.position[index], status: trace.status[index], value: trace.value[index],
+    low: trace.low[index], high: trace.high[index], joined: trace.joined[index],
+  }));
+}
+
+function stretchesOf(samples) {
+  const stretches = [];
+  for (const sample of samples.filter(({ status }) => status === GOOD)) {
+    if (sample.joined) stretches.at(-1).push(sample);
+    else stretches.push([sample]);
+  }
+  return stretches;
+}
+
+// Null among the samples breaks a line.
+function plotted(samples, height, style) {
+  return {
+    x: samples.map((sample) => sample?.x ?? null),
+    y: samples.map((sample, index) => sample && height(sample, index)),
+    customdata: samples.map((sample) => sample?.position),
+    hoverinfo: "x+y", cliponaxis: false, ...style,
+  };
+}
+
+function lines(stretches, height, tint, shape) {
+  const alone = stretches.filter((stretch) => stretch.length === 1).flat();
   return [
-    {
-      x: records.map((record) => record && local(record.at)),
-      y: records.map((record) => record && value(record)),
-      mode: "lines", line: { color: tint, width: 1.8, ...style }, hoverinfo: "x+y",
-    },
-    { ...marks(alone, value, { color: tint, size: 4 }), hoverinfo: "x+y" },
+    plotted(stretches.flatMap((stretch) => [...stretch, null]), height, { name: "good", mode: "lines", line: { color: tint, width: 1.8, shape } }),
+    plotted(alone, height, { mode: "markers", marker: { color: tint, size: 4 } }),
   ];
 }
 
-function marks(records, value, marker) {
-  return {
-    x: records.map((record) => local(record.at)),
-    y: records.map(value),
-    text: records.map((record) => [record.status, ...record.reasons].map(plain).join("<br>")),
-    mode: "markers", marker, hoverinfo: "x+y+text", cliponaxis: false,
-  };
-}
-
 // From top to bottom, as a mark at any one height could be read as a value.
-function stripes(records) {
-  const heights = [0, 0.5, 1, null];
-  const { x, text } = marks(records.flatMap((record) => heights.map(() => record)), () => null);
-  return {
-    x, text, y: records.flatMap(() => heights), yaxis: "y2", name: "bad",
-    mode: "lines", line: { color: `${colour("bad")}70`, width: 2 }, hoverinfo: "x+text",
-  };
+function stripes(samples) {
+  return plotted(samples.flatMap((sample) => [sample, sample, sample, null]), (_, index) => (index % 4) / 2, {
+    name: "bad", yaxis: "y2", mode: "lines", line: { color: `${colour("bad")}70`, width: 2 },
+    hoverinfo: "x+text", text: "bad: click for the reasons",
+  });
 }
 
-function band(stretches, name, tint) {
-  const corners = stretches.flatMap((run) => [
-    ...run.map((record) => [local(record.at), record.intervals[name][1]]),
-    ...run.map((record) => [local(record.at), record.intervals[name][0]]).reverse(),
-    [null, null],
+function band(stretches, tint) {
+  const corners = stretches.filter(([{ low }]) => low !== null).flatMap((stretch) => [
+    ...stretch.map(({ x, high }) => ({ x, y: high })),
+    ...stretch.map(({ x, low }) => ({ x, y: low })).reverse(),
+    null,
   ]);
-  return {
-    x: corners.map(([x]) => x), y: corners.map(([, y]) => y),
-    mode: "lines", line: { width: 0 }, fill: "toself", fillcolor: `${tint}2e`, hoverinfo: "skip",
-  };
+  return plotted(corners, ({ y }) => y, { name: "interval", mode: "lines", line: { width: 0 }, fill: "toself", fillcolor: `${tint}2e`, hoverinfo: "skip" });
 }
 
-// Stretches the axis toward the present, so that silence shows as empty space.
-function untilNow(records, now) {
-  const times = records.map((record) => record.at);
-  const [first, last] = [Math.min(...times), Math.max(...times)];
-  const x = records.length ? [first, Math.min(now, last + Math.max(last - first, 60000))] : [now - 60000, now];
-  return { x: x.map(local), y: [0, 0], yaxis: "y2", mode: "lines", line: { width: 0 }, hoverinfo: "skip" };
+// Classes stand in their natural order, all of them, whichever the span holds.
+function classAxis(classes) {
+  return { type: "linear", range: [-0.2, classes.length - 0.8], tickvals: [...classes.keys()], ticktext: classes.map(plain) };
 }
 
-const FULL_HEIGHT = { overlaying: "y", visible: false, range: [0, 1], fixedrange: true };
-
-function limitLine(y) {
-  const line = { color: colour("bad"), width: 1, dash: "dash" };
-  return { type: "line", xref: "paper", x0: 0, x1: 1, y0: y, y1: y, line };
-}
-
-export function drawTrend(node, records, name, points, limits, order, { now, patience }) {
-  const valued = records.filter((record) => record.values[name] !== undefined);
-  const named = typeof valued.at(-1)?.values[name] === "string";
-  const has = (record) => typeof record.values[name] === (named ? "string" : "number");
-  const value = (record) => (named ? plain(record.values[name]) : record.values[name]);
-  const traces = [...new Set(records.map((record) => record.point))].flatMap((point) => {
+export function drawTrend(node, past, traces, { unit, classes: known }, points, limits, ends) {
+  if (!needsDrawing(node, past)) return;
+  const seen = traces.flatMap(({ value }) => value).filter((value) => typeof value === "string");
+  const classes = [...new Set([...known, ...[...new Set(seen)].sort()])];
+  const height = ({ value }) => (classes.length ? classes.indexOf(value) : value);
+  const samples = traces.map(samplesOf);
+  const drawn = traces.flatMap(({ point }, index) => {
     const tint = colour(seriesClass(points.indexOf(point)));
-    const own = records.filter((record) => record.point === point);
-    const good = runs(own, patience, (record) => has(record) && statusOf(record, name) === "good");
-    const spread = runs(own, patience, (record) => record.intervals?.[name]);
-    return [band(spread, name, tint), ...lines(good, value, tint, { shape: named ? "hv" : "linear" })];
+    const stretches = stretchesOf(samples[index]);
+    return [band(stretches, tint), ...lines(stretches, height, tint, classes.length ? "hv" : "linear")];
   });
-  const doubted = records.filter((record) => has(record) && statusOf(record, name) === "uncertain");
-  const bad = records.filter((record) => statusOf(record, name) === "bad");
-  traces.push(
-    { ...marks(doubted, value, { symbol: "diamond-open", size: 6, color: colour("uncertain") }), name: "uncertain" },
-    stripes(bad),
-    untilNow(records, now),
-  );
-  const classes = { type: "category", categoryorder: "array", categoryarray: [...new Set([...(order ?? []).map(plain), ...valued.map(value)])], nticks: 12 };
-  draw(node, traces, {
-    xaxis: timeAxis(node),
-    yaxis: named ? classes : { type: "linear", hoverformat: ".6~g", title: { text: plain(valued.at(-1)?.units?.[name] ?? ""), standoff: 6 } },
-    yaxis2: FULL_HEIGHT,
-    shapes: limits.map((rule) => limitLine(rule.limit)),
+  const having = (wanted) => samples.flat().filter(({ status }) => status === wanted);
+  const doubted = plotted(having(UNCERTAIN), height, {
+    name: "uncertain", mode: "markers", marker: { symbol: "diamond-open", size: 6, color: colour("uncertain") },
+    hoverinfo: "x+y+text", text: "uncertain: click for the reasons",
   });
+  const amounts = { type: "linear", hoverformat: ".6~g", title: { text: plain(unit ?? ""), standoff: 6 } };
+  const yaxis = classes.length ? classAxis(classes) : amounts;
+  drawOverTime(node, [...drawn, doubted, stripes(having(BAD))], yaxis, limits.map((rule) => rule.limit), ends);
 }
 
-// Each result is a dot, and the line is their running mean, in which a slow drift shows.
-export function drawDiagnostics(node, records, names, { now, patience }) {
-  const traces = names.flatMap((name, index) => {
-    const tint = colour(seriesClass(index));
-    const share = (record) => Math.min(CEILING, 100 * (record.diagnostics[name] ?? Infinity));
-    const stretches = runs(records, patience, (record) => name in record.diagnostics);
-    const means = stretches.map((run) => run.map(({ at }, end) => {
-      const last = run.slice(Math.max(0, end + 1 - SMOOTHING), end + 1);
-      return { at, reasons: [], mean: last.reduce((sum, record) => sum + share(record), 0) / last.length };
-    }));
-    const dots = marks(stretches.flat().slice(-DOTS), share, { color: `${tint}55`, size: 3 });
-    return [dots, ...lines(means, (each) => each.mean, tint)];
+// The dots are results, and the line is their running mean, in which a slow drift shows.
+export function drawDiagnostics(node, past, traces, names, ends) {
+  if (!needsDrawing(node, past)) return;
+  const drawn = traces.flatMap((trace) => {
+    const tint = colour(seriesClass(names.indexOf(trace.name)));
+    const samples = samplesOf(trace);
+    const dots = plotted(samples, ({ value }) => 100 * value, { mode: "markers", marker: { color: `${tint}55`, size: 3 } });
+    return [dots, ...lines(stretchesOf(samples), ({ low }) => 100 * low, tint)];
   });
-  draw(node, [...traces, untilNow(records, now)], {
-    xaxis: timeAxis(node),
-    yaxis: {
-      rangemode: "tozero", autorangeoptions: { include: 115 }, hoverformat: ".0f",
-      tickvals: [50, 100, 150, CEILING], ticktext: ["50 %", "limit", "150 %", `≥ ${CEILING} %`],
-    },
-    yaxis2: FULL_HEIGHT,
-    shapes: [limitLine(100)],
-  });
+  drawOverTime(node, drawn, {
+    rangemode: "tozero", autorangeoptions: { include: 115 }, hoverformat: ".0f",
+    tickvals: [50, 100, 150, CEILING], ticktext: ["50 %", "limit", "150 %", `≥ ${CEILING} %`],
+  }, [100], ends);
 }
 
 // Where the lamp is dim, a ratio is wild noise that would flatten the rest of the spectrum.
@@ -179,19 +178,9 @@ function withoutWildEnds(spectra) {
   return room ? { clipmin: Math.min(0, low - room / 5), clipmax: high + room } : {};
 }
 
-export function drawSpectra(node, spectra, points, bands) {
+function spectrumAxes(spectra) {
   const { unit, signal, percent } = spectra[0];
-  const corners = bands.flatMap(([low, high]) => [[low, 0], [low, 1], [high, 1], [high, 0], [low, 0], [null, null]]);
-  const shade = `${colour("series-0")}24`;
-  const read = {
-    x: corners.map(([x]) => x), y: corners.map(([, y]) => y), yaxis: "y2", name: "variables",
-    mode: "lines", fill: "toself", fillcolor: shade, line: { color: shade, width: 1 }, hoverinfo: "skip",
-  };
-  const traces = spectra.map(({ x, y, point }) => ({
-    x, y, name: "spectrum", mode: "lines", hoverinfo: "x+y",
-    line: { color: colour(seriesClass(points.indexOf(point))), width: 1.3 },
-  }));
-  draw(node, [read, ...traces], {
+  return {
     xaxis: {
       title: { text: UNITS[unit] ?? plain(unit ?? ""), standoff: 6 }, showgrid: false, exponentformat: "none",
       autorange: unit === "1/cm" ? "reversed" : true,
@@ -200,6 +189,40 @@ export function drawSpectra(node, spectra, points, bands) {
       title: { text: plain(signal ?? "") + (percent ? " (%)" : ""), standoff: 6 },
       autorangeoptions: ["reflectance", "transmittance"].includes(signal) ? withoutWildEnds(spectra) : {},
     },
-    yaxis2: FULL_HEIGHT,
+  };
+}
+
+const curve = (name, x, y, color, more) => ({ name, x, y, mode: "lines", hoverinfo: "x+y", line: { color, width: 1.3 }, ...more });
+
+export function drawSpectra(node, spectra, points, bands) {
+  if (!needsDrawing(node, JSON.stringify([spectra.map(({ time }) => time), points, bands]))) return;
+  const corners = bands.flatMap(([low, high]) => [[low, 0], [low, 1], [high, 1], [high, 0], [low, 0], [null, null]]);
+  const shade = `${colour("series-0")}24`;
+  const read = curve("variables", corners.map(([x]) => x), corners.map(([, y]) => y), shade,
+    { yaxis: "y2", fill: "toself", fillcolor: shade, hoverinfo: "skip" });
+  const traces = spectra.map(({ x, y, point }) => curve("spectrum", x, y, colour(seriesClass(points.indexOf(point)))));
+  draw(node, [read, ...traces], { ...spectrumAxes(spectra), yaxis2: FULL_HEIGHT, uirevision: 1 });
+}
+
+// Above, the spectrum over the calibration's envelope. Below, what the calibration cannot explain.
+export function drawAgainstCalibration(node, spectrum) {
+  const { x, y, low, high, residual } = spectrum;
+  const { xaxis, yaxis } = spectrumAxes([spectrum]);
+  const measured = curve("spectrum", x, y, colour("series-0"));
+  if (!residual) return draw(node, [measured], { xaxis, yaxis });
+  const shade = `${colour("series-3")}40`;
+  draw(node, [
+    curve("lowest", x, low, shade, { hoverinfo: "skip" }),
+    curve("highest", x, high, shade, { hoverinfo: "skip", fill: "tonexty", fillcolor: shade }),
+    measured,
+    curve("residual", x, residual, colour("series-2"), { yaxis: "y2" }),
+  ], {
+    xaxis: { ...xaxis, anchor: "y2" },
+    yaxis: { ...yaxis, domain: [0.38, 1] },
+    yaxis2: {
+      domain: [0, 0.32], title: { text: "residual ÷ limit", standoff: 6 }, automargin: true, nticks: 4,
+      gridcolor: colour("grid"), zeroline: false, autorangeoptions: { include: [-1.3, 1.3] },
+    },
+    shapes: [limitLine(1, "y2"), limitLine(-1, "y2")],
   });
 }

@@ -1,24 +1,45 @@
-// Requests to the daemon, with the token if the link gave one.
+// Requests to the daemon, with the token if this tab's link gave one.
+
+import { addressWith, inAddress } from "./address.js";
 
 const PATIENCE = 5000; // ms
 
 // The token leaves the address at once, so that a shared link or a screenshot does not carry it.
 export function takeToken() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  localStorage.removeItem("token"); // where release 0.1.0 kept it, for every tab
+  const token = inAddress().get("token");
   if (token === null) return;
-  localStorage.setItem("token", token.replace(/[^\w-]/g, ""));
-  history.replaceState(null, "", location.pathname);
+  sessionStorage.setItem("token", token.replace(/[^\w-]/g, ""));
+  history.replaceState(null, "", location.pathname + addressWith({ token: null }).replace(/^#$/, ""));
 }
 
-export async function ask(path, body) {
-  const token = localStorage.getItem("token");
+export const hasToken = () => sessionStorage.getItem("token") !== null;
+
+export function signOut() {
+  sessionStorage.removeItem("token");
+  location.reload();
+}
+
+async function request(path, body, patience) {
   const reply = await fetch(`api/${path}`, {
     method: body ? "POST" : "GET",
     body: body && JSON.stringify(body),
-    headers: token ? { Authorization: `Bearer ${token}` } : {},
-    signal: AbortSignal.timeout(PATIENCE),
+    headers: hasToken() ? { Authorization: `Bearer ${sessionStorage.getItem("token")}` } : {},
+    signal: patience && AbortSignal.timeout(patience),
   });
-  const answer = await reply.json();
-  if (!reply.ok) throw Object.assign(new Error(answer.error), { status: reply.status });
-  return answer;
+  if (reply.ok) return reply;
+  const { error } = await reply.json().catch(() => ({ error: reply.statusText }));
+  throw Object.assign(new Error(error), { status: reply.status });
+}
+
+export const ask = async (path, patience = PATIENCE) => (await request(path, null, patience)).json();
+
+// A command has no time limit here, as a measurement may take minutes. The daemon sets its own.
+export const command = async (name, body) => (await (await request(name, body)).json()).answer;
+
+export async function download(path, body, name) {
+  const href = URL.createObjectURL(await (await request(path, body)).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+  return `Saved as ${name}.`;
 }

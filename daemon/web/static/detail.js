@@ -1,19 +1,31 @@
-// One instrument: a card for each value, then its spectrum, diagnostics and stage changes.
+// One instrument: asks for its present and for the chosen span of its past, and shows them.
 
-import { drawDiagnostics, drawSpectra, drawTrend, seriesClass } from "./charts.js";
+import { inAddress } from "./address.js";
+import { showCards } from "./cards.js";
+import { showControls } from "./controls.js";
 import { ask } from "./daemon.js";
-import { byId, fill, keep, make, note, write } from "./dom.js";
-import { clock, diagnosticName, HEALTH, healthOf, number, span, statusOf, withUnit } from "./words.js";
+import { byId, note, write } from "./dom.js";
+import { chosenCount, chosenTopics, showEvents } from "./events.js";
+import { chosenSpan, showSpan } from "./span.js";
+import { HEALTH, healthOf, isoTimes } from "./words.js";
 
-let view = {}; // the chosen instrument's status, and what has been fetched of its history
+const PATIENCE = 30000; // ms
+const SLOWEST = 60000; // ms between refreshes of a span in which little can change
+const STEPS = 1000; // a span is refreshed when one of this many parts of it has passed
+let view = {}; // the chosen instrument's status, and what has been fetched of it
+let status = null;
 
-export function showDetail(status, name) {
-  const count = Number(byId("window").value);
-  if (view.name !== name || view.count !== count) {
-    view = { name, count, after: 0, records: { results: [], shadows: [], readings: [] } };
-  }
-  view.instrument = status.instruments[name];
+const question = () => JSON.stringify([...inAddress()].filter(([key]) => key !== "result"));
+
+export function showDetail(latest, name) {
+  status = latest;
+  const known = Object.hasOwn(status.instruments, name);
+  byId("instrument-view").hidden = !known;
+  note(byId("unknown"), known ? "" : `This station has no instrument “${name}”. Choose one from the list.`);
+  if (view.name !== name) view = { name };
+  view.instrument = known ? status.instruments[name] : null;
   view.now = Date.parse(status.time);
+  if (!known) return;
   const state = healthOf(view.instrument);
   write(byId("instrument"), name);
   write(byId("health"), HEALTH[state]);
@@ -22,139 +34,69 @@ export function showDetail(status, name) {
   const models = (view.detail?.models ?? []).map(
     (model) => `${model.name} ${model.version}${model.simulated ? " (trained on simulation)" : ""}`);
   write(byId("models"), [view.instrument.driver, ...models].join(" · "));
-  showCards(byId("values"), view.detail ? valueCards() : []);
-  showCards(byId("evidence"), view.detail ? evidenceCards() : []);
+  byId("past").hidden = !view.past;
+  showControls(status, view);
+  showCards(view);
 }
 
 export async function refreshDetail() {
   const asked = view;
-  if (asked.busy || document.hidden) return;
-  asked.busy = true;
+  if (asked.busy || !asked.instrument || document.hidden) return;
+  const wanted = question();
+  const path = `instruments/${encodeURIComponent(asked.name)}`;
+  const due = wanted !== asked.answered || performance.now() >= asked.dueAt;
+  const began = performance.now();
   let problem = "";
+  asked.busy = true;
   try {
-    const detail = await ask(`instruments/${encodeURIComponent(asked.name)}?count=${asked.count}&after=${asked.after}`);
-    const restored = detail.position < asked.after; // an older journal has been put back
-    for (const [kind, records] of Object.entries(detail.records)) {
-      for (const record of records) record.at = Date.parse(record.time);
-      asked.records[kind] = restored ? [] : [...asked.records[kind], ...records].slice(-asked.count);
-    }
-    Object.assign(asked, { detail, after: restored ? 0 : detail.position });
+    asked.detail = await ask(path, PATIENCE);
+    if (due) await fetchPast(asked, path);
   } catch (error) {
     problem = `The charts are out of date: ${error.message}`;
   }
   asked.busy = false;
   if (asked !== view) return;
   note(byId("detail-note"), problem);
-  const began = performance.now();
-  if (!view.detail || began < view.restUntil) return;
-  for (const [parent, cards] of [[byId("values"), valueCards()], [byId("evidence"), evidenceCards()]]) {
-    showCards(parent, cards).forEach((node, index) => cards[index].draw?.(node.querySelector(".chart")));
+  if (!view.past) return;
+  showDetail(status, view.name);
+  showCards(view, true);
+  if (due && !problem) {
+    showPast();
+    // A slow computer or a long span is refreshed less often, so that the buttons stay quick.
+    const ended = view.span.until < view.now - SLOWEST;
+    const step = view.span.latest || view.past.summarised < 1 ? 0 : ended ? SLOWEST : (view.ends[1] - view.ends[0]) / STEPS;
+    view.dueAt = began + Math.max(Math.min(step, SLOWEST), 4 * (performance.now() - began));
+    view.answered = wanted;
+    document.dispatchEvent(new Event("drawn"));
   }
-  // Long trends are drawn less often, so that the buttons stay quick on a slow computer.
-  view.restUntil = began + 4 * (performance.now() - began);
+  if (wanted !== question()) refreshDetail();
 }
 
-function showCards(parent, cards) {
-  const create = (card) => make("article", card.kind,
-    make("h3", "", card.title, make("small", "")), make("div", "body"), card.draw && make("div", "chart"));
-  const nodes = keep(parent, cards, (card) => [view.name, card.kind, card.title, card.model], create);
-  cards.forEach((card, index) => {
-    write(nodes[index].querySelector("h3 small"), card.subtitle ?? "");
-    if (card.body) fill(nodes[index].querySelector(".body"), card.data, card.body);
-  });
-  return nodes;
+async function fetchPast(asked, path) {
+  const span = chosenSpan(asked.now, asked.detail.runs ?? []);
+  // A span that ends now is asked for without its end, as results arrive meanwhile.
+  const times = isoTimes(span.moving ? { since: span.since } : span);
+  const query = new URLSearchParams({ ...times, latest: Boolean(span.latest), events: chosenCount() });
+  for (const topic of chosenTopics()) query.append("topics", topic);
+  const past = await ask(`${path}/past?${query}`, PATIENCE);
+  if (span.latest) span.since = Date.parse(past.since) || undefined;
+  Object.assign(asked, { span, past, ends: axisEnds(span, past.traces, asked.now) });
 }
 
-function valueCards() {
-  const { models, shadows } = view.detail;
-  const names = new Set(view.instrument.readings.flatMap((latest) => Object.keys(latest.values)));
-  const several = models.length > 1;
-  return [
-    ...models.flatMap((model) => model.targets.map((name) => valueCard("results", name, model, several && model.name))),
-    ...[...names].map((name) => valueCard("readings", name, null, "reading")),
-    ...shadows.flatMap((model) => model.targets.map((name) => valueCard("shadows", name, model, `${model.name}, in shadow`))),
-  ];
+// An open end stretches toward the present, so that silence shows as empty space.
+function axisEnds({ since, until }, traces, now) {
+  const first = since ?? Math.min((until ?? now) - 1000, ...traces.map(({ time }) => time[0]));
+  const last = Math.max(first, ...traces.map(({ time }) => time.at(-1)));
+  return [first, until ?? Math.max(last, Math.min(now, last + Math.max(last - first, 60000)))];
 }
 
-function valueCard(kind, name, model, subtitle) {
-  const ours = (record) => record.model === model?.name;
-  const latest = view.instrument[kind].filter(ours);
-  const points = pointsOf(latest);
-  const limits = kind === "shadows" ? [] : view.detail.limits.filter(
-    (rule) => rule.value === name && [null, model?.name].includes(rule.model));
-  return {
-    kind, title: name, model: model?.name, subtitle: subtitle || "",
-    data: latest.sort((a, b) => points.indexOf(a.point) - points.indexOf(b.point)).map((each) => figure(each, name, points)),
-    body: (figures) => (figures.length ? figures.map(figureNode) : [make("p", "empty", "No result yet")]),
-    draw: (node) => drawTrend(node, view.records[kind].filter(ours), name, points, limits, model?.classes[name], timing()),
-  };
-}
-
-const pointsOf = (records) => [...new Set([...view.detail.points, ...records.map((each) => each.point).sort()])];
-const timing = () => ({ now: view.now, patience: view.detail.patience * 1000 });
-
-function figure(latest, name, points) {
-  const { point, current, reasons } = latest;
-  const status = statusOf(latest, name);
-  const interval = latest.intervals?.[name];
-  const probability = latest.probabilities?.[name];
-  let spread = probability === undefined ? "" : `probability ${Math.floor(probability * 100)} %`;
-  if (interval) spread = interval.map((end) => number(end, interval)).join(" to ");
-  return {
-    point, spread, reasons,
-    series: seriesClass(points.indexOf(point)),
-    value: name in latest.values ? withUnit(latest, name) : "no value",
-    state: current ? status : "old",
-    verdict: current ? status : `${status}, ${span(view.now - Date.parse(latest.time))} ago`,
-  };
-}
-
-function figureNode({ point, series, value, spread, state, verdict, reasons }) {
-  return make("div", `figure ${state}`,
-    point && make("span", `point ${series}`, point),
-    make("div", "", make("span", "value", value), make("span", "verdict", verdict)),
-    Object.assign(make("small", "", spread, " ", make("span", "doubt", reasons.join("; "))), { title: reasons.join("\n") }));
-}
-
-function evidenceCards() {
-  const { models, spectra, stages } = view.detail;
-  const cards = [];
-  if (spectra.length) {
-    const bands = models.flatMap((model) => model.bands);
-    const points = pointsOf(spectra);
-    const time = clock(Math.max(...spectra.map((spectrum) => Date.parse(spectrum.time))));
-    cards.push({
-      kind: "spectrum", title: "Latest spectrum",
-      subtitle: time + (bands.length ? " · shaded where the model reads" : ""),
-      data: points,
-      body: () => points.map((point, index) => point && make("span", `point ${seriesClass(index)}`, point)),
-      draw: (node) => drawSpectra(node, spectra, points, bands),
-    });
-  }
-  for (const { name } of models) {
-    const records = view.records.results.filter((record) => record.model === name);
-    const names = [...new Set(records.flatMap((record) => Object.keys(record.diagnostics)))];
-    cards.push({
-      kind: "diagnostics", title: "Drift", model: name,
-      subtitle: `${models.length > 1 ? `${name} · ` : ""}diagnostics as a share of their limits`,
-      data: names,
-      body: () => names.map((each, index) => make("span", `point ${seriesClass(index)}`, diagnosticName(each))),
-      draw: (node) => drawDiagnostics(node, records, names, timing()),
-    });
-  }
-  if (models.some((model) => Object.keys(model.classes).length)) {
-    cards.push({ kind: "stages", title: "Stage changes", data: [view.instrument.stages, stages], body: stageList });
-  }
-  return cards;
-}
-
-function stageList([present, changes]) {
-  const several = new Set([...present, ...changes].map((each) => each.target)).size > 1;
-  const place = (each) => [several && each.target, each.point].filter(Boolean).join(" · ");
-  const line = (time, each, ...words) => make("li", "", make("time", "", time), make("span", "place", place(each)), make("span", "", ...words));
-  return [make("ol", "",
-    ...present.map((each) => line("Now", each, make("strong", "", each.stage))),
-    ...[...changes].sort((a, b) => Date.parse(b.time) - Date.parse(a.time)).map((change) => line(clock(change.time), change,
-      `${change.from} → `, make("strong", "", change.to), !change.certain && make("span", "doubt", " (uncertain)"))),
-  ), !changes.length && make("p", "empty", "No change yet")];
+function showPast() {
+  const { past, span, ends, detail } = view;
+  showSpan(ends, detail.runs ?? []);
+  showEvents(past);
+  note(byId("span-note"), [
+    span.unknown && "The journal has no such run, so these are the latest results.",
+    past.summarised < 1 && `The journal is still being read (${Math.floor(100 * past.summarised)} %), so this span may have gaps.`,
+    past.thinned && "Thinned to the highest, lowest and doubtful results. Zoom in for all.",
+  ].filter(Boolean).join(" "));
 }

@@ -8,6 +8,10 @@ export function make(tag, className, ...children) {
   return node;
 }
 
+export function button(label, onclick, className = "") {
+  return Object.assign(make("button", className, label), { type: "button", onclick });
+}
+
 export function write(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }

@@ -1,33 +1,28 @@
 // The list of instruments, each with its health and its first value.
 
+import { addressWith, inAddress } from "./address.js";
 import { byId, keep, make, write } from "./dom.js";
-import { HEALTH, healthOf, statusOf, withUnit } from "./words.js";
+import { HEALTH, healthOf, span, statusOf, withUnit } from "./words.js";
 
-const MANY = 8; // with more than these, the list gains a filter and the ailing come first
+const MANY = 8; // with more than these, the list gains a filter, lies across the page, and has the ailing first
 
-export function chosen(status) {
-  const name = new URLSearchParams(location.hash.slice(1)).get("instrument");
-  return Object.hasOwn(status.instruments, name) ? name : Object.keys(status.instruments)[0];
-}
+export const chosen = (status) => inAddress().get("instrument") ?? Object.keys(status.instruments)[0];
 
-function headline(instrument) {
+function headline(instrument, now) {
   const latest = [...instrument.results, ...instrument.readings][0];
   const [name] = Object.keys(latest?.values ?? {});
   if (healthOf(instrument) !== "normal" || !name) return HEALTH[healthOf(instrument)];
   if (!latest.current || statusOf(latest, name) !== "good") return "No current value";
   const label = latest.point ? `${latest.point}:` : name;
-  return `${label} ${withUnit(latest, name)}`;
+  return `${label} ${withUnit(latest, name)} · ${span(now - Date.parse(latest.time))} ago`;
 }
 
-function entry([name]) {
-  const link = make("a", "", make("strong", "", name), make("small", ""));
-  link.href = `#${new URLSearchParams({ instrument: name })}`;
-  return link;
-}
+const entry = ([name]) => make("a", "", make("strong", "", name), make("small", ""));
 
 export function showInstruments(status) {
   let instruments = Object.entries(status.instruments);
   const alarmed = new Set(status.alarms.filter((alarm) => alarm.alarming).map((alarm) => alarm.instrument));
+  byId("station-view").classList.toggle("many", instruments.length > MANY);
   byId("filter").hidden = instruments.length <= MANY;
   if (instruments.length > MANY) {
     const wanted = byId("filter").value.trim().toLowerCase();
@@ -39,6 +34,7 @@ export function showInstruments(status) {
   instruments.forEach(([name, instrument], index) => {
     links[index].className = `health ${healthOf(instrument)}${alarmed.has(name) ? " alarmed" : ""}`;
     links[index].ariaCurrent = name === shown ? "page" : null;
-    write(links[index].lastChild, headline(instrument));
+    write(links[index].lastChild, headline(instrument, Date.parse(status.time)));
+    links[index].href = addressWith({ instrument: name, result: null });
   });
 }

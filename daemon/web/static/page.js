@@ -1,10 +1,11 @@
 // Asks the daemon for its status every second, and says so loudly when it gets none.
 
 import { showAlarms } from "./alarms.js";
-import { ask, takeToken } from "./daemon.js";
+import { ask, hasToken, signOut, takeToken } from "./daemon.js";
 import { refreshDetail, showDetail } from "./detail.js";
 import { byId, fill, make, write } from "./dom.js";
 import { chosen, showInstruments } from "./instruments.js";
+import { showResult } from "./result.js";
 import { clock, HEALTH, healthOf, number, plural, span } from "./words.js";
 
 const PERIOD = 1000; // ms
@@ -39,10 +40,12 @@ function showLive() {
 function showSummary() {
   const states = Object.values(status.instruments).map(healthOf);
   const tally = Object.keys(HEALTH).map((state) => [state, states.filter((s) => s === state).length]);
-  const active = status.alarms.filter((alarm) => alarm.active).length;
-  fill(byId("summary"), [tally, active], () => [
+  const active = status.alarms.filter((alarm) => alarm.alarming).length;
+  const shelved = status.alarms.filter((alarm) => alarm.shelved_until).length;
+  fill(byId("summary"), [tally, active, shelved], () => [
     ...tally.map(([state, count]) => count && make("span", `health ${state}`, `${count} ${HEALTH[state].toLowerCase()}`)),
     make("span", active ? "alarmed" : "", active ? plural(active, "active alarm") : "No active alarm"),
+    shelved && make("span", "", `${shelved} shelved`),
   ]);
 }
 
@@ -62,11 +65,13 @@ function showCounts() {
 function show() {
   byId("station-view").hidden = false;
   write(byId("station"), status.station);
+  byId("sign-out").hidden = !hasToken();
   showSummary();
   showCounts();
   showAlarms(status);
   showInstruments(status);
   showDetail(status, chosen(status));
+  showResult();
 }
 
 async function poll() {
@@ -100,7 +105,7 @@ function choose() {
 takeToken();
 addEventListener("hashchange", choose);
 byId("filter").addEventListener("input", choose);
-byId("window").addEventListener("change", choose);
+byId("sign-out").addEventListener("click", signOut);
 document.addEventListener("visibilitychange", checkAge);
 setInterval(checkAge, PERIOD / 2);
 poll();

@@ -47,3 +47,12 @@ export function clock(time) {
   const day = today ? {} : { dateStyle: "medium" };
   return date.toLocaleString("en-GB", { ...day, timeStyle: "medium" });
 }
+
+// A time as this browser's clock would show it, as Plotly and date fields have no time zones.
+export const localTime = (at) => new Date(at - new Date(at).getTimezoneOffset() * 60000).toISOString().slice(0, -1);
+
+// The ends that a span has, as the daemon takes them.
+export function isoTimes({ since, until }) {
+  const ends = Object.entries({ since, until }).filter(([, time]) => time !== undefined);
+  return Object.fromEntries(ends.map(([end, time]) => [end, new Date(time).toISOString()]));
+}
