@@ -51,7 +51,7 @@ def simulate(
     \b
     Instruments: opus, opus-folder, xds, usb2000-serial, usb2000, visa, balance, balance-sbi,
       modbus, modbus-rtu. The valves in front of the gas cell: manifold.
-    Materials, with --output: rock, gas, fruit.
+    Materials, with --output: rock, gas, single-gases, fruit.
     Faults: hang, disconnect, garbage, babble, short, late, saturation, ageing, drift.
 
     Instruments print their blocks for a station file, then run until Ctrl-C. Meanwhile, type

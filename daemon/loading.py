@@ -106,6 +106,7 @@ def _misfits(
     targets = {target for model in instrument.models for target in model.targets}
     if settings.cell and (unknown := set(settings.cell.values or ()) - targets):
         yield f"cell.values: no model gives {', '.join(sorted(unknown))}"
+    yield from _corrected_twice(instrument)
     yield from _misfit_units(instrument)
     signal = getattr(settings.reference, "signal", None) or getattr(driver.settings, "signal", None)
     for model in (*instrument.models, *instrument.shadows) if signal else ():
@@ -113,6 +114,18 @@ def _misfits(
             convert_signal(NO_CHANNELS, signal, model.signal or signal)
         except InputError:
             yield f"the model {model.name!r} needs {model.signal}, which {signal} cannot give"
+
+
+def _corrected_twice(instrument: LoadedInstrument) -> Iterator[str]:
+    cell = instrument.settings.cell
+    corrected = {name.casefold() for name in (cell.pressure, cell.temperature) if name} if cell else ()
+    for model in (*instrument.models, *instrument.shadows):
+        for name in model.optional_inputs:
+            if name.casefold() in corrected:
+                yield (
+                    f"cell: the model {model.name!r} already corrects for the reading {name!r}. "
+                    "Remove it from the cell, or give the sensor's reading another name"
+                )
 
 
 def _misfit_units(instrument: LoadedInstrument) -> Iterator[str]:

@@ -61,6 +61,16 @@ class LibraryModel(Model):
         positions: Floats = self.axis[self.fit.regions.channels].mean(axis=0)
         return positions
 
+    @property
+    def optional_inputs(self) -> list[str]:
+        """The names of the readings of the cell's path, pressure and temperature."""
+        return [condition.name for condition in self.cell.conditions]
+
+    @property
+    def reads_blanks(self) -> bool:
+        """It always reads an empty cell as no gas."""
+        return True
+
     def evaluate(self, batch: Batch) -> list[Prediction]:
         """Calculate and judge the values of a batch, at the conditions that the cell assumes."""
         return [self._judged(self.fit.solve(row), {}) for row in batch.spectra]

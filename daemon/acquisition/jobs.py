@@ -154,10 +154,10 @@ def _set_alarm(poller: Poller, message: str | None) -> None:
 def _sample_in_cell(poller: Poller) -> str | None:
     """A first reference has no other to be compared with, but a model may see the gas."""
     instrument = poller.instrument
-    checks = {model.name: model.verdict.spectrum for model in instrument.loaded.models}
+    in_cell = {model.name for model in instrument.loaded.models if model.reads_blanks}
     for result in poller.recorder.present.events(Result, instrument.name):
-        check, prediction = checks.get(result.model or ""), result.prediction
-        if check is None or check.space.blank is None:
+        prediction = result.prediction
+        if result.model not in in_cell:
             continue
         for name, (low, high) in prediction.intervals.items():
             if low > high - low:

@@ -101,6 +101,13 @@ def test_gas(from_wheel, ports, subscriber, influx, tmp_path):
         first = load_model(folder / "gas.model")
         assert first.about["metrics"]["methane"]["rmsecv"] < 1000
 
+        [found] = csv.DictReader(page.follow("Train without mixtures").splitlines()[-2:])
+        known = rows(folder / "mixtures" / "concentrations.csv")[0]
+        assert found["status"] == "good"
+        for gas in ("methane", "ethane"):
+            assert float(found[gas]) == pytest.approx(float(known[gas]), rel=0.01, abs=500)
+        assert "Residual" in (folder / "fit.html").read_text("utf-8")
+
         page.follow("Set up the station")
         eventually(lambda: listening(ports[8761]))
         page.follow("Run")
@@ -153,3 +160,8 @@ def test_own(from_wheel, tmp_path):
         for result in results:
             assert result["status"] == "good"
             assert result["values"]["brix"] == pytest.approx(float(brix))
+
+        printed = page.follow("Import a model").splitlines()
+        [imported] = csv.DictReader(printed[-2:])
+        assert imported["status"] == "good"
+        assert float(imported["brix"]) == pytest.approx(float(printed[0]))
