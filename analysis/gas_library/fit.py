@@ -75,32 +75,33 @@ class CurveFit(Step):
         darkness = np.exp(2 * LN10 * darkest)  # the variance of noise grows so, as light is lost
         lit = clear.sum(axis=1) > clear.shape[1] // 2
         noise = _noise_floor(measured, lit)
-        amounts = self._first_estimate(measured, clear, noise[:, None] ** 2 * darkness)
+        noises = noise[:, None] ** 2 * darkness
+        amounts = self._first_estimate(measured, clear, noises)
 
         problem = _Problem(self.curves, measured, clear, self.opaque)
         problem.terms[-2] = self.regions.slopes(absorbance, self.opaque)
         counts = np.maximum(clear.sum(axis=1) - 2, 1).astype(np.float32)
         excess = np.ones_like(noise)
-        for rounds in range(MOST_ROUNDS):
+        for rounds in range(1, MOST_ROUNDS + 1):
             bands = problem.linearise(amounts) ** 2
             scatter = self.curves.variance(amounts)
             known = scatter + FIT_ERROR**2 * bands
-            step, errors = problem.step((known + noise[:, None] ** 2 * darkness) * excess[:, None])
-            amounts = amounts + step
-            information = problem.information * excess[:, None, None]
-            residual = problem.residual(step)
-            noise = _noise_floor(residual, lit)
-            residual *= clear
-            squares, noises = residual**2, noise[:, None] ** 2 * darkness
-            # A region that fits badly, as under an unknown band, counts for less in the next round.
-            excess = _excess(residual / np.sqrt(known + noises), counts)
+            step, errors = problem.step((known + noises) * excess[:, None])
+            amounts, residual = amounts + step, problem.residual(step)
             settled = bool((np.abs(step) <= 3 * errors + 0.005 * np.abs(amounts)).all())
-            if settled and rounds:
+            if (settled and rounds > 1) or rounds == MOST_ROUNDS:
                 break
+            noise = _noise_floor(residual, lit)
+            noises = noise[:, None] ** 2 * darkness
+            # A region that fits badly, as under an unknown band, counts for less in the next round.
+            excess = _excess(residual * clear / np.sqrt(known + noises), counts)
+
+        residual *= clear
+        information = problem.information * excess[:, None, None]
         tolerated = scatter + TOLERATED_ERROR**2 * bands + noises
-        misfit = np.sqrt((squares / tolerated).sum(axis=1) / counts)
+        misfit = np.sqrt(np.vecdot(residual, residual / tolerated) / counts)
         unexplained = ~clear & (bands < (self.opaque / 4) ** 2)
-        blocked = (unexplained.mean(axis=1) > 0.1) & (noise < DARK_NOISE)
+        blocked = (10 * unexplained.sum(axis=1) > clear.shape[1]) & (noise < DARK_NOISE)
         return Solution(
             amounts, errors, settled, measured, residual, clear, blocked, misfit, information
         )

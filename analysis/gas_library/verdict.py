@@ -40,7 +40,8 @@ class GasInterval(Interval):
         if amount and (
             len(self.levels) < FEWEST_LEVELS or not self.levels[0] <= amount <= self.levels[-1]
         ):
-            distance = min(abs(math.log(amount / level)) for level in self.levels)
+            ends = self.levels[0], self.levels[-1]
+            distance = min(abs(math.log(amount / level)) for level in ends)
             share = math.hypot(share, UNCHECKED_CURVE * distance)
         return math.hypot(self.half_width, share * amount)
 
