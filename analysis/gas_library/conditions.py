@@ -70,6 +70,8 @@ class Cell:
 
     def in_words(self) -> Iterator[str]:
         """Say what is done about each condition."""
+        if not self.conditions:
+            yield "The library states no path, pressure or temperature, so it corrects for none."
         for each in self.conditions:
             if each.assumed is None:
                 yield f"It needs the reading {each.name}, as the library's values differ widely."

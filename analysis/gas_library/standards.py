@@ -122,7 +122,7 @@ def _cell(table: Table, assumed: Mapping[str, float]) -> tuple[Cell, Floats]:
     conditions: dict[str, Condition] = {}
     densities = np.ones(len(table))
     stated = {table.name_of(name): value for name, value in assumed.items()}
-    for name in table.columns:
+    for name in filter(table.is_numeric, table.columns):  # a `path` may be a file's
         try:
             found = condition_in(name)
         except InputError as error:
