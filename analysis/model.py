@@ -107,6 +107,16 @@ class Model:
         return list(self.readings.names)
 
     @property
+    def optional_inputs(self) -> list[str]:
+        """The names of the readings that it uses where a sample has them."""
+        return []
+
+    @property
+    def reads_blanks(self) -> bool:
+        """Whether it can tell an empty cell from one that holds a sample."""
+        return bool(self.verdict.spectrum and self.verdict.spectrum.space.blank is not None)
+
+    @property
     def lags(self) -> int:
         """How many earlier rows of readings it needs."""
         return self.readings.history

@@ -118,7 +118,8 @@ def _misfits(
 
 def _corrected_twice(instrument: LoadedInstrument) -> Iterator[str]:
     cell = instrument.settings.cell
-    corrected = {name.casefold() for name in (cell.pressure, cell.temperature) if name} if cell else ()
+    named = (cell.pressure, cell.temperature) if cell else ()
+    corrected = {name.casefold() for name in named if name}
     for model in (*instrument.models, *instrument.shadows):
         for name in model.optional_inputs:
             if name.casefold() in corrected:

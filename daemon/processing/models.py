@@ -100,7 +100,7 @@ class RunModels(Processor):
         except Exception as error:  # a fault of ours must cost one result, and show
             log.exception("the model %s failed", model.name)
             return model.refusal([f"the model failed: {describe_error(error)}"])
-        for name in model.inputs if spectrum.reading_doubts else ():
+        for name in (*model.inputs, *model.optional_inputs) if spectrum.reading_doubts else ():
             if doubt := reading_doubt(spectrum, name):
                 prediction.doubt(doubt)
         return prediction
