@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
@@ -17,24 +18,36 @@ from specvigil.daemon.journal.writer import Journal
 from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.present import Present
 from specvigil.daemon.publisher import Publisher
-from specvigil.daemon.records import now
-from support.command import COMMAND
+from specvigil.daemon.records import now, stamp
+from support.browser import LAPTOP, window
+from support.command import COMMAND, eventually
 from support.web import WebStation
 
 SIZES = [(1000, 100), (100_000, 1000), (1_000_000, 10_000)]  # results, and spectra still kept
+PACE = timedelta(seconds=6)
+SHARES = (1, 0.3, 0.1, 0.03, 0.01, 0.004, 0.001)  # of the journal, in the spans that are drawn
+# From the change of address until the browser has painted the charts and the events.
+DRAW = """async (address) => {
+  const began = performance.now();
+  const drawn = new Promise((done) => document.addEventListener("drawn", done, { once: true }));
+  location.hash = address;
+  await drawn;
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  return (performance.now() - began) / 1000;
+}"""
 
 
-def fill(station, model, spectra, results, kept):
+def fill(station, model, spectra, results, kept, first):
     station.data_dir.mkdir()
     publisher = Publisher(Journal(station.data_dir), Present("lab"))
     predictions = model.predict_all(spectra)
     for n in range(results):
-        spectrum, stored = spectra[n % len(spectra)], None
+        spectrum, stored, taken = spectra[n % len(spectra)], None, first + n * PACE
         if n >= results - kept:
-            packed = pack_measurement(Measurement("cell", now(), spectrum))
-            stored = publisher.journal.add_spectrum("cell", now(), packed)
+            packed = pack_measurement(Measurement("cell", taken, spectrum))
+            stored = publisher.journal.add_spectrum("cell", taken, packed)
         prediction = predictions[n % len(spectra)]
-        result = Result("cell", prediction, model.name, model.version, spectrum.id)
+        result = Result("cell", prediction, model.name, model.version, spectrum.id, time=taken)
         publisher.publish_result(result, stored, 0.0)
         if n % 1000 == 0:
             publisher.release()
@@ -51,12 +64,33 @@ def timed(*words):
     return f"{time.perf_counter() - began:.1f} s, {peak / 1e6:.0f} MB"
 
 
+def page_figures(station, first, length, began):
+    past = "/api/instruments/cell/past"
+    eventually(lambda: time.sleep(1) or station.request(f"{past}?latest=1").json()["summarised"] == 1, 3600)
+    found = {"The first start, until the page has read the journal": f"{time.perf_counter() - began:.0f} s"}
+    spans = [
+        f"since={stamp(first + length * (1 - share) / 2)}&until={stamp(first + length * (1 + share) / 2)}"
+        for share in SHARES
+    ]
+    answers = seconds(*(partial(station.request, f"{past}?{span}") for span in spans), repeat=3)
+    found["The page's slowest span: the daemon's answer"] = f"{max(answers):.2f} s"
+    with window(**LAPTOP) as page:
+        page.goto(f"{station.url}#{spans[-1]}")
+        page.wait_for_selector(".js-plotly-plot")
+        rounds = [[page.evaluate(DRAW, span) for span in spans] for _ in range(3)]
+    slowest = max(map(min, zip(*rounds, strict=True)))
+    found["The page's slowest span: drawn in Chromium"] = f"{slowest:.2f} s"
+    size = (station.data_dir / "overview.db").stat().st_size / station.counts()["journal_bytes"]
+    return found | {"The page's summaries, as a share of the journal's size": f"{100 * size:.0f} %"}
+
+
 def column(folder, model, spectra, results, kept):
     instrument = {"name": "cell", "driver": "replay", "path": folder / "none.csv", "interval": 60}
     instrument |= {"unit": "1/cm", "signal": "absorbance", "models": [folder / "gas.model"]}
     station = WebStation(folder / "station", instrument=[instrument])
-    filled = now()
-    fill(station, model, spectra, results, kept)
+    length = results * PACE
+    filled = now() - length - timedelta(hours=1)
+    fill(station, model, spectra, results, kept, filled)
     path, began = station.path, time.perf_counter()
     with station:
         found = {"Start, until `status` answers": f"{time.perf_counter() - began:.1f} s"}
@@ -65,6 +99,7 @@ def column(folder, model, spectra, results, kept):
             assert station.request(address).status == 200
             (least,) = seconds(partial(station.request, address))
             found[f"The page's `{address}`"] = f"{1000 * least:.0f} ms"
+        found |= page_figures(station, filled, length, began)
         found["`backup`"] = timed("backup", path, folder / "station" / "copy")
     found["`export --format json`"] = timed("export", path, "--format", "json")
     found["`export`"] = timed("export", path)

@@ -1,5 +1,6 @@
 """Debian's Chromium, driven by Playwright. Import the `page` fixture into a test module."""
 
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
@@ -17,11 +18,13 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
+LAPTOP = {"viewport": {"width": 1280, "height": 900}}
+PHONE = {"viewport": {"width": 360, "height": 800}, "is_mobile": True, "has_touch": True}
 
 
-@pytest.fixture
-def page():
-    """A laptop's window. A script error, or a request that would leave the machine, fails."""
+@contextmanager
+def window(**screen):
+    """A browser's window. A script error, or a request that would leave the machine, fails."""
     faults = []
 
     def outside(url):
@@ -33,13 +36,25 @@ def page():
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
-        page = browser.new_page(viewport={"width": 1280, "height": 900})
-        page.set_default_timeout(PATIENCE)
-        page.route(outside, refuse)
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        yield page
+        context = browser.new_context(**screen)
+        context.set_default_timeout(PATIENCE)
+        context.route(outside, refuse)
+        context.on("weberror", lambda fault: faults.append(str(fault.error)))
+        yield context.new_page()
         browser.close()
     assert not faults
+
+
+@pytest.fixture
+def page(request):
+    """A laptop's window, or each screen in turn for a test marked `on_each_screen`."""
+    with window(**getattr(request, "param", LAPTOP)) as page:
+        yield page
+
+
+on_each_screen = pytest.mark.parametrize(
+    "page", [LAPTOP, PHONE], ids=["laptop", "phone"], indirect=True
+)
 
 
 def drawn(page, card):

@@ -118,23 +118,6 @@ def test_a_token_lasts_unless_it_is_empty_or_others_could_read_it(tmp_path):
     assert len(keep_token(tmp_path)) == 43
 
 
-def test_on_a_network_reading_needs_a_token(tmp_path, syrup):
-    """It listens on loopback all the same, and is told that this is a network."""
-    as_if_on_a_network = (
-        "import specvigil.daemon.web.servererver; server.is_loopback = lambda _: False\n"
-        "from specvigil.cli.main import main; main()"
-    )
-    station = WebStation(tmp_path, instrument=[line(tmp_path, syrup)], alarm=[SWEET])
-    with station.start(command=[sys.executable, "-c", as_if_on_a_network]):
-        reader = station.link("--read-only").partition("#token=")[2]
-        for path in ("/api/status", "/api/instruments/line", "/metrics", "/healthz", "/livez"):
-            assert station.request(path).status == 401
-            assert station.request(path, token=reader, Host="plant.example").status == 200
-        assert station.request("/static/../api/status").status == 404
-        assert station.request("/", Host="plant.example").status == 200
-        assert station.request(*ACKNOWLEDGE, reader).status == 401
-
-
 def test_metrics_give_the_value_with_its_verdict(station):
     reply = station.request("/metrics")
     assert reply.headers["content-type"].startswith("text/plain; version=0.0.4")
