@@ -66,8 +66,12 @@ def timed(*words):
 
 def page_figures(station, first, length, began):
     past = "/api/instruments/cell/past"
-    eventually(lambda: time.sleep(1) or station.request(f"{past}?latest=1").json()["summarised"] == 1, 3600)
-    found = {"The first start, until the page has read the journal": f"{time.perf_counter() - began:.0f} s"}
+    eventually(
+        lambda: time.sleep(1) or station.request(f"{past}?latest=1").json()["summarised"] == 1, 3600
+    )
+    found = {
+        "The first start, until the page has read the journal": f"{time.perf_counter() - began:.0f} s"
+    }
     spans = [
         f"since={stamp(first + length * (1 - share) / 2)}&until={stamp(first + length * (1 + share) / 2)}"
         for share in SHARES

@@ -107,7 +107,7 @@ class Balance(Driver[BalanceSettings]):
                     f"the balance reads {readings['mass_g']:g} g, less than the dry mass. "
                     "Check the specimen, the tare and `dry_mass_g`"
                 )
-        held = self._filter.doubt("mass_g")
+        held = self._filter.doubt("the mass")
         reading_doubts = dict.fromkeys(readings, held) if held else {}
         return Spectrum(readings=readings, doubts=tuple(doubts), reading_doubts=reading_doubts)
 

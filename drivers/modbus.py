@@ -137,7 +137,7 @@ class Modbus(Driver[ModbusSettings]):
         doubts = {}
         for name in self._filters.keys() & readings.keys():
             readings[name] = self._filters[name](readings[name])
-            if doubt := self._filters[name].doubt(name):
+            if doubt := self._filters[name].doubt():
                 doubts[name] = doubt
         return Spectrum(readings=readings, reading_doubts=doubts)
 

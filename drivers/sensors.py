@@ -85,7 +85,7 @@ class Sensors(Driver[SensorsSettings]):
             doubt = None
             if name in self._filters and isinstance(value, float):
                 value = self._filters[name](value)
-                doubt = self._filters[name].doubt(name)
+                doubt = self._filters[name].doubt()
             self._problems.pop(name, None)
             now, last = time.monotonic(), self._latest.get(name)
             gaps = (*last.gaps, now - last.moment)[-GAPS_KEPT:] if last else ()
@@ -102,7 +102,7 @@ class Sensors(Driver[SensorsSettings]):
         if last.gaps and "max_age" not in self.settings.sensors[name].model_fields_set:
             allowed = max(OVERDUE_GAPS * max(last.gaps), OVERDUE_SECONDS)
             if time.monotonic() - last.moment > allowed:
-                return f"{name} has been silent for over {allowed:.0f} s"
+                return f"it has been silent for over {allowed:.0f} s"
         return last.doubt
 
     def acquire(self) -> Spectrum | None:

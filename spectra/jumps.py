@@ -23,8 +23,8 @@ class StepFilter:
         self.level, self.held = value, 0
         return value
 
-    def doubt(self, name: str) -> str | None:
-        """Explain that the reading `name` is being held, if it is."""
+    def doubt(self, subject: str = "it") -> str | None:
+        """Explain that the reading is being held, if it is."""
         if not self.held:
             return None
-        return f"{name} jumped by more than {self.max_step:g}, and is held at {self.level:g}"
+        return f"{subject} jumped by more than {self.max_step:g}, and is held at {self.level:g}"

@@ -47,6 +47,6 @@ def test_a_sensor_that_falls_behind_its_own_pace_is_doubted_and_then_dropped(clo
     clock.now = 9.9
     assert not driver.acquire().reading_doubts
     clock.now = 10.1
-    assert driver.acquire().reading_doubts == {"kpa": "kpa has been silent for over 6 s"}
+    assert driver.acquire().reading_doubts == {"kpa": "it has been silent for over 6 s"}
     clock.now = 65
     assert driver.acquire() is None

@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
+from support.certificates import certificate
 from support.command import COMMAND, eventually
 from support.needs import missing, program
-from support.certificates import certificate
 from support.syrup import replay, write_table
 from support.web import SWEET, WebStation
 
