@@ -1,0 +1,72 @@
+"""Commands that install a station as a Windows service, and remove it."""
+
+import sys
+from pathlib import Path
+
+import typer
+
+from specvigil.cli.station import StationFile
+from specvigil.common.errors import InputError
+
+app = typer.Typer()
+service = typer.Typer(help="Install or remove a station's Windows service.", no_args_is_help=True)
+app.add_typer(service, name="service")
+
+
+@service.callback()
+def needs_windows() -> None:
+    """Refuse on any other system."""
+    if sys.platform != "win32":
+        raise InputError("this makes a Windows service. On Linux, use `specvigil systemd`")
+
+
+@service.command()
+def install(station: StationFile) -> None:
+    """Install and start a service that starts at boot, and restarts when it fails.
+
+    Example: specvigil service install station.toml
+    """
+    from specvigil.daemon.host import windows
+    from specvigil.daemon.host.lock import is_running
+    from specvigil.daemon.host.log import LogFile
+    from specvigil.daemon.loading import load_station
+
+    loaded = load_station(station, secrets=True)
+    if is_running(loaded.data_dir):
+        raise InputError("the station is running. Stop it with `specvigil stop` first")
+    name, data_dir = windows.service_name(loaded.name), loaded.data_dir
+    program = [Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[1]]
+    # Whole folders, so that a model or a secret that is replaced stays within reach.
+    named = [path if path.is_dir() else path.parent for path in loaded.paths() if path.exists()]
+    folders = {folder.resolve() for folder in (station.absolute().parent, *program, *named)}
+    shares = sorted(folder for folder in folders if folder.drive.startswith("\\\\"))
+    local = folders.difference(shares)
+    outermost = sorted(folder for folder in local if local.isdisjoint(folder.parents))
+    windows.install(name, station, data_dir, outermost)
+    print(f"Installed and started {name}. Its log is {LogFile(data_dir).path}")
+    for share in shares:
+        print(f"Let this computer's account read {share}, and name it so in the station file.")
+
+
+@service.command()
+def remove(station: StationFile) -> None:
+    """Stop and remove a station's service. Its journal and other files stay.
+
+    Example: specvigil service remove station.toml
+    """
+    from specvigil.config.station_file import StationFile
+    from specvigil.daemon.host import windows
+
+    name = windows.service_name(StationFile(station).identity().name)
+    windows.remove(name)
+    print(f"Removed {name}")
+
+
+@service.command(hidden=True)
+def host(station: StationFile) -> None:
+    """Be the service's process. Windows runs this."""
+    from specvigil.config.station_file import StationFile
+    from specvigil.daemon.host import windows
+
+    identity = StationFile(station).identity()
+    windows.host(windows.service_name(identity.name), station, identity.data_dir)
