@@ -38,6 +38,9 @@ def page(
 def grafana(
     station: StationFile,
     output: Annotated[Path, typer.Option(metavar="DIR", help="Several stations may share one.")],
+    conf: Annotated[
+        str, typer.Option(metavar="DIR", help="Where your Grafana has its folder `provisioning`.")
+    ] = "/etc/grafana",
     force: Force = False,
 ) -> None:
     """Write Grafana's data source, dashboards and alert rules, and a Compose file.
@@ -59,7 +62,7 @@ def grafana(
             "Give the database's name alone"
         )
     outlines = [outline(instrument) for instrument in loaded.instruments.values()]
-    files = grafana_files(loaded.settings, influx, outlines)
+    files = grafana_files(loaded.settings, influx, outlines, conf.replace("\\", "/").rstrip("/"))
     print("\n".join(write_generated(output, files, force)))
 
 

@@ -18,6 +18,7 @@ from specvigil.cli import (
     residual,
     revise,
     select,
+    service,
     simulate,
     station,
     transfer,
@@ -51,6 +52,7 @@ for commands in (
     init,
     revise,
     deploy,
+    service,
     simulate,
 ):
     app.add_typer(commands.app)

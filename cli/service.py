@@ -36,9 +36,7 @@ def install(station: StationFile) -> None:
         raise InputError("the station is running. Stop it with `specvigil stop` first")
     name, data_dir = windows.service_name(loaded.name), loaded.data_dir
     program = [Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[1]]
-    # Whole folders, so that a model or a secret that is replaced stays within reach.
-    named = [path if path.is_dir() else path.parent for path in loaded.paths() if path.exists()]
-    folders = {folder.resolve() for folder in (station.absolute().parent, *program, *named)}
+    folders = {_folder_of(path) for path in (station, *program, *loaded.paths()) if path.exists()}
     shares = sorted(folder for folder in folders if folder.drive.startswith("\\\\"))
     local = folders.difference(shares)
     outermost = sorted(folder for folder in local if local.isdisjoint(folder.parents))
@@ -46,6 +44,12 @@ def install(station: StationFile) -> None:
     print(f"Installed and started {name}. Its log is {LogFile(data_dir).path}")
     for share in shares:
         print(f"Let this computer's account read {share}, and name it so in the station file.")
+
+
+def _folder_of(path: Path) -> Path:
+    """A file's folder, so that a replaced file stays within reach. Never a whole drive."""
+    path = path.resolve()
+    return path if path.is_dir() or path.parent == Path(path.anchor) else path.parent
 
 
 @service.command()

@@ -56,24 +56,36 @@ def run(
         float | None, typer.Option(min=0, metavar="SECONDS", help="Stop after this long.")
     ] = None,
 ) -> None:
-    """Run a station until Ctrl-C or SIGTERM. SIGHUP reloads it.
+    """Run a station until Ctrl-C, SIGTERM or `stop`. SIGHUP reloads it.
 
     Example: specvigil run station.toml
     """
-    import signal
-
+    from specvigil.common.system import stopping_on_request
     from specvigil.daemon.commands import Reload
     from specvigil.daemon.host.log import logging_in_background
     from specvigil.daemon.loading import load_station
     from specvigil.daemon.service import Daemon, DaemonError
 
+    loaded = load_station(station, secrets=True)
     try:
-        with logging_in_background():
-            daemon = Daemon(load_station(station, secrets=True))
-            signal.signal(signal.SIGINT, lambda *_: daemon.stop())
-            signal.signal(signal.SIGTERM, lambda *_: daemon.stop())
-            if hasattr(signal, "SIGHUP"):  # Windows has none
-                signal.signal(signal.SIGHUP, lambda *_: daemon.command(Reload(), "signal"))
-            daemon.run(duration)
+        with logging_in_background(loaded.data_dir):
+            daemon = Daemon(loaded)
+            with stopping_on_request(daemon.stop, lambda: daemon.command(Reload(), "signal")):
+                daemon.run(duration)
     except DaemonError as error:
         raise SystemExit(f"specvigil: {error}") from None
+
+
+@app.command()
+def stop(station: StationFile) -> None:
+    """Stop a running station in order, and wait until it has.
+
+    Example: specvigil stop station.toml
+    """
+    from specvigil.daemon.commands import Stop
+    from specvigil.daemon.host.lock import claim
+
+    folder = data_dir(station)
+    Stop().send(folder)
+    claim(folder, patience=60).release()
+    print("stopped")

@@ -2,13 +2,13 @@
 
 import os
 import secrets
-import sys
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
 from specvigil.common.errors import InputError
+from specvigil.common.system import copy_permissions, replace_file
 
 Kind = Literal["model", "web page"]
 
@@ -60,11 +60,8 @@ def write_whole(path: Path, content: bytes, kind: Kind | None = None) -> None:
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
-            old = target.stat()
-            partial.chmod(old.st_mode)
-            if sys.platform != "win32" and os.geteuid() == 0:  # or sudo would lock the daemon out
-                os.chown(partial, old.st_uid, old.st_gid)
-        partial.replace(target)
+            copy_permissions(target, partial)
+        replace_file(partial, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:

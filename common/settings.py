@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -24,6 +25,20 @@ def _beside_station(path: Path, info: ValidationInfo) -> Path:
             "double quotes. Put a Windows path in 'single' quotes"
         )
     return folder / os.path.expanduser(path)  # noqa: PTH111 (Path's raises for "~nobody")
+
+
+def walk_settings(
+    value: object, key: str = "", owner: object = None
+) -> Iterator[tuple[object, str, object]]:
+    """Every value that is set, with its table and key, whichever plug-in it belongs to."""
+    if isinstance(value, BaseModel):
+        for name, part in value:
+            yield from walk_settings(part, name, value)
+    elif isinstance(value, list | tuple | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from walk_settings(part, key, owner)
+    elif value is not None:
+        yield owner, key, value
 
 
 StationPath = Annotated[Path, Field(strict=False), AfterValidator(_beside_station)]

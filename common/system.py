@@ -47,7 +47,9 @@ def restrict(path: Path, mode: int) -> None:
     import win32security as security
 
     token = security.OpenProcessToken(win32api.GetCurrentProcess(), security.TOKEN_QUERY)
-    user = security.ConvertSidToStringSid(security.GetTokenInformation(token, security.TokenUser)[0])
+    user = security.ConvertSidToStringSid(
+        security.GetTokenInformation(token, security.TokenUser)[0]
+    )
     inherited = "OICI" if path.is_dir() else ""
     entries = "".join(f"(A;{inherited};FA;;;{who})" for who in (user, "BA", "SY"))
     descriptor = security.ConvertStringSecurityDescriptorToSecurityDescriptor(

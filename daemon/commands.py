@@ -52,6 +52,12 @@ class ShowSettings(Command):
     name = "settings"
 
 
+class Stop(Command):
+    """End the daemon in order."""
+
+    name = "stop"
+
+
 class Reload(Command):
     """Take up the station file and its models. `force` accepts a model that reads very unlike."""
 

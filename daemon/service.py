@@ -12,6 +12,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from specvigil.common.errors import InputError
+from specvigil.common.system import ask_for_fine_timers
 from specvigil.config.edits import list_edits
 from specvigil.config.station import DAEMON, Web
 from specvigil.daemon import commands
@@ -122,6 +123,7 @@ class Daemon:
             stack.enter_context(threadpool_limits(1))
             stack.callback(sys.setswitchinterval, sys.getswitchinterval())
             sys.setswitchinterval(0.001)  # a result changes threads twice on its way out
+            ask_for_fine_timers()
             with suppress(RecorderStoppedError):  # its thread has left the cause
                 self._start(stack)
                 notify("READY=1")
@@ -185,6 +187,10 @@ class Daemon:
                     answer.set_result(describe(self.present))
                 case commands.ShowSettings():
                     answer.set_result(self.station.text)
+                case commands.Stop():
+                    self._audit(who, "stop", "the daemon was asked to stop")
+                    self.stop()
+                    answer.set_result(None)
                 case commands.Reload():
                     answer.set_result(self._reload(who, command.force))
                 case commands.ExpectModels():

@@ -6,7 +6,7 @@ from typing import Any
 
 from specvigil.analysis.model import Model
 from specvigil.common.errors import InputError
-from specvigil.common.settings import Settings
+from specvigil.common.settings import Settings, walk_settings
 from specvigil.config.station import AlarmRule, InstrumentSettings, StationSettings
 from specvigil.config.station_file import DriverChoice
 from specvigil.daemon.catalogue import Entry
@@ -92,6 +92,12 @@ class LoadedStation:
     def catalogue(self) -> list[Entry]:
         """Every value that the station gives."""
         return [entry for each in self.instruments.values() for entry in each.catalogue]
+
+    def paths(self) -> list[Path]:
+        """Every file and folder that its settings name."""
+        drivers = [instrument.driver.settings for instrument in self.instruments.values()]
+        tables = [self.settings, *drivers, *(output.settings for output in self.outputs)]
+        return [value for _, _, value in walk_settings(tables) if isinstance(value, Path)]
 
     def instrument(self, name: str | None) -> LoadedInstrument:
         """An instrument by name, which may be left out if only one measures spectra."""

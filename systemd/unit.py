@@ -4,13 +4,14 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from specvigil.common.errors import InputError
 from specvigil.common.server import Server
+from specvigil.common.settings import walk_settings
 from specvigil.config.station import StationSettings
 
 HERE = Path(__file__).parent
@@ -34,20 +35,6 @@ def _quoted(path: Path | str) -> str:
 
 def _hidden(path: Path) -> bool:
     return any(path.is_relative_to(folder) for folder in HIDDEN)
-
-
-def _settings(
-    value: object, key: str = "", owner: object = None
-) -> Iterator[tuple[object, str, object]]:
-    """Every value that is set, with its table and key, whichever driver it belongs to."""
-    if isinstance(value, BaseModel):
-        for name, part in value:
-            yield from _settings(part, name, value)
-    elif isinstance(value, list | tuple | dict):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _settings(part, key, owner)
-    elif value is not None:
-        yield owner, key, value
 
 
 def _writable(data_dir: Path, others: Sequence[Path]) -> list[str]:
@@ -90,7 +77,7 @@ def _unit(path: Path, station: StationSettings, drivers: Sequence[BaseModel]) ->
     path, data_dir = path.absolute(), station.station.data_dir
     program = [Path(sys.executable), Path(sys.prefix), Path(sys.base_prefix), HERE.parent]
     read, secrets, from_environment = [path], set(), False
-    for owner, key, value in _settings([station, *drivers]):
+    for owner, key, value in walk_settings([station, *drivers]):
         if isinstance(owner, Server) and key in SECRET_VARIABLES:
             from_environment = True
         elif isinstance(owner, Server) and key in SECRET_FILES and isinstance(value, Path):

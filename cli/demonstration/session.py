@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import threading
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -15,6 +14,7 @@ from specvigil.cli.demonstration.broker import embedded_broker, free_port
 from specvigil.cli.demonstration.retrain import model_path
 from specvigil.cli.demonstration.view import View
 from specvigil.common.errors import InputError
+from specvigil.common.system import stopping_on_request
 from specvigil.daemon.commands import TakeReference
 from specvigil.daemon.loading import load_station
 from specvigil.daemon.service import Daemon, DaemonError
@@ -114,13 +114,12 @@ def _run(daemon: Daemon, duration: float | None, fruit: Simulator, exports: Path
         finally:
             daemon.stop()  # as when the pipe that it prints to has closed
 
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: daemon.stop())
     logging.getLogger("specvigil").setLevel(logging.WARNING)
     attendant = threading.Thread(target=attend, name="view")
     attendant.start()
     try:
-        daemon.run(duration)
+        with stopping_on_request(daemon.stop):
+            daemon.run(duration)
     finally:
         ended.set()
         attendant.join()

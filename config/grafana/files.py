@@ -82,9 +82,12 @@ def _compose(station: StationSettings, influx: Influx) -> str:
 
 
 def grafana_files(
-    station: StationSettings, influx: Influx, instruments: Sequence[InstrumentOutline]
+    station: StationSettings, influx: Influx, instruments: Sequence[InstrumentOutline], conf: str
 ) -> dict[str, str | None]:
-    """None stands for a dashboard that this station does not have, or no longer has."""
+    """The files by name, for a Grafana whose folder `provisioning` is in `conf`.
+
+    None stands for a dashboard that this station does not have, or no longer has.
+    """
     name, database = station.station.name, uid(influx.bucket)
     source = {"type": "influxdb", "uid": database}
     subjects = rows_by_subject(station, instruments) | {"health": station_rows(station)}
@@ -95,7 +98,7 @@ def grafana_files(
         files[f"{DASHBOARDS}/{name}-{subject}.json"] = _text(board) if board else None
     fleet = dashboard(uid(database, "fleet"), f"Fleet: {influx.bucket}", source, fleet_rows())
     provider = {"name": "specvigil", "folder": FOLDER, "type": "file"}
-    providers = [provider | {"options": {"path": f"/etc/grafana/{DASHBOARDS}"}}]
+    providers = [provider | {"options": {"path": f"{conf}/{DASHBOARDS}"}}]
     return files | {
         f"{DASHBOARDS}/fleet-{database[-8:]}.json": _text(fleet),
         f"{DASHBOARDS}.yaml": _text({"apiVersion": 1, "providers": providers}),

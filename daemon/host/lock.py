@@ -5,11 +5,19 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from specvigil.common.errors import InputError
+from specvigil.common.system import restrict
+
+
+def make_data_dir(data_dir: Path) -> None:
+    """Make a data directory that other users cannot write, unless there is one."""
+    if not data_dir.is_dir():
+        data_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
+        restrict(data_dir, 0o750)
 
 
 def claim(data_dir: Path, patience: float = 1) -> FileLock:
     """Take a data directory's lock, waiting a moment in case another command is only looking."""
-    data_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
+    make_data_dir(data_dir)
     lock = FileLock(data_dir / "lock", thread_local=False)
     try:
         lock.acquire(timeout=patience)

@@ -3,20 +3,39 @@
 import logging
 import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TextIO
+from pathlib import Path
 
 MOST_WAITING = 2000  # lines
+LARGEST_FILE = 10_000_000  # bytes
+FORMAT = logging.Formatter("%(asctime)s %(levelname)s %(message)s")
 LAST_WRITE = 2.0  # seconds given to the waiting lines when stopping
+
+
+class LogFile:
+    """The log in a data directory. When it is full, it takes the place of the one before it."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self.path = data_dir / "specvigil.log"
+
+    def write(self, text: str) -> None:
+        """Add some lines."""
+        with self.path.open("a", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(text)
+            full = file.tell() > LARGEST_FILE
+        if full:
+            with suppress(PermissionError):  # on Windows it grows on while someone reads it
+                self.path.replace(self.path.with_suffix(".log.1"))
 
 
 class BackgroundHandler(logging.Handler):
     """Writes lines on a thread of its own. If too many wait, it leaves some out and says so."""
 
-    def __init__(self, stream: TextIO) -> None:
+    def __init__(self, write: Callable[[str], object]) -> None:
         super().__init__()
-        self._stream = stream
+        self.setFormatter(FORMAT)
+        self._write_text = write
         self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._left_out = 0
         self._thread = threading.Thread(target=self._write, name="log", daemon=True)
@@ -40,8 +59,7 @@ class BackgroundHandler(logging.Handler):
     def _write(self) -> None:
         while (line := self._lines.get()) is not None:
             with suppress(OSError):  # the terminal has gone, or the log's disk is full
-                self._stream.write(line + "\n")
-                self._stream.flush()
+                self._write_text(line + "\n")
 
     def finish(self) -> None:
         """Give the waiting lines a little time to be written."""
@@ -51,15 +69,16 @@ class BackgroundHandler(logging.Handler):
 
 
 @contextmanager
-def logging_in_background() -> Iterator[None]:
-    """Within this, log lines and warnings go to the standard error stream without waiting."""
+def logging_in_background(data_dir: Path) -> Iterator[None]:
+    """Within this, log lines and warnings go to the terminal and the log file without waiting."""
     # Not `sys.stderr`: Python cannot exit while a blocked thread holds that object's lock.
-    stream = open(2, "w", errors="backslashreplace", closefd=False)  # noqa: SIM115
-    handler = BackgroundHandler(stream)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=[handler])
+    stream = open(2, "w", buffering=1, errors="backslashreplace", closefd=False)  # noqa: SIM115
+    handlers = [BackgroundHandler(stream.write), BackgroundHandler(LogFile(data_dir).write)]
+    logging.basicConfig(handlers=handlers)
     logging.getLogger("specvigil").setLevel(logging.INFO)
     logging.captureWarnings(True)
     try:
         yield
     finally:
-        handler.finish()
+        for handler in handlers:
+            handler.finish()

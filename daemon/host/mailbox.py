@@ -55,7 +55,8 @@ def ask(data_dir: Path, command: str, **arguments: object) -> Any:
         reply = orjson.loads(answer.read_bytes())
     finally:
         for path in (request, taken, answer):
-            path.unlink(missing_ok=True)
+            with suppress(OSError):  # on Windows, while the daemon has it open
+                path.unlink()
     if "error" in reply:
         raise InputError(reply["error"])
     return reply["answer"]

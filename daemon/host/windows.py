@@ -75,7 +75,12 @@ def install(name: str, station_file: Path, data_dir: Path, read: Iterable[Path])
         )
         try:
             restart = [(win32service.SC_ACTION_RESTART, RESTART * 1000)]
-            recovery = {"ResetPeriod": 86400, "RebootMsg": None, "Command": None, "Actions": restart}
+            recovery = {
+                "ResetPeriod": 86400,
+                "RebootMsg": None,
+                "Command": None,
+                "Actions": restart,
+            }
             configure = win32service.ChangeServiceConfig2
             configure(service, win32service.SERVICE_CONFIG_FAILURE_ACTIONS, recovery)
             configure(service, win32service.SERVICE_CONFIG_DESCRIPTION, "An online analyser")
