@@ -1,5 +1,7 @@
 """The daemon: starts the parts, supervises them, and stops them in order."""
 
+import logging
+import os
 import queue
 import sqlite3
 import sys
@@ -40,6 +42,7 @@ from specvigil.daemon.records import describe_error
 from specvigil.daemon.station import LoadedStation
 from specvigil.daemon.status import status_json, status_text
 
+log = logging.getLogger(__name__)
 TICK = 0.1  # seconds between the main thread's rounds
 STALL = 120.0  # seconds without a round of the recorder, after which the daemon ends
 EXPECT_MODELS = 30.0  # seconds within which `swap` replaces a file that it has announced
@@ -125,6 +128,7 @@ class Daemon:
             sys.setswitchinterval(0.001)  # a result changes threads twice on its way out
             ask_for_fine_timers()
             with suppress(RecorderStoppedError):  # its thread has left the cause
+                log.info("%s: started as process %d", self.station.name, os.getpid())
                 self._start(stack)
                 notify("READY=1")
                 self._supervise(duration)

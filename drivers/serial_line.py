@@ -7,7 +7,6 @@ from typing import Any
 
 import serial
 from pydantic import Field
-from serial.tools.list_ports import comports
 
 from specvigil.common.settings import Settings
 from specvigil.drivers.driver import InstrumentError
@@ -48,6 +47,8 @@ class SerialLine:
         if "://" in self.name:
             return f"{error}. Check the address, and that the serial server is on"
         if code == errno.ENOENT or "FileNotFoundError" in str(error):
+            from serial.tools.list_ports import comports  # it loads system libraries
+
             found = ", ".join(sorted(port.device for port in comports())) or "none"
             return f"there is no such port. Check the cable and `port`. Ports found: {found}"
         return f"{error}. Check `port` and the serial settings"
