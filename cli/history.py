@@ -31,7 +31,7 @@ def journal_of(station: Path) -> Iterator["JournalReader"]:
     """Open a station's journal, and turn its failures into messages."""
     import sqlite3
 
-    from specvigil.daemon.journal.format import is_damage
+    from specvigil.daemon.journal.format import explain, is_damage
     from specvigil.daemon.journal.reader import JournalReader
 
     folder = data_dir(station)
@@ -39,12 +39,10 @@ def journal_of(station: Path) -> Iterator["JournalReader"]:
         with JournalReader(folder) as reader:
             yield reader
     except sqlite3.DatabaseError as error:
-        cure = (
-            "Start the station, which salvages it"
-            if is_damage(error)
-            else "Check permissions and space"
+        problem = (
+            f"{error}. Start the station, which salvages it" if is_damage(error) else explain(error)
         )
-        raise InputError(f"cannot read the journal in {folder}: {error}. {cure}") from None
+        raise InputError(f"cannot read the journal in {folder}: {problem}") from None
     if reader.damaged:
         raise InputError(
             f"{reader.path}: {reader.damaged} damaged rows were left out. Check the disk"
@@ -91,7 +89,7 @@ def export(
     """
     from specvigil.daemon.history import export as tables
     from specvigil.daemon.history import laboratory
-    from specvigil.daemon.outputs.fields import fields_of
+    from specvigil.daemon.history.record_table import write_records
     from specvigil.daemon.records import to_json
     from specvigil.spectra.printing import json_lines
     from specvigil.spectra.spreadsheet import write_csv
@@ -127,9 +125,9 @@ def export(
             else:
                 write_csv(tables.rows(pairs.copy))
         elif format == "json":
-            out.writelines(record.json + b"\n" for record in reader.records(kind, span))
+            out.writelines(b"\n".join([*page, b""]) for page in reader.json_pages(kind, span))
         else:
-            write_csv(tables.rows(lambda: (fields_of(r.body) for r in reader.records(kind, span))))
+            write_records(reader.json_pages(kind, span), out)
 
 
 @app.command()

@@ -115,6 +115,18 @@ class JournalReader:
                 *(*page, kind, *span.values()),
             )
 
+    def json_pages(self, kind: str, span: Span) -> Iterator[list[bytes]]:
+        """The JSON alone of what `records` gives, a page at a time, which is much quicker."""
+        for page in self._pages("records", PAGE, span, kind):
+            rows = self.db.execute(
+                f"SELECT {format.CHECKED_JSON} FROM records NOT INDEXED "
+                f"WHERE position BETWEEN ? AND ? AND kind = ? AND {WITHIN}",
+                (*page, kind, *span.values()),
+            ).fetchall()
+            sound = format.sound_json(rows)
+            self._pass_over(len(rows) - len(sound))
+            yield sound
+
     def measurements(self, span: Span) -> Iterator[tuple[int, Measurement]]:
         """The spectra of the process, in order, each with its circumstances and its number."""
         for page in self._pages("spectra", PAGE // 10, span):
