@@ -158,6 +158,12 @@ class OutputSettings(Settings):
     name: Name | None = None  # its kind, by default
 
 
+class Mqtt(Broker):
+    """The table [mqtt]."""
+
+    backlog_rate: Annotated[float, Field(ge=0)] = 300  # records a second; 0 for no limit
+
+
 class Influx(Server):
     """The table [influx]."""
 
@@ -200,7 +206,7 @@ class StationSettings(Settings):
     journal: JournalSettings = JournalSettings()
     instrument: Annotated[list[InstrumentSettings], Field(min_length=1)]
     alarm: list[AlarmRule] = Field(default_factory=list)
-    mqtt: Broker | None = None
+    mqtt: Mqtt | None = None
     influx: Influx | None = None
     web: Web | None = None
     output: list[OutputSettings] = Field(default_factory=list)

@@ -100,6 +100,7 @@ class Subscription:
         self._problem = f"{broker.url} did not answer. Check that it is an MQTT broker."
         self._client = broker.client()
         self._client.on_connect = self._connected
+        self._client.on_disconnect = lambda *_: self._answered.set()
         self._client.on_subscribe = self._subscribed
         self._client.on_message = lambda _client, _data, message: receive(message)
         self._client.suppress_exceptions = True  # or one odd message ends the thread unnoticed
@@ -135,6 +136,10 @@ class Subscription:
             properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
             properties.MessageExpiryInterval = math.ceil(lifetime)
         self._client.publish(topic, text, qos=1, properties=properties)
+
+    def unsubscribe(self, topics: Iterable[str]) -> None:
+        """Stop receiving some of the topics."""
+        self._client.unsubscribe(list(topics))
 
     def check(self) -> None:
         """Raise InstrumentError if the connection has been lost."""

@@ -1,9 +1,11 @@
 """The journal's tables, and how records and spectra are packed into them."""
 
+import os
 import sqlite3
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 from zlib import crc32
 
 import numpy as np
@@ -18,6 +20,7 @@ FILE = "journal.db"
 VERSION = 2
 
 # Ids are counted in `state`, not by SQLite, so that they go on rising when a table empties.
+# What a format adds goes last, as a salvage may rely on where each table starts in the file.
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE state (key TEXT NOT NULL UNIQUE, value TEXT NOT NULL);
@@ -26,7 +29,6 @@ CREATE TABLE records (
     instrument TEXT NOT NULL, subject TEXT NOT NULL, body TEXT NOT NULL,
     crc INTEGER NOT NULL, spectrum INTEGER);
 CREATE INDEX records_by_source ON records (kind, instrument);
-CREATE INDEX records_by_time ON records (kind, time);
 CREATE TABLE set_aside (
     sink TEXT NOT NULL, position INTEGER NOT NULL, reason TEXT NOT NULL, UNIQUE (sink, position));
 CREATE TABLE hours (hour INTEGER PRIMARY KEY, position INTEGER NOT NULL, spectrum INTEGER NOT NULL);
@@ -35,6 +37,7 @@ CREATE TABLE axes (
 CREATE TABLE spectra (
     id INTEGER PRIMARY KEY, time INTEGER NOT NULL, instrument TEXT NOT NULL, axis INTEGER NOT NULL,
     details TEXT NOT NULL, crc INTEGER NOT NULL, y BLOB NOT NULL);
+CREATE INDEX records_by_time ON records (kind, time);
 CREATE INDEX spectra_by_time ON spectra (time);
 PRAGMA user_version = {VERSION};
 COMMIT;
@@ -48,14 +51,29 @@ MIGRATIONS = {
 }
 TABLES = ("state", "records", "set_aside", "hours", "axes", "spectra")  # the most precious first
 RECORD = "position, time, kind, instrument, subject, CAST(body AS BLOB), crc"
+# A record's JSON, with the text before it that `record_crc` covers, and the checksum.
+CHECKED_JSON = """CAST(body AS BLOB), CAST(
+    position || x'0a' || time || x'0a' || kind || x'0a' || instrument || x'0a' || subject AS BLOB
+), crc"""
 DETAILS = ("unit", "signal", "percent", "id", "point", "readings", "doubts", "exposure")
+# Keys of the saved state, for what befell the file, until the daemon has reported it.
+BACKUP = "backup"  # when the copy was made; `true` in format 1
+DAMAGE = "damage"  # what was lost, in words
+DAMAGED_RECORDS = "damage/records"  # how many a salvage could not read
+CURES = {
+    sqlite3.SQLITE_BUSY: "Close the other program that has it open",
+    sqlite3.SQLITE_LOCKED: "Close the other program that has it open",
+    sqlite3.SQLITE_FULL: "Free some space",
+    sqlite3.SQLITE_READONLY: "Check its permissions, and that the disk is not read-only",
+    sqlite3.SQLITE_CANTOPEN: "Check its permissions, and those of its folder",
+}
 PackedSpectrum = tuple[Floats, str, int, bytes]  # its axis, details, checksum and values
 
 
 def connect(path: Path, mode: str = "ro") -> sqlite3.Connection:
     """Open a journal. Only one connection may write, as two can corrupt the WAL."""
     db = sqlite3.connect(
-        f"{path.absolute().as_uri()}?mode={mode}",
+        f"file:{quote(os.fsencode(path.absolute()), safe='')}?mode={mode}",
         uri=True,
         isolation_level=None,
         check_same_thread=False,
@@ -83,8 +101,16 @@ def migrate(db: sqlite3.Connection, found: int) -> None:
 
 def is_damage(error: sqlite3.Error) -> bool:
     """Whether an error means that the file is damaged."""
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def explain(error: sqlite3.Error) -> str:
+    """An error of the journal's file, with what to do about it."""
+    return f"{error}. {CURES.get(_code(error), 'Check the disk and its free space')}"
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def record_crc(record: Record) -> int:
@@ -96,6 +122,11 @@ def unpack_record(row: tuple[Any, ...]) -> Record | None:
     """A row's record, or None if it is not what was written, which SQLite alone cannot tell."""
     record = Record(*row[:6])
     return record if isinstance(record.json, bytes) and record_crc(record) == row[6] else None
+
+
+def sound_json(rows: list[tuple[bytes | None, bytes | None, int]]) -> list[bytes]:
+    """The JSON of those rows of `CHECKED_JSON` that are what was written."""
+    return [json for json, head, crc in rows if json and head and crc32(json, crc32(head)) == crc]
 
 
 def spectrum_details(spectrum: Spectrum) -> Body:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from specvigil.common.system import replace_file
 from specvigil.daemon.journal import format
-from specvigil.daemon.records import now
+from specvigil.daemon.records import now, to_json
 
 CHECK_BELOW = 300_000_000  # bytes; a larger journal is checked as it is used, to start quickly
 PAGE_SIZE = 4096
@@ -20,26 +21,54 @@ def mark_damaged(data_dir: Path) -> None:
     (data_dir / MARKER).touch()
 
 
-def salvage_if_damaged(data_dir: Path) -> str | None:
-    """Keep a damaged journal under another name, and say what was lost."""
+def salvage_if_damaged(data_dir: Path) -> None:
+    """Keep a damaged journal under another name. The new one's state says what was lost.
+
+    A kill at any moment loses nothing: the next start begins again, or finishes the renaming.
+    """
     path, marker = data_dir / format.FILE, data_dir / MARKER
-    if not path.exists() or (not marker.exists() and _sound(path)):
-        marker.unlink(missing_ok=True)
-        return None
-    rebuilt = data_dir / "journal.salvaging"
-    for leftover in data_dir.glob(f"{rebuilt.name}*"):
+    salvaged = next(data_dir.glob("journal-damaged-*.salvaged"), None)
+    if salvaged is None and path.exists():
+        _remove_foreign_log(path)
+        if marker.exists() or not _sound(path):
+            salvaged = _salvage(path)
+    marker.unlink(missing_ok=True)
+    if salvaged:
+        for ending in ("", "-wal", "-shm"):
+            with suppress(FileNotFoundError):
+                replace_file(
+                    path.with_name(path.name + ending), salvaged.with_suffix(f".db{ending}")
+                )
+        replace_file(salvaged, path)
+
+
+def _remove_foreign_log(path: Path) -> None:
+    """A backup that is copied over a journal must not be mixed with the log of the old one."""
+    with path.open("rb") as file:
+        keeps_no_log = file.read(20)[18:] == b"\1\1"
+    if keeps_no_log:
+        for ending in ("-wal", "-shm"):
+            path.with_name(path.name + ending).unlink(missing_ok=True)
+
+
+def _salvage(path: Path) -> Path:
+    rebuilt = path.with_suffix(".salvaging")
+    kept = path.with_name(f"journal-damaged-{now():%Y%m%dT%H%M%S%fZ}.db")
+    for leftover in path.parent.glob(f"{rebuilt.name}*"):
         leftover.unlink()
     with closing(format.connect(rebuilt, "rwc")) as new:
         new.executescript(format.SCHEMA)
         with _opened(path, rebuilt) as old:
-            findings = [_copy(table, old, new) for table in format.TABLES]
-    kept = f"journal-damaged-{now():%Y%m%dT%H%M%S%fZ}.db"
-    for ending in ("", "-wal", "-shm"):
-        with suppress(FileNotFoundError):
-            path.with_name(path.name + ending).rename(data_dir / (kept + ending))
-    rebuilt.rename(path)
-    marker.unlink(missing_ok=True)
-    return f"the journal was damaged and is kept as {kept}. " + "; ".join(filter(None, findings))
+            copied = {table: _copy(table, old, new) for table in format.TABLES}
+        findings = "; ".join(finding for _, finding in copied.values() if finding)
+        notes = {
+            format.DAMAGE: f"the journal was damaged and is kept as {kept.name}. {findings}",
+            format.DAMAGED_RECORDS: copied["records"][0],
+        }
+        rows = [(key, to_json(note).decode()) for key, note in notes.items()]
+        new.executemany("INSERT OR REPLACE INTO state VALUES (?, ?)", rows)
+    replace_file(rebuilt, kept.with_suffix(".salvaged"))
+    return kept.with_suffix(".salvaged")
 
 
 @contextmanager
@@ -90,7 +119,8 @@ def _sound(path: Path) -> bool:
             raise
 
 
-def _copy(table: str, old: sqlite3.Connection, new: sqlite3.Connection) -> str | None:
+def _copy(table: str, old: sqlite3.Connection, new: sqlite3.Connection) -> tuple[int, str | None]:
+    """Copy a table's readable rows. Give the number lost among them, and the outcome in words."""
     columns = [row[1] for row in new.execute(f"PRAGMA table_info({table})")]
     insert = f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(columns))})"
     # One row a query: Python's cursors read ahead, and would lose the row before each fault.
@@ -111,6 +141,6 @@ def _copy(table: str, old: sqlite3.Connection, new: sqlite3.Connection) -> str |
         saved += new.execute(insert, row[1:]).rowcount
     new.execute("COMMIT")
     if not (lost or misses) and table not in ("records", "spectra"):
-        return None
+        return 0, None
     rest = f" and any after number {last:,}" if misses else ""
-    return f"{table}: saved {saved:,}, lost up to {lost:,}{rest}"
+    return lost, f"{table}: saved {saved:,}, lost up to {lost:,}{rest}"

@@ -4,23 +4,26 @@ import os
 import re
 from pathlib import Path
 
-FILE, LINE = "sequence", b"%020d %d\n"
+FILE, LINE = "sequence", b"%020d %d %020d\n"
 STRIDE = 100_000
 
 
 class Sequence:
-    """Keeps a ceiling on the numbers issued in a small file of its own.
+    """Keeps a ceiling on the numbers issued, and a count of the records, in a file of its own.
 
-    The file is overwritten in place, which a full disk allows. The ceiling is used only when the
-    journal may not know the last number, so an ordinary crash leaves no gap.
+    The file is overwritten in place, which a full disk allows. The count shows when the journal has
+    lost its end, which SQLite does not report. The ceiling is used only when the journal may not
+    know the last number, so an ordinary crash leaves no gap.
     """
 
-    def __init__(self, data_dir: Path, journalled: int, journal_whole: bool) -> None:
-        self._path = data_dir / FILE
-        self._path.touch()
-        saved = re.match(rb"(\d{20}) ([01])", self._path.read_bytes())
-        ceiling, ahead = map(int, saved.groups()) if saved else (0, 0)
-        self.last = journalled if journal_whole and not ahead else max(journalled, ceiling)
+    def __init__(self, data_dir: Path, journalled: int, position: int, journal_whole: bool) -> None:
+        """`journalled` and `position` are those of the journal's last result and last record."""
+        (data_dir / FILE).touch()
+        self._file = (data_dir / FILE).open("r+b", buffering=0)
+        saved = re.match(rb"(\d{20}) ([01])(?: (\d{20}))?", self._file.read(100))
+        ceiling, ahead, self.released = map(int, saved.groups(b"0")) if saved else (0, 0, 0)
+        known = journal_whole and not ahead and position >= self.released
+        self.last = journalled if known else max(journalled, ceiling)
         self._ahead = self.last > journalled
         self._reserve()
 
@@ -31,17 +34,24 @@ class Sequence:
             self._reserve()
         return self.last
 
-    def runs_ahead(self, ahead: bool) -> None:
-        """Say whether numbers are going out that the journal does not hold."""
-        if ahead != self._ahead:
-            self._ahead = ahead
-            self._save()
+    def release(self, position: int, ahead: bool) -> None:
+        """Note how far records are about to go out, and whether the journal lacks some of them."""
+        if (position, ahead) != (self.released, self._ahead):
+            # After a power cut the count may lag behind the journal, which raises no false alarm.
+            flush = ahead != self._ahead
+            self.released, self._ahead = position, ahead
+            self._save(flush)
+
+    def close(self) -> None:
+        """Close the file."""
+        self._file.close()
 
     def _reserve(self) -> None:
         self._ceiling = self.last + STRIDE
-        self._save()
+        self._save(flush=True)
 
-    def _save(self) -> None:
-        with self._path.open("r+b", buffering=0) as file:
-            file.write(LINE % (self._ceiling, self._ahead))
-            os.fsync(file.fileno())
+    def _save(self, flush: bool) -> None:
+        self._file.seek(0)
+        self._file.write(LINE % (self._ceiling, self._ahead, self.released))
+        if flush:
+            os.fsync(self._file.fileno())

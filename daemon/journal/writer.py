@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time as clock
 from collections import Counter, deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain
@@ -22,7 +22,7 @@ from specvigil.spectra.spectrum import Floats
 
 TAIL = 10_000  # records kept in memory: a sink's usual source, and its only one on a full disk
 ROWS_A_STATEMENT = 32
-UNREPORTED_DAMAGE = "damage"  # the key of what a salvage found, until an alarm has told of it
+LOCK_PATIENCE_MS = 100  # results wait meanwhile, so a journal that is locked counts as full
 Confirmation = tuple[str, dict[int, str], list[int]]  # a sink, what it refused, what it now took
 
 
@@ -40,7 +40,7 @@ class Journal:
 
     def __init__(self, data_dir: Path) -> None:
         self.data_dir = data_dir
-        damage = salvage_if_damaged(data_dir)
+        salvage_if_damaged(data_dir)
         self.db = format.connect(data_dir / format.FILE, "rwc")
         for setting in (
             "journal_mode = WAL",
@@ -54,14 +54,16 @@ class Journal:
             self.db.executescript(format.SCHEMA)
         elif found < format.VERSION:
             format.migrate(self.db, found)
+        self.db.execute(f"PRAGMA busy_timeout = {LOCK_PATIENCE_MS}")
         self._changed: set[str] = set()
         with JournalReader(data_dir) as reader:
             self.state = reader.state()
-            self._resume(reader, whole=bool(found) and not (damage or reader.damaged))
-        if damage:
-            self.remember({UNREPORTED_DAMAGE: damage})
+            self.counts: Counter[str] = Counter(self.state.get("counts", {}))
+            self._resume(reader, whole=bool(found) and not reader.damaged)
+            self._note_losses(reader.last("records"))
+        # Whether an earlier run may have delivered results that the journal does not know of.
+        self.went_back = format.BACKUP in self.state or format.DAMAGE in self.state
         self.cursors: dict[str, Cursor] = {}
-        self.counts: Counter[str] = Counter(self.state.get("counts", {}))
         self.failure: str | None = None  # why the last commit did not reach the disk
         self._newest: dict[tuple[str, str, str], int] = {}
         self._axes: dict[str, tuple[Floats, int]] = {}
@@ -79,11 +81,29 @@ class Journal:
         self._newest_at_start = self._newest_of_all = head.get("time", 0)
         query = "SELECT max(json_extract(body, '$.seq')) FROM records WHERE json_valid(body)"
         seq = head["seq"] if "seq" in head else self.db.execute(query).fetchone()[0] or 0
-        if self.state.get("backup"):
+        if format.BACKUP in self.state:
             # Restored, it cannot know what was issued since, but that was under 1000 a second.
             seq = max(seq + 10**9, int(clock.time() * 1000))
-            self.remember({"backup": None})
-        self.sequence = Sequence(self.data_dir, seq, whole)
+        whole = whole and format.DAMAGE not in self.state
+        self.sequence = Sequence(self.data_dir, seq, self.position, whole)
+
+    def _note_losses(self, last_record: int) -> None:
+        """Count what a salvage could not read, and what is missing from the journal's end."""
+        lost = 0
+        if format.DAMAGED_RECORDS in self.state:
+            lost = self.state[format.DAMAGED_RECORDS] + self.position - last_record
+        missing = max(0, self.sequence.released - self.position)
+        self.position += missing
+        if missing and format.BACKUP not in self.state:
+            lost += missing
+            cause = self.state.get(
+                format.DAMAGE,
+                "the journal was damaged or replaced, or could not be written before a stop",
+            )
+            self.remember({format.DAMAGE: f"{cause}. Its last {missing:,} records are lost"})
+        if format.DAMAGE in self.state:
+            self.count("damaged_records", lost)
+            self.remember({format.DAMAGED_RECORDS: None})
 
     def open_cursor(self, sink: str, from_oldest: bool = True) -> Cursor:
         """Keep records for a sink: from where it left off, or else from the oldest or from now."""
@@ -138,6 +158,17 @@ class Journal:
         self.counts[what] += number
         self.remember({"counts": self.counts})
 
+    def drop(self, what: str | None, delete: Callable[[], int]) -> int:
+        """Run a deletion, and add its number of rows to a counter in the same transaction."""
+        with self.db:
+            self.db.execute("BEGIN IMMEDIATE")
+            count = delete()
+            if what and count:
+                self._save("counts", self.counts + Counter({what: count}))
+        if what and count:
+            self.count(what, count)
+        return count
+
     def commit(self) -> None:
         """Write, then release to the sinks. What a full disk refuses goes out all the same."""
         for sink, cursor in self.cursors.items():
@@ -152,7 +183,7 @@ class Journal:
         if self.failure and clock.monotonic() >= self._retry_at:
             self._retry_at = clock.monotonic() + 1
             self._write()  # the records may fit without their spectra
-        self.sequence.runs_ahead(bool(self._unwritten))
+        self.sequence.release(self.position, ahead=bool(self._unwritten))
         # Sinks read the list without a lock, so it only ever grows or is replaced.
         self._tail.extend(self._unsent)
         if len(self._tail) > TAIL * 1.1:
@@ -182,7 +213,7 @@ class Journal:
                 self._save_state()
         except sqlite3.OperationalError as error:
             self._axes.clear()
-            return str(error)
+            return format.explain(error)
         for sink, change in aside.items():
             self.cursors[sink].set_aside += change
         for _ in confirmations:
@@ -228,13 +259,16 @@ class Journal:
         self.remember({"head": head | {"time": self._newest_of_all}})
         for key in self._changed:
             if key in self.state:
-                self.db.execute(
-                    "INSERT INTO state VALUES (?, ?) "
-                    "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
-                    (key, to_json(self.state[key]).decode()),
-                )
+                self._save(key, self.state[key])
             else:
                 self.db.execute("DELETE FROM state WHERE key = ?", (key,))
+
+    def _save(self, key: str, value: object) -> None:
+        self.db.execute(
+            "INSERT INTO state VALUES (?, ?) "
+            "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
+            (key, to_json(value).decode()),
+        )
 
     def tail(self) -> list[Record]:
         """The newest released records, with no gaps."""
@@ -261,3 +295,4 @@ class Journal:
         self._retry_at = 0
         self.commit()
         self.db.close()
+        self.sequence.close()

@@ -5,8 +5,8 @@ from typing import Any
 
 from specvigil.config.station import DAEMON
 from specvigil.daemon.events import Counts, SinkCounts
+from specvigil.daemon.journal import format
 from specvigil.daemon.journal.retention import Retention
-from specvigil.daemon.journal.writer import UNREPORTED_DAMAGE
 from specvigil.daemon.monitoring.alarms import STATION_ALARMS, AlarmBook
 from specvigil.daemon.outputs.delivery import Delivery
 from specvigil.daemon.outputs.runner import Runner
@@ -19,6 +19,7 @@ STEADY = 5.0  # seconds of writing, since a nearly full disk takes some writes a
 QUIET = 24 * 3600.0  # seconds without dropping, after which the journal is no longer short of room
 ROLL_CALL = 3600.0  # seconds between records of the alarms that are normal
 DROPS = ("dropped_spectra", "dropped_records", "dropped_undelivered", "damaged_records")
+REPORTED = "counts/reported"  # the saved state's key for the drops that alarms have told of
 
 
 class StationMonitor:
@@ -31,15 +32,30 @@ class StationMonitor:
         self.outpaced = False  # whether a sink that works is falling behind
         self._publisher, self._journal = publisher, publisher.journal
         self._alarms, self._outputs = alarms, outputs
-        self._seen = self._journal.counts.copy()
         self._dropped_at = self._failed_at = time.monotonic()
         self._up_at = dict.fromkeys(outputs.runners, time.monotonic())
         self._roll_call_at = time.monotonic() + ROLL_CALL
-        own = {*STATION_ALARMS, *outputs.runners, *(f"{name}-refused" for name in outputs.runners)}
+        own = {name + ending for name in outputs.runners for ending in ("", "-refused", "-warning")}
+        own |= STATION_ALARMS.keys()
         alarms.keep_only(lambda alarm: alarm.instrument != DAEMON or alarm.name in own)
-        if damage := self._journal.state.get(UNREPORTED_DAMAGE):
-            publisher.audit(DAEMON, "salvage", damage, keep={UNREPORTED_DAMAGE: None})
-            alarms.set_built_in(DAEMON, "journal-damaged", damage)
+        self._reported: dict[str, int] = self._journal.state.get(REPORTED) or self._drops()
+        self._report_start()
+
+    def _report_start(self) -> None:
+        """Tell of a restore or of damage, in one transaction with taking its mark off."""
+        journal, audit = self._journal, self._publisher.audit
+        if made := journal.state.get(format.BACKUP):
+            backup = f"the backup of {made}" if isinstance(made, str) else "a backup"
+            detail = f"the journal is {backup}. Numbers go on from {journal.sequence.last + 1}"
+            audit(DAEMON, "restore", detail, keep={format.BACKUP: None})
+        if damage := journal.state.get(format.DAMAGE):
+            audit(DAEMON, "salvage", damage, keep={format.DAMAGE: None})
+            self._alarm("journal-damaged", damage)
+            self._reported["damaged_records"] = journal.counts["damaged_records"]
+        journal.remember({REPORTED: self._reported})
+
+    def _drops(self) -> dict[str, int]:
+        return {name: self._journal.counts[name] for name in DROPS}
 
     def counts(self, missed_polls: int) -> Counts:
         """The station's counters at this moment. Any thread may ask."""
@@ -60,7 +76,8 @@ class StationMonitor:
         deliveries = self._outputs.deliveries()
         for name, delivery in deliveries.items():
             self._review_delivery(name, delivery)
-        self.outpaced = any(d.connected and d.backlog > BEHIND for d in deliveries.values())
+        unpaced = (d for d in deliveries.values() if d.connected and not d.pace.holds_back)
+        self.outpaced = any(delivery.backlog > BEHIND for delivery in unpaced)
         self._review_journal()
         if heartbeat:
             self._publisher.publish(self._publisher.present.counts())
@@ -77,6 +94,7 @@ class StationMonitor:
             self._alarms.set((DAEMON, name, None), "high", None)
         elif runner.problem and time.monotonic() - self._up_at[name] > LINK_GRACE:
             self._alarms.set((DAEMON, name, None), "high", runner.problem)
+        self._alarms.set((DAEMON, f"{name}-warning", None), "high", runner.output.warning)
 
     def _review_delivery(self, name: str, delivery: Delivery) -> None:
         message = None
@@ -92,11 +110,14 @@ class StationMonitor:
         journal = self._journal
         if journal.failure:
             self._failed_at = time.monotonic()
-            self._alarm("journal", f"cannot write the journal: {journal.failure}. Free some space")
+            self._alarm("journal", f"cannot write the journal: {journal.failure}")
         elif time.monotonic() - self._failed_at > STEADY:
             self._alarm("journal", None)
-        new = {name for name in DROPS if journal.counts[name] > self._seen[name]}
-        self._seen = journal.counts.copy()
+        drops = self._drops()
+        new = {name for name in DROPS if drops[name] > self._reported[name]}
+        if new:
+            self._reported = drops
+            journal.remember({REPORTED: drops})
         if "dropped_undelivered" in new:
             message = "records were dropped before they were delivered, for lack of room"
             self._alarm("records-lost", message)

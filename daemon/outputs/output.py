@@ -22,11 +22,14 @@ SendCommand = Callable[[Command, str], Future[Any]]  # a command, and who gives 
 
 
 class UnavailableError(Exception):
-    """The output takes nothing just now. The message says what to fix, and becomes its alarm."""
+    """The output takes nothing just now. The message says what to fix, and becomes its alarm.
 
-    def __init__(self, message: str, retry_after: float = 0) -> None:
+    `written` is how many of a batch's first records were safe by then. They are not sent again.
+    """
+
+    def __init__(self, message: str, retry_after: float = 0, written: int = 0) -> None:
         super().__init__(message)
-        self.retry_after = retry_after
+        self.retry_after, self.written = retry_after, written
 
 
 class RefusedError(Exception):
@@ -38,6 +41,7 @@ class Output(ABC, Generic[S]):
 
     schema: ClassVar[type[Settings]] = Settings  # its own keys under [[output]]
     deadline: float = 30.0  # seconds within which any call returns or raises
+    warning: str | None = None  # raises an alarm while the output goes on working
 
     def __init__(self, settings: S, present: Present) -> None:
         self.settings, self.present = settings, present
@@ -67,6 +71,10 @@ class Sink(Output[S]):
     from_oldest: bool = True  # when it is first added: the whole journal, or only what follows
     batch: int = 500  # the most records in one write
     linger: float = 0.0  # seconds to let records gather, once it has caught up
+    backlog_rate: float = 0.0  # records a second at which to work off a backlog; 0 for no limit
+    # The daemon sets these two.
+    behind = False  # more records wait after those in hand
+    after_restore = False  # the server may hold results that the journal has forgotten
 
     @abstractmethod
     def write(self, records: Sequence[Record]) -> Mapping[int, str] | None:

@@ -32,6 +32,7 @@ class RunningOutputs:
         if isinstance(output, Sink):
             if name not in self._journal.cursors:
                 self._journal.open_cursor(name, output.from_oldest)
+            output.after_restore = self._journal.went_back
             self.runners[name] = Delivery(name, output, self._journal)
         elif isinstance(output, LiveOutput):
             output.send_command = self._send_command

@@ -1,5 +1,6 @@
 """Servers that are absent, silent, or refuse."""
 
+import gzip
 import http.server
 import itertools
 import os
@@ -12,6 +13,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from support.certificates import certificate
 from support.command import eventually
 from support.needs import program
 from support.servers import InfluxDB, Mosquitto, Nginx, Subscriber
@@ -42,8 +44,10 @@ def paused(process):
 
 
 def test_a_backlog_drains_in_order_behind_the_present(tmp_path, syrup, influx, database):
-    backlog, broker = size(15_000, 100_000), Mosquitto(tmp_path / "broker")
-    servers = {"mqtt": {"url": broker.url}, "influx": {"url": influx.url, "bucket": database}}
+    backlog = size(15_000, 100_000)
+    broker = Mosquitto(tmp_path / "broker", "allow_anonymous true\nmax_queued_messages 0")
+    unpaced = {"url": broker.url, "backlog_rate": 0}
+    servers = {"mqtt": unpaced, "influx": {"url": influx.url, "bucket": database}}
     with Station(tmp_path, instrument=[syrup.instrument(loop=True)], **servers) as station:
         eventually(lambda: station.counts()["results"] > 12_000, 200)
         early = usage(station.process)[0]
@@ -132,7 +136,8 @@ def test_topics_that_are_not_permitted_are_kept_until_they_are(tmp_path, syrup):
 
 @pytest.mark.parametrize("limit", ["message_size_limit 2000", "max_packet_size 2000"])
 def test_a_message_too_large_for_the_broker_is_set_aside(tmp_path, syrup, limit):
-    table = write_table(tmp_path / "run.csv", [10, 20, 30], point=["a", "b" * 3000, "c"])
+    table = write_table(tmp_path / "run.csv", [10, 20, 30])
+    table.write_text(table.read_text().replace("s1,", "b" * 3000 + ","))
     with (
         Mosquitto(tmp_path / "broker", f"allow_anonymous true\n{limit}") as broker,
         Subscriber(broker.port) as subscriber,
@@ -148,8 +153,8 @@ def test_a_message_too_large_for_the_broker_is_set_aside(tmp_path, syrup, limit)
 
 def test_a_record_that_the_database_rejects_is_set_aside(tmp_path, syrup, influx, database):
     table = tmp_path / "readings.csv"
-    table.write_text("id,rain,mm\na,heavy,1\n")
-    influx.write(database, "reading rain=1.5")  # the field is a number from now on
+    table.write_text("id,rain,mm\na,1.5,1\n")
+    influx.write(database, 'reading rain="heavy"')  # the field is text from now on
     instruments = [syrup.instrument(), {"name": "sky", "driver": "replay", "path": table}]
     with Station(
         tmp_path, instrument=instruments, influx={"url": influx.url, "bucket": database}
@@ -174,7 +179,9 @@ def test_replies_of_later_versions_from_a_scripted_server(tmp_path, syrup):
 
     class Scripted(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
-            lines = self.rfile.read(int(self.headers["Content-Length"])).decode().split("\n")
+            lines = self.rfile.read(int(self.headers["Content-Length"]))
+            lines = gzip.decompress(lines) if self.headers["Content-Encoding"] else lines
+            lines = lines.decode().split("\n")
             status = script.pop(0) if script and lines[0] else 413 if len(lines) > 10 else 204
             status = 422 if status == 204 and any("seq=7i" in line for line in lines) else status
             asked.append((status, time.monotonic(), self.path, self.headers["Authorization"]))
@@ -197,15 +204,6 @@ def test_replies_of_later_versions_from_a_scripted_server(tmp_path, syrup):
     assert [int(line.split("seq=")[1].split("i")[0]) for line in taken] == ALL[:6] + ALL[7:]
     assert next(b[1] - a[1] for a, b in itertools.pairwise(asked) if a[0] == 429) >= 2
     assert asked[0][2:] == ("/api/v2/write?bucket=a+b&org=o%26p&precision=ns", "Token t0ken")
-
-
-def certificate(folder, name):
-    files = folder / f"{name}.crt", folder / f"{name}.key"
-    words = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test"
-    words += " -addext subjectAltName=IP:127.0.0.1"
-    command = [program("openssl"), *words.split(), "-out", files[0], "-keyout", files[1]]
-    subprocess.run(command, check=True, capture_output=True)
-    return files
 
 
 def test_tls_and_passwords(tmp_path, syrup):

@@ -1,9 +1,11 @@
 """Real Mosquitto and InfluxDB servers on loopback."""
 
 import json
+import math
 import socket
 import subprocess
 import threading
+import time
 import urllib.parse
 import urllib.request
 from contextlib import suppress
@@ -65,8 +67,7 @@ class Mosquitto(Server):
         self.command = [program("mosquitto"), "-c", self.settings]
         # `user root` only stops a root test run from losing access to its own folder.
         self.settings.write_text(
-            f"user root\nset_tcp_nodelay true\nmax_queued_messages 0\n"
-            f"listener {self.port} 127.0.0.1\n{extra}\n"
+            f"user root\nset_tcp_nodelay true\nlistener {self.port} 127.0.0.1\n{extra}\n"
         )
 
 
@@ -114,21 +115,75 @@ class Nginx(Server):
         )
 
 
+class Relay:
+    """Stands before a server on loopback. `upstream` may slow or change what the client sends."""
+
+    def __init__(self, port, upstream):
+        self.port, self._target, self._upstream = free_port(), port, upstream
+        self._listener = socket.create_server(("127.0.0.1", self.port))
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                server = socket.create_connection(("127.0.0.1", self._target))
+                for ends in ((client, server, self._upstream), (server, client, copy_bytes)):
+                    threading.Thread(target=self._carry, args=ends, daemon=True).start()
+
+    @staticmethod
+    def _carry(source, target, how):
+        with suppress(OSError):
+            how(source, target)
+        with suppress(OSError), target:
+            target.shutdown(socket.SHUT_RDWR)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with self._listener:
+            self._listener.shutdown(socket.SHUT_RDWR)
+
+
+def copy_bytes(source, target, bits_a_second=math.inf):
+    while data := source.recv(4096):
+        time.sleep(8 * len(data) / bits_a_second)
+        target.sendall(data)
+
+
+def retained(port, **options):
+    """The retained payloads, by their topics after `specvigil/lab/`."""
+    with Subscriber(port, "specvigil/lab/#", **options) as subscriber:
+        subscriber.client.publish(fence := "specvigil/lab/test/fence", "{}", qos=1)
+        eventually(lambda: subscriber.on(fence))
+    return {
+        topic.removeprefix("specvigil/lab/"): json.loads(payload)
+        for topic, payload in subscriber.retained.items()
+    }
+
+
 class Subscriber:
     """Collects (topic, payload) pairs, and is subscribed by the time that it is made."""
 
-    def __init__(self, port, topic="specvigil/#", prepare=lambda client: None):
-        self.messages = []
+    def __init__(self, port, topic="specvigil/#", prepare=lambda client: None, session=""):
+        """For a named `session`, the broker keeps messages while it is away."""
+        self.messages, self.retained = [], {}
         self.subscribed = subscribed = threading.Event()
-        self.client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
+        self.client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2, session, not session)
         self.client.reconnect_delay_set(0.1, 0.1)
         self.client.on_connect = lambda client, *_: client.subscribe(topic, qos=1)
         self.client.on_subscribe = lambda *_: subscribed.set()
-        self.client.on_message = lambda _, __, got: self.messages.append((got.topic, got.payload))
+        self.client.on_message = lambda _, __, message: self.receive(message)
         prepare(self.client)
         self.client.connect("127.0.0.1", port)
         self.client.loop_start()
         assert subscribed.wait(30)
+
+    def receive(self, message):
+        self.messages.append((message.topic, message.payload))
+        if message.retain:
+            self.retained[message.topic] = message.payload
 
     def on(self, pattern):
         """The JSON payloads so far whose topics match an MQTT pattern."""
