@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint reliability bench
+.PHONY: demo test lint reliability bench wine wine-python
 
 demo: .venv/demo-installed
 	$(BIN)/specvigil demo $(ARGS)
@@ -11,6 +11,12 @@ test: .venv/dev-installed
 
 reliability: .venv/dev-installed
 	SPECVIGIL_LONG=1 $(BIN)/pytest -s --timeout 3600 tests/faults tests/product $(ARGS)
+
+wine: wine-python
+	SPECVIGIL_LONG=1 $(BIN)/pytest --timeout 3600 tests/windows $(ARGS)
+
+wine-python: .venv/dev-installed
+	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/wine
 
 bench: .venv/dev-installed .venv/bench-installed
 	for topic in station journal calibration selection files folder; do \
