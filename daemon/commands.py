@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError
 
 from specvigil.common.errors import InputError
 from specvigil.common.settings import Settings
-from specvigil.config.station import Name
+from specvigil.config.station import Name, Positive
 from specvigil.daemon.host import mailbox
 
 COMMANDS: dict[str, type["Command"]] = {}
@@ -140,6 +140,25 @@ class Measure(Command):
     point: Name | None = None
     replicates: Annotated[int, Field(ge=1, le=100)] | None = None  # the instrument's, by default
     format: Literal["json", "text"] = "json"
+
+
+class BeginRun(Command):
+    """Begin a specimen's run, and end any that is open on the same instruments."""
+
+    name = "begin"
+    specimen: Annotated[str, Field(max_length=1000)]
+    instrument: str | None = None  # with those whose readings it takes; None for the whole station
+    notes: Annotated[str, Field(max_length=2000)] = ""
+    dry_mass_g: Positive | None = None
+    area_cm2: Positive | None = None
+    heights_mm: dict[str, Annotated[float, Field(ge=0)]] = Field({}, max_length=100)
+
+
+class EndRun(Command):
+    """End the open run. The instrument is needed only if several runs are open."""
+
+    name = "end"
+    instrument: str | None = None
 
 
 class Discard(Command):

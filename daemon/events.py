@@ -54,6 +54,7 @@ class Result(Event):
     simulated: bool = False
     seq: int | None = None  # given by the recorder, to live models' results
     purpose: Purpose | None = None  # None for the process
+    run: str | None = None  # the name of the run in which it was measured
 
     @property
     def kind(self) -> str:
@@ -76,6 +77,8 @@ class Result(Event):
             body["point"] = self.point
         if self.purpose:
             body["purpose"] = self.purpose
+        if self.run:
+            body["run"] = self.run
         if self.model is None:
             fields = self.prediction.fields()
             return body | {key: fields[key] for key in READING_KEYS}
@@ -105,6 +108,7 @@ class StageChange(Event):
     before: str
     after: str
     certain: bool  # a good result bore it out
+    run: str | None = None
 
     @property
     def series(self) -> Series:
@@ -114,7 +118,29 @@ class StageChange(Event):
         body: Body = {"model": self.model, "target": self.target}
         if self.point:
             body["point"] = self.point
+        if self.run:
+            body["run"] = self.run
         return body | {"from": self.before, "to": self.after, "certain": self.certain}
+
+
+@dataclass(slots=True)
+class RunChange(Event):
+    """A specimen's run has begun or ended at an instrument."""
+
+    run: str
+    specimen: str
+    notes: str
+    open: bool
+
+    @property
+    def series(self) -> Series:
+        return "run", self.instrument, ""
+
+    def details(self) -> Body:
+        return {key: getattr(self, key) for key in RUN_KEYS}
+
+
+RUN_KEYS = ("run", "specimen", "notes", "open")
 
 
 @dataclass(slots=True)

@@ -9,7 +9,15 @@ from typing import NamedTuple, TypeVar
 from specvigil.common.quantities import Status
 from specvigil.config.station import DAEMON
 from specvigil.daemon.catalogue import Entry
-from specvigil.daemon.events import NONPROCESS, Counts, Event, Health, MaintenanceChange, Result
+from specvigil.daemon.events import (
+    NONPROCESS,
+    Counts,
+    Event,
+    Health,
+    MaintenanceChange,
+    Result,
+    RunChange,
+)
 from specvigil.daemon.records import Record, Series, now, subject
 
 E = TypeVar("E", bound=Event)
@@ -46,6 +54,7 @@ class PointStage:
     target: str
     point: str | None
     stage: str
+    pending: str | None = None  # another class that the latest results give, but not yet enough
 
 
 class Present:
@@ -127,6 +136,10 @@ class Present:
     def in_maintenance(self, instrument: str) -> bool:
         """Whether an instrument is in maintenance, by a command or by the plant's contact."""
         return any(change.on for change in self.events(MaintenanceChange, instrument))
+
+    def open_run(self, instrument: str) -> str | None:
+        """The name of the run that is open on an instrument, if one is."""
+        return next((each.run for each in self.events(RunChange, instrument) if each.open), None)
 
     def records(self) -> list[Record]:
         """The latest record of each series."""

@@ -14,7 +14,7 @@ from specvigil.daemon.state import PRESENT_SERIES, Change
 
 log = logging.getLogger(__name__)
 # The kinds whose present outlasts a restart. The monitors issue the others anew.
-RESTORED = ("result", "shadow", "reading", "stage", "purge", "check", "nonprocess")
+RESTORED = ("result", "shadow", "reading", "stage", "purge", "check", "nonprocess", "run")
 MOST_WITHDRAWN = 200  # series that brokers are still told to remove, at each connection
 
 

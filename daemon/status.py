@@ -33,6 +33,7 @@ def status_json(present: Present) -> Body:
                 "driver": driver,
                 "health": health.get(name),
                 "stages": [asdict(stage) for stage in present.stages.get(name, ())],
+                "run": present.open_run(name),
                 "maintenance": present.in_maintenance(name),
                 "checks": [check.body(station) for check in present.events(CheckResult, name)],
                 "nonprocess": [result.body(station) for result in present.nonprocess(name)],
@@ -58,6 +59,12 @@ def _instrument_lines(present: Present, name: str) -> Iterator[str]:
     health = present.events(Health, name)
     words = [health[0].state.replace("_", " "), *health[0].reasons] if health else ["starting"]
     yield f"{name}: {'; '.join(words)}"
+    if run := present.open_run(name):
+        yield f"  run: {run}"
+    for stage in present.stages.get(name, ()):
+        place = f" at {stage.point}" if stage.point else ""
+        pending = f", with a change to {stage.pending} pending" if stage.pending else ""
+        yield f"  {stage.target}{place} has settled on {stage.stage}{pending}"
     for result in present.events(Result, name):
         if result.shadow:
             continue

@@ -7,6 +7,7 @@ from specvigil.daemon.events import (
     ALARM_KEYS,
     CHECK_KEYS,
     NONPROCESS,
+    RUN_KEYS,
     AlarmChange,
     Audit,
     CheckResult,
@@ -15,6 +16,7 @@ from specvigil.daemon.events import (
     MaintenanceChange,
     Purge,
     Result,
+    RunChange,
     StageChange,
 )
 from specvigil.daemon.records import Body, Record
@@ -48,6 +50,7 @@ def decode_result(record: Record) -> Result:
         body.get("simulated", False),
         body.get("seq"),
         body.get("purpose"),
+        run=body.get("run"),
         time=datetime.fromisoformat(body["time"]),
     )
 
@@ -60,8 +63,10 @@ def decode(record: Record) -> Event:
     time = datetime.fromisoformat(body["time"])
     match record.kind:
         case "stage":
-            keys = ("model", "target", "point", "from", "to", "certain")
+            keys = ("model", "target", "point", "from", "to", "certain", "run")
             return StageChange(instrument, *map(body.get, keys), time=time)  # type: ignore[arg-type]
+        case "run":
+            return RunChange(instrument, **{key: body[key] for key in RUN_KEYS}, time=time)
         case "alarm":
             return AlarmChange(instrument, **{key: body[key] for key in ALARM_KEYS}, time=time)
         case "health":

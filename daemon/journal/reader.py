@@ -193,10 +193,10 @@ class JournalReader:
         query = "SELECT instrument, max(length(x)) > 0 FROM axes GROUP BY instrument"
         return dict(self.db.execute(query).fetchall())
 
-    def state(self) -> dict[str, Any]:
-        """All that the daemon remembers, by key."""
-        found = {}
-        for key, value in self.db.execute("SELECT key, value FROM state").fetchall():
+    def state(self, prefix: str = "") -> dict[str, Any]:
+        """All that the daemon remembers, by key, or the part whose keys have a prefix."""
+        found, query = {}, "SELECT key, value FROM state WHERE instr(key, ?) = 1"
+        for key, value in self.db.execute(query, (prefix,)).fetchall():
             try:
                 found[key] = orjson.loads(value)
             except orjson.JSONDecodeError:

@@ -7,7 +7,7 @@ from specvigil.analysis.prediction import Prediction
 from specvigil.daemon.journal.decoding import prediction_in
 from specvigil.daemon.records import Body
 
-TAGS = ("station", "instrument", "model", "point", "name", "target", "purpose")
+TAGS = ("station", "instrument", "model", "point", "name", "target", "purpose", "run")
 RESERVED = frozenset([*TAGS, "time", "seq", "id", "model_version", "shadow", "simulated"])
 _OF_PREDICTION = frozenset(Prediction("good").fields())
 
