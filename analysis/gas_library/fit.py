@@ -20,7 +20,7 @@ DARK_NOISE = 0.02  # a region this noisy is past the end of the detector's range
 FIT_ERROR = 0.01  # for the weights
 ROUGH_ERROR = 0.05  # for the first estimate
 TOLERATED_ERROR = 0.05  # for the verdict, as it is usual between instruments of one kind
-MOST_ROUNDS = 20
+MOST_ROUNDS, MOST_ROUGH_ROUNDS = 20, 8
 ROUGH_POINTS = 16  # of each region, for the first estimate
 # Besides the gases, each region fits an offset, a tilt, and a shift and a broadening of its lines.
 # These are their inverse variances: the last two are expected to be under a fifth of a point.
@@ -107,40 +107,49 @@ class CurveFit(Step):
         )
 
     def _first_estimate(self, measured: Singles, clear: Mask, noises: Singles) -> Floats:
-        """Come near the answer on a few of the points, which is quicker."""
-        some = slice(None), self._stride
+        """Come near the answer quickly: on a few points, whose differences need no baseline."""
+        curves, some = self._rough_curves, (slice(None), self._stride)
         measured, clear, noises = measured[some], clear[some], noises[some]
-        problem = _Problem(self._rough_curves, measured, clear, self.opaque)
         # The standards' impurities must count for little from the start, when no amount is known:
         # a sample without them would otherwise seem to hold none of the gas.
-        bands = (measured - measured.mean(axis=1, keepdims=True)) * clear
-        most = self._rough_curves.amounts_alone(bands)
-        variance = noises + (ROUGH_ERROR * measured) ** 2 + self._rough_curves.variance(most)
-        amounts, _ = problem.step(variance)
-        for _ in range(MOST_ROUNDS):
-            problem.linearise(amounts)
-            step, errors = problem.step(variance)
+        most = curves.amounts_alone((measured - measured.mean(axis=1, keepdims=True)) * clear)
+        variance = noises + (ROUGH_ERROR * measured) ** 2 + curves.variance(most)
+        weights = (clear[:, 1:] & clear[:, :-1]) / np.sqrt(variance[:, 1:] + variance[:, :-1])
+
+        # The first round is a straight-line fit of each gas's typical spectrum.
+        terms, amounts = np.concatenate([curves.typical, measured[None]]), np.zeros(len(curves))
+        for rounds in range(MOST_ROUGH_ROUNDS):
+            if rounds:
+                fitted = curves.absorbance(amounts, terms[:-1].reshape(len(curves), -1))
+                terms[-1] = measured - fitted
+            rises = ((terms[..., 1:] - terms[..., :-1]) * weights).reshape(len(terms), -1)
+            step, errors = _solved(rises @ rises.T, curves)
             amounts = amounts + step
-            if (np.abs(step) <= 5 * errors + 0.3 * np.abs(amounts)).all():
+            if rounds and (np.abs(step) <= 5 * errors + 0.3 * np.abs(amounts)).all():
                 break
         return amounts
 
 
+def _solved(products: Floats | Singles, curves: Curves) -> tuple[Floats, Floats]:
+    """Solve normal equations, whose last column is their right side. Gives the errors too."""
+    normal = products[:-1, :-1].astype(np.float64)
+    # This keeps them solvable when a gas shows nowhere, or two have one spectrum.
+    np.fill_diagonal(normal, normal.diagonal() * (1 + 1e-6) + (100 * curves.highest) ** -2.0)
+    covariance = np.linalg.inv(normal)
+    return covariance @ products[:-1, -1], np.sqrt(np.abs(covariance.diagonal()))
+
+
 class _Problem:
-    """Gauss-Newton steps. It starts as a straight-line fit of each gas's typical spectrum."""
+    """Gauss-Newton steps on all the points of one spectrum."""
 
     def __init__(self, curves: Curves, measured: Singles, clear: Mask, opaque: float) -> None:
         self.curves, self.measured, self.clear, self.opaque = curves, measured, clear, opaque
         gases, points = len(curves), measured.shape[1]
         # The terms are each gas's slope, what is left to explain, and the four local terms.
         self.terms = np.zeros((gases + 5, *measured.shape), np.float32)
-        self.terms[:gases], self.terms[gases] = curves.typical, measured
         self.terms[-4], self.terms[-3] = 1, np.arange(points) / points - 0.5
         self.weighted = np.empty_like(self.terms)
         self.last_step, self.damping = np.zeros(gases), np.ones(gases)
-        # These keep the equations solvable when a gas shows nowhere, or two have one spectrum.
-        self.prior = np.diag((100 * curves.highest) ** -2.0)
-        self.ridge = 1 + 1e-6 * np.eye(gases)
 
     def linearise(self, amounts: Floats) -> Singles:
         """Take the slopes at these amounts, and give the absorbance there."""
@@ -158,9 +167,8 @@ class _Problem:
         # Each region's local terms are eliminated first, which leaves equations in the gases alone.
         self.local = np.linalg.inv(products[:, -4:, -4:] + LOCAL_PRIOR) @ products[:, -4:, :-4]
         reduced = products[:, :-4, :-4] - products[:, :-4, -4:] @ self.local
-        self.information, total = reduced[:, :-1, :-1], reduced.sum(axis=0)
-        covariance = np.linalg.inv(total[:-1, :-1] * self.ridge + self.prior)
-        step, errors = covariance @ total[:-1, -1], np.sqrt(np.abs(covariance.diagonal()))
+        self.information = reduced[:, :-1, :-1]
+        step, errors = _solved(reduced.sum(axis=0), self.curves)
         # An amount can swing to and fro across a knot for ever, unless its steps are shortened.
         swings = (step * self.last_step < 0) & (np.abs(step) > np.abs(self.last_step) / 2)
         self.damping = np.where(swings, self.damping / 2, self.damping)
