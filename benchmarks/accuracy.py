@@ -1,47 +1,72 @@
-"""The errors of the recipes on the reference data, beside their targets.
+"""The errors of the recipes on the reference data, beside their peers.
 
-Run as `python -m benchmarks.accuracy [gas] [water] [auto] [shuffled] [published] [others]`.
+Run as `python -m benchmarks.accuracy [auto] [classes] [gas] [water] [shuffled] [targets]`.
 """
 
 import sys
+import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+from scipy.stats import gmean
 
 from benchmarks.common import GASES, load, show
+from specvigil.analysis.estimators import MSC, PLS, SNV, SavitzkyGolay
+from specvigil.analysis.fitting.fitting import TrainingRows
+from specvigil.analysis.fitting.metrics import rmse
+from specvigil.analysis.fitting.parallel import one_thread, workers
 from specvigil.analysis.recipe import load_recipe
+from specvigil.analysis.steps import Variables, run
 from specvigil.analysis.training import train
+from specvigil.spectra.table import Table
 
-# The file, its signal, the target, and the RMSEP of the best of seven pretreatments with PLS.
-TUNED_PLS = [
-    ("corn/corn_m5.csv", "absorbance", "moisture", 0.0096),
-    ("corn/corn_m5.csv", "absorbance", "oil", 0.0148),
-    ("corn/corn_m5.csv", "absorbance", "protein", 0.063),
-    ("corn/corn_m5.csv", "absorbance", "starch", 0.121),
-    ("tecator/tecator.csv", "absorbance", "fat", 1.00),
-    ("wheat_kernels/wheat_kernels.csv", "absorbance", "protein", 0.397),
-    ("grape_sugar/grape_sugar.csv", "reflectance", "sugar_g_l", 22.9),
-    ("diesel/diesel.csv.gz", "absorbance", "cetane", 2.17),
-]
-# Further sets, with no target: the file, unit, signal and target.
-OTHERS = [
-    ("corn/corn_mp6.csv", "nm", "absorbance", "starch"),
-    ("diesel/diesel.csv.gz", "nm", "absorbance", "flash"),
-    ("fruit_brix_nir/plum.csv", "nm", "counts", "brix"),
-    ("spectrofood/apple.csv", "nm", "reflectance", "dry_matter_pct"),
-    ("soil_moisture_karly/karly.csv", "nm", "reflectance", "soil_moisture_pct"),
-    ("grape_variety/grape_variety.csv", "nm", "counts", "label"),
-    ("strawberry_puree/strawberry_puree.csv.gz", "1/cm", "absorbance", "label"),
-]
+# Each measured set with amounts and enough rows for a test: its file or folder, signal and targets.
+SETS = {
+    "Corn": ("corn/corn_m5.csv", "absorbance", "moisture oil protein starch"),
+    "Meat": ("tecator/tecator.csv", "absorbance", "moisture fat protein"),
+    "Wheat kernels": ("wheat_kernels/wheat_kernels.csv", "absorbance", "protein"),
+    "Grapes": ("grape_sugar/grape_sugar.csv", "reflectance", "sugar_g_l"),
+    "Diesel": ("diesel/diesel.csv.gz", "absorbance", "cetane density flash"),
+    "Gasoline": ("gasoline/gasoline.csv", "absorbance", "octane"),
+    "Peaches": ("fruit_brix_nir/peach.csv", "counts", "brix"),
+    "Plums": ("fruit_brix_nir/plum.csv", "counts", "brix firmness"),
+    "Apples": ("spectrofood/apple.csv", "reflectance", "dry_matter_pct"),
+    "Broccoli": ("spectrofood/broccoli.csv", "reflectance", "dry_matter_pct"),
+    "Field soil": ("soil_moisture_karly/karly.csv", "reflectance", "soil_moisture_pct"),
+    "Wetted soils": ("water_stage", "reflectance", "water_pct"),
+    "Drying wood": ("wood_drying_nir/asd.csv.gz", "absorbance", "water_pct"),
+    "Belgian soils": ("soil_belgium", "absorbance", "Nt Ciso CEC"),
+    "Cassava": ("cassava", "absorbance", "pigment"),
+    "Dough": ("dough", "absorbance", "fat sucrose water"),
+}
+# Tuned PLS's RMSEP as it was measured beforehand with scikit-learn, as a check on our own tuning.
+MEASURED_BEFORE = {
+    "soils, cassava and dough": {
+        ("Belgian soils", "Nt"): 0.692, ("Belgian soils", "Ciso"): 0.765,
+        ("Belgian soils", "CEC"): 3.92, ("Cassava", "pigment"): 1.64,
+        ("Dough", "fat"): 0.468, ("Dough", "sucrose"): 1.61, ("Dough", "water"): 0.752,
+    },
+    "corn, meat, wheat, grapes and diesel": {
+        ("Corn", "moisture"): 0.0096, ("Corn", "oil"): 0.0148, ("Corn", "protein"): 0.063,
+        ("Corn", "starch"): 0.121, ("Meat", "fat"): 1.00, ("Wheat kernels", "protein"): 0.397,
+        ("Grapes", "sugar_g_l"): 22.9, ("Diesel", "cetane"): 2.17,
+    },
+}  # fmt: skip
+CLASS_SETS = {
+    "Grape varieties, on a later day": ("grape_variety/grape_variety.csv", "nm", "counts"),
+    "Strawberry purée": ("strawberry_puree/strawberry_puree.csv.gz", "1/cm", "absorbance"),
+}
 
 
 def split(table, target):
-    """The set's standard split, or else every fourth row that has a reference."""
+    """The set's standard split, or else every fourth row or specimen that has a reference."""
     table = table.take(table.filled(target))
     if table.find("split"):
         parts = np.array(table.labels("split"))
         return table.take(parts == "train"), table.take(parts == "test")
-    held = np.arange(len(table)) % 4 == 3
+    samples = table.labels("specimen") if table.find("specimen") else np.arange(len(table))
+    held = np.unique(samples, return_inverse=True)[1] % 4 == 3
     return table.take(~held), table.take(held)
 
 
@@ -53,41 +78,106 @@ def both(folder, unit, signal):
     return [load(f"{folder}/{part}.csv.gz", unit, signal) for part in ("train", "test")]
 
 
+def fit(chain, table, X, y, seed=0, groups=None):
+    """A chain fitted once: these figures are on test rows, and need no cross-validation."""
+    start = TrainingRows(X, Variables.of(table.x), table.unit, table.signal, seed)
+    return start.through(chain, y, groups)
+
+
+def tuned_pls(tables, target, group):
+    """The RMSEP of the best of seven pretreatments and 1 to 20 components, by ten folds."""
+    table, test = tables
+    first, second = SavitzkyGolay(11, 2, 1), SavitzkyGolay(15, 2, 2)
+    pretreatments = [], [SNV()], [MSC()], [first], [second], [SNV(), first], [SNV(), second]
+    y, groups = table.numbers(target), group and np.array(table.labels(group))
+    fits = [fit([*steps, PLS()], table, table.y, y, groups=groups) for steps in pretreatments]
+    best = min(fits, key=lambda each: each.estimators[-1].errors_.min())
+    return rmse(test.numbers(target), run(best.steps, test.y)[:, 0])
+
+
+def auto():
+    recipe = load_recipe("auto").model_copy(update={"folds": 2})  # the folds change no model
+    errors, ratios = {}, {name: [] for name in SETS}
+
+    def row(name, source, signal, target):
+        if Path(source).suffix:
+            tables = split(load(source, "nm", signal), target)
+        else:
+            tables = [each.take(each.filled(target)) for each in both(source, "nm", signal)]
+        group = tables[0].find("specimen")
+        ours = errors[name, target] = metrics(tables, [target], recipe, group=group)[target][
+            "rmsep"
+        ]
+        with one_thread():
+            peer = tuned_pls(tables, target, group)
+        ratios[name].append(ours / peer)
+        sizes = ", ".join(str(len(table)) for table in tables)
+        return name, sizes, f"`{target}`", f"{ours:.3g}", f"{peer:.3g}", f"{ours / peer:.2f}"
+
+    show(
+        ["Set", "Training and test rows", "Target", "`auto`", "Tuned PLS", "Ratio"],
+        (row(n, *place, target) for n, (*place, names) in SETS.items() for target in names.split()),
+    )
+    by_set = np.array([gmean(each) for each in ratios.values()])
+    print(
+        f"Over {len(by_set)} measured sets, each counted once, `auto` has {gmean(by_set):.2f} of "
+        f"tuned PLS's error (geometric mean; median {np.median(by_set):.2f}, {by_set.min():.2f} to "
+        f"{by_set.max():.2f}), and is better on {(by_set < 1).sum()}."
+    )
+    for name, peers in MEASURED_BEFORE.items():
+        found = [errors[task] / peer for task, peer in peers.items()]
+        print(
+            f"Against the figures measured beforehand for {len(found)} targets of {name}: "
+            f"{gmean(found):.3f} (median {np.median(found):.2f}, at worst {max(found):.2f})."
+        )
+    print()
+
+
+def classes():
+    def row(name, source):
+        tables = split(load(*source), "label")
+        found = (metrics(tables, ["label"], recipe)["label"] for recipe in ("auto", "pls"))
+        return name, *(f"{each['accuracy']:.3f}" for each in found)
+
+    show(["Accuracy", "`auto`", "`pls`"], (row(*each) for each in CLASS_SETS.items()))
+
+
 def gas():
+    """The peer was measured beforehand, on the channels that stay under an absorbance of 1."""
     found = metrics(both("gas_mixtures", "1/cm", "absorbance"), GASES, "gas")
-    for name, baseline in zip(GASES, (949, 683, 915, 559), strict=True):
-        error, bands = found[name]["rmsep"], found[name]["variables"]
-        target = f"31 bands, 1,200 ppm (best baseline {baseline})"
-        yield f"`gas`, {name}", target, f"{bands}, {error:,.0f} ppm", bands <= 31 and error <= 1200
+    show(
+        ["Gas", "Bands", "`gas`, ppm", "PLS on 1,502 channels, ppm"],
+        (
+            (name, found[name]["variables"], f"{found[name]['rmsep']:.0f}", peer)
+            for name, peer in zip(GASES, (949, 683, 915, 559), strict=True)
+        ),
+    )
 
 
 def water():
     tables = both("water_stage", "nm", "reflectance")
     recipe = load_recipe("water-stage")
-    for dry in (None, "water_pct"):
-        method = recipe.model_copy(update={"dry": dry})
+    recipes = {
+        "`water-stage`": recipe,
+        "`water-stage`, against dry spectra": recipe.model_copy(update={"dry": "water_pct"}),
+        "`pls`": "pls",
+    }
+
+    def row(name, method):
         found = metrics(tables, ["stage", "water_pct"], method, group="specimen")
         stage, error = found["stage"]["balanced_accuracy"], found["water_pct"]["rmsep"]
-        if dry:
-            yield "the same, relative to dry spectra", "none", f"{stage:.3f}, {error:.2f} %", None
-        else:
-            yield "`water-stage`, stage", "balanced accuracy 0.88", f"{stage:.3f}", stage >= 0.88
-            yield "`water-stage`, water", "RMSEP 6.3 %", f"{error:.2f} %", error <= 6.3
+        return name, f"{stage:.3f}", f"{error:.2f}"
 
-
-def auto():
-    ratios = []
-    for file, signal, target, baseline in TUNED_PLS:
-        error = metrics(split(load(file, "nm", signal), target), [target], "auto")[target]["rmsep"]
-        ratios.append(error / baseline)
-        task, result = f"`auto`, {file.split('/')[0]} {target}", f"{error:.3g} ({ratios[-1]:.2f})"
-        yield task, f"1.25 of tuned PLS's {baseline}", result, ratios[-1] <= 1.25
-    median = np.median(ratios)
-    yield "`auto`, the median of the eight", "0.85 of tuned PLS's", f"{median:.2f}", median <= 0.85
+    header = ["Recipe", "Stage, balanced accuracy", "Water, RMSEP in %"]
+    show(header, (row(*each) for each in recipes.items()))
 
 
 def shuffled():
-    """No skill is an R² of at most 0.05, or a balanced accuracy within 0.08 of chance."""
+    """No skill is an R² of 0 or less, or a balanced accuracy of about a third."""
+    show(["Recipe", "Shuffled target", "Measure", "Cross-validated"], shuffled_rows())
+
+
+def shuffled_rows():
     sugar = load("grape_sugar/grape_sugar.csv", "nm", "reflectance")
     soils = load("water_stage/test.csv.gz", "nm", "reflectance")
     order = np.random.default_rng(0).permutation
@@ -97,39 +187,43 @@ def shuffled():
         (soils, "stage", ["auto", "pls", "water-stage", "peak-tree", "ga-svm"]),
     ):
         table = replace(table, columns={target: list(map(str, order(table.columns[target])))})
-        key, most = ("balanced_accuracy", 1 / 3 + 0.08) if target == "stage" else ("r2", 0.05)
+        key = "balanced_accuracy" if target == "stage" else "r2"
         for recipe in recipes:
             figure = train(table, [target], recipe).about["metrics"][target]["cv"][key]
-            goal = "R² of 0" if key == "r2" else "balanced accuracy of 0.33"
-            yield f"`{recipe}`, {target} shuffled", goal, f"{figure:.2f}", figure <= most
+            yield f"`{recipe}`", target, key, f"{figure:.2f}"
     rain = load("landslide/lamosano.csv")
     target, *inputs = (name for name in rain.columns if rain.is_numeric(name))
     rain = replace(rain, columns={**rain.columns, target: list(order(rain.columns[target]))})
     figure = train(rain, [target], "mrmr-mlp", inputs=inputs).about["metrics"][target]["cv"]["r2"]
-    yield "`mrmr-mlp`, displacement shuffled", "R² of 0", f"{figure:.2f}", figure <= 0.05
+    yield "`mrmr-mlp`", target, "r2", f"{figure:.2f}"
 
 
-def published():
-    from benchmarks.published import rows
+def targets():
+    """The processor time of `train` with `auto`, for one and for thirty substances in a mixture."""
+    random, axis = np.random.default_rng(0), np.arange(1000.0, 2000, 2)
+    centres, widths = random.uniform(1000, 2000, (30, 1)), random.uniform(10, 60, (30, 1))
+    amounts = random.random((500, 30))
+    X = 0.1 * amounts @ np.exp(-(((axis - centres) / widths) ** 2))
+    X += random.normal(0, 0.01, (500, 1)) + random.normal(0, 1e-3, X.shape)
+    references = amounts + random.normal(0, 0.01, amounts.shape)
+    columns = {f"part{n}": list(map(str, column)) for n, column in enumerate(references.T)}
+    ids = list(map(str, range(len(X))))
+    table = Table(Path("made-up"), axis, X, [], ids, columns, "nm", "absorbance")
 
-    return rows()
+    def seconds(count):
+        start = time.process_time()
+        with workers(jobs=1):
+            train(table, list(columns)[:count], "auto")
+        return time.process_time() - start
 
-
-def others():
-    for file, unit, signal, target in OTHERS:
-        tables = split(load(file, unit, signal), target)
-        pls, best = (metrics(tables, [target], r)[target] for r in ("pls", "auto"))
-        key = "rmsep" if "rmsep" in pls else "accuracy"
-        task = f"`auto`, {file.split('.')[0]} {target}"
-        yield task, f"none; `pls` has {key} {pls[key]:.3g}", f"{best[key]:.3g}", None
-
-
-def main():
-    parts = {part.__name__: part for part in (gas, water, auto, shuffled, published, others)}
-    rows = (row for name in sys.argv[1:] or parts for row in parts[name]())
-    verdicts = {True: "met", False: "**missed**", None: ""}
-    show(["Task", "Target", "Result", ""], ((*row, verdicts[met]) for *row, met in rows))
+    one, thirty = seconds(1), seconds(30)
+    show(
+        ["`train` on one core", "One target, s", "Thirty targets, s", "Ratio"],
+        [["`auto`, 500 x 500", f"{one:.1f}", f"{thirty:.1f}", f"{thirty / one:.1f}"]],
+    )
 
 
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (auto, classes, gas, water, shuffled, targets)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -1,7 +1,6 @@
 """The five published methods on the reference data, beside their targets.
 
-`benchmarks.accuracy` prints these rows too. `python -m benchmarks.published [PART ...]` adds the
-tables that compare the methods with their rivals.
+Run as `python -m benchmarks.published [PART ...]`, where a part is named in TARGETS or TABLES.
 """
 
 import csv
@@ -13,10 +12,9 @@ import numpy as np
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from benchmarks.accuracy import both, metrics, split
+from benchmarks.accuracy import both, fit, metrics, split
 from benchmarks.common import DATA, GASES, load, show
 from specvigil.analysis.estimators import MLR, PLS, SNV, SVR, Autoscale, DropOpaque
-from specvigil.analysis.fitting.fitting import TrainingRows
 from specvigil.analysis.fitting.metrics import rmse
 from specvigil.analysis.fitting.parallel import run_all
 from specvigil.analysis.fuzzy_svr import FuzzySVR
@@ -32,11 +30,6 @@ PENG = [
     ("nci9_s3.csv.gz", False, [444, 5642, 756, 7675, 9577, 1700, 3484, 1370, 6291, 9400]),
     ("colon_s3.csv", True, [765, 1123, 1772, 286, 467, 377, 513, 1325, 1972, 1412]),
 ]
-
-
-def fit(chain, table, X, y, seed=0):
-    """A chain fitted once: these figures are on test rows, and need no cross-validation."""
-    return TrainingRows(X, Variables.of(table.x), table.unit, table.signal, seed).through(chain, y)
 
 
 def stages():
@@ -219,7 +212,7 @@ TARGETS = (stages, wolves, genetic, fuzzy, rankings, landslides)
 TABLES = (gas_table, robustness_table)
 
 
-def rows(parts=TARGETS):
+def rows(parts):
     for part in parts:
         yield from part()
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -167,10 +167,17 @@ def _try_each(
     """
     done: dict[tuple[bytes, str], tuple[Estimators, T]] = {}
     failure = None
+
+    @lru_cache(maxsize=8)  # the chains of one pretreatment begin with the same estimators
+    def through(pretreatments: tuple[Any, ...]) -> TrainingRows:
+        if not pretreatments:
+            return start
+        return through(pretreatments[:-1]).through(pretreatments[-1:], None)
+
     for chain in chains:
         pretreatments, rest = split_pretreatments(chain)
         try:
-            treated = start.through(pretreatments, None)
+            treated = through(tuple(pretreatments))
             treated.refuse_unusable()
             key = hashlib.sha1(treated.rows.tobytes()).digest(), repr(rest)
             if key not in done:
