@@ -85,10 +85,11 @@ def fit(chain, table, X, y, seed=0, groups=None):
 
 
 def tuned_pls(tables, target, group):
-    """The RMSEP of the best of seven pretreatments and 1 to 20 components, by ten folds."""
+    """The RMSEP of the best of nine pretreatments and 1 to 20 components, by ten folds."""
     table, test = tables
-    first, second = SavitzkyGolay(11, 2, 1), SavitzkyGolay(15, 2, 2)
-    pretreatments = [], [SNV()], [MSC()], [first], [second], [SNV(), first], [SNV(), second]
+    pretreatments = [[], [SNV()], [MSC()]]
+    for derivative in (SavitzkyGolay(11, 2, 1), SavitzkyGolay(15, 2, 2)):
+        pretreatments += [[derivative], [SNV(), derivative], [derivative, SNV()]]
     y, groups = table.numbers(target), group and np.array(table.labels(group))
     fits = [fit([*steps, PLS()], table, table.y, y, groups=groups) for steps in pretreatments]
     best = min(fits, key=lambda each: each.estimators[-1].errors_.min())
@@ -105,9 +106,8 @@ def auto():
         else:
             tables = [each.take(each.filled(target)) for each in both(source, "nm", signal)]
         group = tables[0].find("specimen")
-        ours = errors[name, target] = metrics(tables, [target], recipe, group=group)[target][
-            "rmsep"
-        ]
+        ours = metrics(tables, [target], recipe, group=group)[target]["rmsep"]
+        errors[name, target] = ours
         with one_thread():
             peer = tuned_pls(tables, target, group)
         ratios[name].append(ours / peer)
