@@ -17,7 +17,7 @@ Steps = tuple[Step, ...]
 def folded(chains: Sequence[Sequence[Step]], width: int) -> list[tuple[Steps, list[int]]]:
     """Fold chains on `width` columns into fewer, shorter ones that give the same outputs.
 
-    Each comes with the numbers of the chains that it replaces, and gives their outputs side by side.
+    Each comes with the numbers of the chains that it replaces, whose outputs it gives in turn.
     """
     return [(_sparse(steps), numbers) for steps, numbers in _shared(chains, width)]
 

@@ -16,7 +16,7 @@ from specvigil.analysis.fitting.fitting import TrainingRows
 from specvigil.analysis.fitting.leave_out import LeaveOut
 from specvigil.analysis.recipe import load_recipe
 from specvigil.analysis.steps import Variables, run
-from support.mixtures import mixtures
+from support.mixtures import metrics, mixtures, readings
 
 
 def curved(rows, seed=0):
@@ -97,3 +97,21 @@ def test_one_wrong_reference_does_not_pick_the_model():
     errors = np.random.default_rng(0).normal(size=(2, 60)) * [[0.1], [1]]
     errors[:, 0] = 20, 17
     assert bagged_shares(errors, 2, 0)[0] > 0.85
+
+
+@settings(max_examples=25)
+@given(st.integers(4, 40), st.integers(1, 50), st.integers(1, 4), st.sampled_from([-8, 0, 8]))
+def test_exact_mixtures_of_any_shape_and_size_are_fitted(rows, columns, substances, power):
+    random = np.random.default_rng(rows)
+    amounts = random.random((rows, min(substances, columns, rows - 3)))
+    X = amounts @ random.random((amounts.shape[1], columns)) * 10.0**power
+    for model, slack in ((e.IntervalRidge(), 1e-4), (e.GaussianProcess(), 0.05)):
+        model.fit(X, amounts[:, 0])
+        np.testing.assert_allclose(model.predict(X), amounts[:, 0], atol=slack)
+        assert np.isfinite(model.held_out_).all()
+
+
+def test_auto_takes_readings_alone_whatever_their_units():
+    X, y = curved(80)
+    table = readings(flow=1e4 * X[:, 0], valve=1e-3 * X[:, 1], fixed=np.ones(80), product=y)
+    assert metrics(table, "product", "auto", inputs=["flow", "valve", "fixed"])["rmsecv"] < 0.35
