@@ -53,7 +53,7 @@ def list_runs(reader: JournalReader) -> list[Run]:
 
 
 def _decode(body: Body) -> Run:
-    times = {key: datetime.fromisoformat(body[key]) for key in ("began", "ended") if body[key]}
+    times: Body = {k: datetime.fromisoformat(body[k]) for k in ("began", "ended") if body[k]}
     return Run(**body | times)
 
 
