@@ -64,13 +64,3 @@ def remove(station: StationFile) -> None:
     name = windows.service_name(StationFile(station).identity().name)
     windows.remove(name)
     print(f"Removed {name}")
-
-
-@service.command(hidden=True)
-def host(station: StationFile) -> None:
-    """Be the service's process. Windows runs this."""
-    from specvigil.config.station_file import StationFile
-    from specvigil.daemon.host import windows
-
-    identity = StationFile(station).identity()
-    windows.host(windows.service_name(identity.name), station, identity.data_dir)

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pywintypes
 import servicemanager
+import win32con
 import win32service
 import win32serviceutil
 import winerror
@@ -55,7 +56,9 @@ def install(name: str, station_file: Path, data_dir: Path, read: Iterable[Path])
     It runs under a virtual account of its own, which has no password and few rights.
     """
     account = f"NT SERVICE\\{name}"
-    command = subprocess.list2cmdline([*COMMAND, "service", "host", str(station_file.absolute())])
+    # Not through the command line's imports: Windows waits only 30 s, even on a busy boot.
+    paths = [str(station_file.absolute()), str(data_dir)]
+    command = subprocess.list2cmdline([sys.executable, "-m", __name__, name, *paths])
     with _explaining(f"install the service {name}"):
         manager = win32service.OpenSCManager(None, None, win32service.SC_MANAGER_CREATE_SERVICE)
         service = win32service.CreateService(
@@ -144,7 +147,7 @@ def _keep_running(station_file: Path, data_dir: Path, stopping: threading.Event)
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
-            creationflags=0x08000000,  # no window
+            creationflags=win32con.CREATE_NO_WINDOW,
         )
         lines: deque[str] = deque(maxlen=LAST_LINES)
         reader = threading.Thread(target=lines.extend, args=[daemon.stdout], daemon=True)
@@ -171,3 +174,7 @@ def _stop(daemon: subprocess.Popen[str], data_dir: Path) -> None:
     except (InputError, OSError, subprocess.TimeoutExpired):
         daemon.kill()
         daemon.wait()
+
+
+if __name__ == "__main__":
+    host(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))
