@@ -161,6 +161,24 @@ class EndRun(Command):
     instrument: str | None = None
 
 
+class EnterLaboratoryValues(Command):
+    """Pair one sample's values with the result of its time or id. The answer is a few lines."""
+
+    name = "laboratory"
+    instrument: str | None = None
+    model: str | None = None  # needed if several of the instrument's models give these values
+    time: Annotated[str, Field(max_length=100)] | None = None  # local, unless it has a zone
+    sample: Annotated[str, Field(max_length=200)] | None = None
+    point: Name | None = None
+    values: dict[str, float | Annotated[str, Field(max_length=200)]] = Field(max_length=100)
+
+
+class ReviewLaboratory(Command):
+    """Compare the models with the laboratory again, and raise or clear the alarm."""
+
+    name = "review-laboratory"
+
+
 class Discard(Command):
     """Stop offering a sink the records that it refuses."""
 
