@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from benchmarks import modbus
 from benchmarks.common import DATA, load, show
 from specvigil.analysis.training import train
 from support.command import eventually
@@ -122,6 +123,10 @@ class Setup:
             f"{megabytes:.0f} MB, {share:.1f} % of a core",
         )
 
+    def modbus(self):
+        yield modbus.latency(self)
+        yield modbus.ten_clients(self)
+
 
 def main(parts):
     with (
@@ -130,7 +135,7 @@ def main(parts):
         InfluxDB(Path(folder, "influx")) as influx,
     ):
         setup = Setup(Path(folder), broker, influx)
-        parts = parts or ["throughput", "plant", "latency", "small"]
+        parts = parts or ["throughput", "plant", "latency", "small", "modbus"]
         show(["Work", "Result"], (row for part in parts for row in getattr(setup, part)()))
 
 

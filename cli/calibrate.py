@@ -119,8 +119,8 @@ def train(
     model.save(output)
     if report:
         from specvigil.analysis.gas_library.model import LibraryModel
-        from specvigil.analysis.report import write_report
         from specvigil.analysis.report.gas_library import write_library_report
+        from specvigil.analysis.report.training import write_report
 
         if isinstance(model, LibraryModel):
             write_library_report(report, model)

@@ -81,6 +81,7 @@ def systemd(
     """
     from specvigil.cli.generated import write_generated
     from specvigil.config.station_file import StationFile
+    from specvigil.daemon.outputs.registry import find_output
     from specvigil.systemd.unit import install_steps, service_files
 
     # Not the whole check: the service's secrets and folders need not be within reach yet.
@@ -88,7 +89,15 @@ def systemd(
     tables, drivers = file.settings(), [driver.settings for _, driver in file.instruments()]
     if tables is None or len(drivers) != len(tables.instrument):
         raise file.refusal()
-    files = service_files(station, tables, drivers)
+    parts, ports = [*drivers], [tables.web.port] if tables.web else []
+    for table in file.outputs():
+        kind = find_output(table.kind)
+        settings = file.validate(kind.schema, table.keys, *table.where)
+        if settings is None:
+            raise file.refusal()
+        parts.append(settings)
+        ports += kind.listening_ports(settings)
+    files = service_files(station, tables, parts, ports)
     if output is None:
         print(next(iter(files.values())), end="")
         return

@@ -59,7 +59,8 @@ def time_option(option: str, text: str | None, need_clock: bool = False) -> date
         raise InputError(f"{option}: {error}") from None
 
 
-def _span(instrument: str | None, since: str | None, until: str | None) -> "Span":
+def span_option(instrument: str | None, since: str | None, until: str | None) -> "Span":
+    """The span of the journal that some options give."""
     from specvigil.daemon.journal.reader import Span
 
     first, last = time_option("--since", since), time_option("--until", until)
@@ -94,7 +95,7 @@ def export(
     from specvigil.spectra.printing import json_lines
     from specvigil.spectra.spreadsheet import write_csv
 
-    span, out = _span(instrument, since, until), sys.stdout.buffer
+    span, out = span_option(instrument, since, until), sys.stdout.buffer
     with journal_of(station) as reader:
         names = reader.instruments()
         spectra = stages or kind == "spectra"
@@ -156,7 +157,7 @@ def replay(
 
     model, loaded = load_model(model_file), load_station(station)
     measuring = loaded.instrument(instrument)
-    span = _span(measuring.name, since, until)
+    span = span_option(measuring.name, since, until)
     with journal_of(station) as reader:
         results = replay(reader, span, model, measuring)
         if format == "text":

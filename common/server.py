@@ -1,6 +1,7 @@
 """The address of a server and the way to log in to it."""
 
 import os
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 from urllib.parse import urlsplit
@@ -27,11 +28,20 @@ ExistingFile = Annotated[StationPath, AfterValidator(_existing)]
 Host = Annotated[str, Field(min_length=1), AfterValidator(_host_alone)]
 
 
-class Server(Settings):
-    """A server's address and login.
+def is_loopback(host: str) -> bool:
+    """Whether a name or address is one that only this computer can reach."""
+    try:
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
 
-    Secrets are named here and read when needed, so that no settings object holds one.
-    """
+
+class NamesSecrets(Settings):
+    """Settings that name secrets for `read_secret`, so that no settings object holds one."""
+
+
+class Server(NamesSecrets):
+    """A server's address and login."""
 
     ports: ClassVar[dict[str, int]]  # by scheme; a scheme that ends in "s" uses TLS
 

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from specvigil.common.errors import InputError
 from specvigil.common.quantities import Quantity
 
+# These stand where a model's name would. An average's has its period after it.
+DERIVED, AVERAGE = "derived", "average-"
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:

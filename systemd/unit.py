@@ -10,14 +10,15 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from specvigil.common.errors import InputError
-from specvigil.common.server import Server
+from specvigil.common.server import NamesSecrets
 from specvigil.common.settings import walk_settings
 from specvigil.config.station import StationSettings
 
 HERE = Path(__file__).parent
 STATE = Path("/var/lib")
 HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # by ProtectHome and PrivateTmp
-SECRET_FILES, SECRET_VARIABLES = ("password_file", "token_file"), ("password_env", "token_env")
+SECRET_FILES = ("password_file", "token_file", "url_file")
+SECRET_VARIABLES = ("password_env", "token_env", "url_env")
 
 
 def _plain(path: Path | str) -> str:
@@ -72,15 +73,17 @@ def _credentials(files: set[Path]) -> list[str]:
     ]
 
 
-def _unit(path: Path, station: StationSettings, drivers: Sequence[BaseModel]) -> str:
-    """`drivers` are the drivers' own settings. The service runs the Python that runs this."""
+def _unit(
+    path: Path, station: StationSettings, parts: Sequence[BaseModel], ports: Sequence[int]
+) -> str:
+    """The service runs the Python that runs this."""
     path, data_dir = path.absolute(), station.station.data_dir
     program = [Path(sys.executable), Path(sys.prefix), Path(sys.base_prefix), HERE.parent]
     read, secrets, from_environment = [path], set(), False
-    for owner, key, value in walk_settings([station, *drivers]):
-        if isinstance(owner, Server) and key in SECRET_VARIABLES:
+    for owner, key, value in walk_settings([station, *parts]):
+        if isinstance(owner, NamesSecrets) and key in SECRET_VARIABLES:
             from_environment = True
-        elif isinstance(owner, Server) and key in SECRET_FILES and isinstance(value, Path):
+        elif isinstance(owner, NamesSecrets) and key in SECRET_FILES and isinstance(value, Path):
             secrets.add(value)
         elif isinstance(value, Path) and key != "data_dir":
             read.append(value)
@@ -95,7 +98,7 @@ def _unit(path: Path, station: StationSettings, drivers: Sequence[BaseModel]) ->
     if from_environment:
         lines.append(f"EnvironmentFile=/etc/specvigil/{station.station.name}.env")
     text = (HERE / "specvigil.service").read_text("utf-8")
-    if station.web and station.web.port < 1024:
+    if any(port < 1024 for port in ports):
         right = "CAP_NET_BIND_SERVICE"
         lines.append(f"AmbientCapabilities={right}")
         text = text.replace("CapabilityBoundingSet=", f"CapabilityBoundingSet={right}")
@@ -107,16 +110,19 @@ def _unit(path: Path, station: StationSettings, drivers: Sequence[BaseModel]) ->
 
 
 def service_files(
-    path: Path, station: StationSettings, drivers: Sequence[BaseModel]
+    path: Path, station: StationSettings, parts: Sequence[BaseModel], ports: Sequence[int]
 ) -> dict[str, str]:
-    """By name, the unit first."""
+    """By name, the unit first.
+
+    `parts` are the drivers' and outputs' own settings, and `ports` are those that it listens on.
+    """
     if re.search(r"""^[^#\n]*["']~[\w-]*/""", path.read_text("utf-8-sig"), re.M):
         raise InputError(f"{path}: ~ is another folder for the service's user. Write paths in full")
     name = re.sub(r"[^A-Za-z0-9_.-]", lambda sign: f"u{ord(sign[0]):x}", station.station.name)
     shipped = {
         file: (HERE / file).read_text("utf-8") for file in ("specvigil.conf", "60-specvigil.rules")
     }
-    return {f"specvigil-{name}.service": _unit(path, station, drivers)} | shipped
+    return {f"specvigil-{name}.service": _unit(path, station, parts, ports)} | shipped
 
 
 def install_steps(folder: Path, names: Iterable[str], station: StationSettings) -> list[str]:

@@ -1,5 +1,1 @@
-"""HTML files that open offline: the training report, and the laboratory control chart."""
-
-from specvigil.analysis.report.training import write_report
-
-__all__ = ["write_report"]
+"""HTML files that open offline, such as the training report."""

@@ -79,9 +79,15 @@ def shown(value: object) -> str:
     return "–" if value is None else str(value)
 
 
-def write_page(path: Path | str, title: str, subtitle: str, sections: Sequence[Section]) -> None:
+def render_page(title: str, subtitle: str, sections: Sequence[Section]) -> bytes:
+    """The whole HTML file."""
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["shown"] = shown
     template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
     page = template.render(title=title, subtitle=subtitle, sections=sections, plotly=get_plotlyjs())
-    write_whole(Path(path), page.encode(errors="replace"), "web page")
+    return page.encode(errors="replace")
+
+
+def write_page(path: Path | str, title: str, subtitle: str, sections: Sequence[Section]) -> None:
+    """Write the HTML file, in the place of no other kind of file."""
+    write_whole(Path(path), render_page(title, subtitle, sections), "web page")

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from specvigil.common.errors import InputError
 from specvigil.daemon.host.lock import is_running
-from specvigil.daemon.outputs.output import LiveOutput, UnavailableError
+from specvigil.daemon.outputs.output import UnavailableError
 from specvigil.daemon.present import Present
 from specvigil.daemon.processing.attached_readings import RecentReadings
 from specvigil.daemon.processing.instrument import Instrument
@@ -86,10 +86,4 @@ def _probe_output(loaded: LoadedOutput, station: LoadedStation) -> Iterator[str]
     present = Present(station.name)
     present.catalogue = station.catalogue
     output = loaded.type(loaded.settings, present)
-
-    def open_and_close() -> None:
-        with closing(output):
-            output.open()
-
-    _within(2 * output.deadline, open_and_close)
-    yield f"{loaded.name}: {'can listen' if isinstance(output, LiveOutput) else 'answers'}"
+    yield f"{loaded.name}: {_within(2 * output.deadline, output.probe)}"

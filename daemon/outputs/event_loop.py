@@ -12,7 +12,8 @@ class EventLoop:
     """Runs an event loop from its making until `close`."""
 
     def __init__(self, name: str) -> None:
-        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        # Windows' default loop closes its listener after one failed connection.
+        self._runner = asyncio.Runner(loop_factory=asyncio.SelectorEventLoop)
         self._loop = self._runner.get_loop()
         self._thread = threading.Thread(target=self._work, name=name, daemon=True)
         self._thread.start()
@@ -25,7 +26,11 @@ class EventLoop:
         """Run a coroutine on the loop, and wait for its result."""
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
-    def close(self) -> None:
-        """End the loop and its thread."""
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
+    def close(self, last: Coroutine[Any, Any, object] | None = None) -> None:
+        """Run any last coroutine, and then end the loop and its thread."""
+        try:
+            if last:
+                self.run(last)
+        finally:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()

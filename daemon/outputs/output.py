@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import closing
+from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from specvigil.common.settings import Settings, StationPath
@@ -32,6 +34,14 @@ class UnavailableError(Exception):
         self.retry_after, self.written = retry_after, written
 
 
+def cannot_listen(host: str, port: int) -> UnavailableError:
+    """The error of a server that cannot have its port."""
+    return UnavailableError(
+        f"cannot listen on {host}, port {port}. Choose a free port, and one of this computer's "
+        "addresses as host. A port below 1024 needs privileges"
+    )
+
+
 class RefusedError(Exception):
     """The server objects to something in a batch, without saying what."""
 
@@ -42,6 +52,9 @@ class Output(ABC, Generic[S]):
     schema: ClassVar[type[Settings]] = Settings  # its own keys under [[output]]
     deadline: float = 30.0  # seconds within which any call returns or raises
     warning: str | None = None  # raises an alarm while the output goes on working
+    # The daemon sets these two before `open`. A probe has no folder.
+    name: str = ""
+    folder: Path | None = None  # for any files of its own, once it has made the folder
 
     def __init__(self, settings: S, present: Present) -> None:
         self.settings, self.present = settings, present
@@ -54,6 +67,17 @@ class Output(ABC, Generic[S]):
     @classmethod
     def check_secrets(cls, settings: S) -> None:
         """Raise an InputError if a secret that its settings name cannot be read."""
+
+    @classmethod
+    def listening_ports(cls, settings: S) -> Sequence[int]:
+        """The ports that it listens on, for which a service may need privileges."""
+        return ()
+
+    def probe(self) -> str:
+        """Try it once, with no daemon running, and say in a few words what was found."""
+        with closing(self):
+            self.open()
+        return "can listen" if isinstance(self, LiveOutput) else "answers"
 
     @abstractmethod
     def open(self) -> None:

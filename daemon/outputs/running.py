@@ -29,6 +29,7 @@ class RunningOutputs:
     def add(self, name: str, kind: type[Output[Any]], settings: Settings) -> None:
         """Make an output ready to start, in the place of any other of its name."""
         output = kind(settings, self._present)
+        output.name, output.folder = name, self._journal.data_dir / "outputs" / name
         if isinstance(output, Sink):
             if name not in self._journal.cursors:
                 self._journal.open_cursor(name, output.from_oldest)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from specvigil.analysis.maintenance.transfer import transfer
 from specvigil.analysis.model import load_model
 from specvigil.analysis.recipe import Recipe
-from specvigil.analysis.report import write_report
+from specvigil.analysis.report.training import write_report
 from specvigil.analysis.summary import description, summary
 from specvigil.analysis.training import train
 from specvigil.analysis.training.building import build_model, outputs_of

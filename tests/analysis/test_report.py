@@ -4,8 +4,8 @@ import numpy as np
 
 from specvigil.analysis.maintenance.laboratory import check_against_laboratory
 from specvigil.analysis.recipe import Recipe
-from specvigil.analysis.report import write_report
 from specvigil.analysis.report.control_chart import write_control_chart
+from specvigil.analysis.report.training import write_report
 from specvigil.analysis.training.cross_validation import calibrate
 from specvigil.analysis.training.request import Request, plan
 from specvigil.analysis.training.training import model_of, train

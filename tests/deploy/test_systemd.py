@@ -103,6 +103,21 @@ def test_a_station_that_a_unit_would_get_wrong_is_refused(tmp_path, syrup, table
     assert words in station.command("systemd", status=2).stderr
 
 
+def test_the_unit_carries_the_outputs_secrets_and_low_ports(tmp_path, syrup):
+    outputs = [
+        {"kind": "notify", "url_file": "alarm-url"},
+        {"kind": "opcua", "username": "dcs", "password_env": "DCS_PASSWORD"},
+        {"kind": "modbus", "name": "rtu", "serial_port": "/dev/ttyUSB0"},
+    ]
+    station = Station(tmp_path, instrument=[syrup.instrument()], output=outputs)
+    unit = station.command("systemd").stdout
+    assert values(unit, "LoadCredential") == [[f"alarm-url:{tmp_path}/alarm-url"]]
+    assert values(unit, "EnvironmentFile") == [["/etc/specvigil/lab.env"]]
+    assert not values(unit, "AmbientCapabilities")
+    station.write(output=[{"kind": "modbus"}])
+    assert values(station.command("systemd").stdout, "AmbientCapabilities")
+
+
 def test_sysusers_makes_the_user_and_groups_that_the_unit_names(tmp_path):
     (tmp_path / "etc").mkdir()
     command = [program("systemd-sysusers"), f"--root={tmp_path}", "--dry-run", "-"]

@@ -2,7 +2,9 @@
 
 import re
 import subprocess
+from contextlib import contextmanager
 
+from support.command import eventually
 from support.needs import program
 
 
@@ -34,3 +36,15 @@ class Plc:
 
     def write_coil(self, address, on):
         return self.run("-t", 0, "-r", address, write=[int(on)]).returncode == 0
+
+
+@contextmanager
+def null_modem(one, other):
+    """Two serial ports at these paths, wired to each other."""
+    ends = (f"pty,raw,echo=0,link={path}" for path in (one, other))
+    with subprocess.Popen([program("socat"), *ends]) as process:
+        try:
+            eventually(lambda: one.exists() and other.exists())
+            yield
+        finally:
+            process.terminate()

@@ -49,3 +49,10 @@ class Syrup:
 
     def instrument(self, **settings):
         return replay(self.table, models=[self.model]) | settings
+
+
+def steady(folder, syrup, sugar=42.0, **settings):
+    """An instrument that measures and grades the same syrup over and over."""
+    table = write_table(folder / "steady.csv", [sugar])
+    usual = {"models": [syrup.model, syrup.grader], "loop": True, "interval": 0.1}
+    return replay(table, **usual | settings)

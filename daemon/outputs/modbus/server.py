@@ -17,7 +17,7 @@ from specvigil.daemon.outputs.event_loop import EventLoop
 from specvigil.daemon.outputs.modbus.coils import Coils
 from specvigil.daemon.outputs.modbus.registers import Registers
 from specvigil.daemon.outputs.modbus.settings import ModbusSettings
-from specvigil.daemon.outputs.output import LiveOutput, UnavailableError
+from specvigil.daemon.outputs.output import LiveOutput, UnavailableError, cannot_listen
 
 # A client's mistake is answered to the client. The library would also log it at every poll.
 logging.getLogger("pymodbus.logging").setLevel(logging.CRITICAL)
@@ -80,6 +80,10 @@ class ModbusOutput(LiveOutput[ModbusSettings]):
             except InputError as error:
                 yield f"the value at address {group.address}: {error}"
 
+    @classmethod
+    def listening_ports(cls, settings: ModbusSettings) -> list[int]:
+        return [] if settings.serial_port else [settings.port]
+
     def open(self) -> None:
         self._loop = EventLoop("modbus server")
         self._loop.run(self._listen())
@@ -101,7 +105,7 @@ class ModbusOutput(LiveOutput[ModbusSettings]):
                 ignore_missing_devices=True,
                 trace_packet=self._own_replies_only,
             )
-            problem = (
+            problem = UnavailableError(
                 f"cannot open {settings.serial_port}. Check serial_port and parity, "
                 "and that no other program has the port"
             )
@@ -110,15 +114,12 @@ class ModbusOutput(LiveOutput[ModbusSettings]):
             self._server = ModbusTcpServer(
                 store.device, address=address, max_silence=LONGEST_SILENCE
             )
-            problem = (
-                f"cannot listen on {settings.host}, port {settings.port}. Choose a free port, and "
-                "one of this computer's addresses as host. A port below 1024 needs privileges"
-            )
+            problem = cannot_listen(settings.host, settings.port)
         self._server.context = store
         try:
             await self._server.serve_forever(background=True)
         except Exception as error:  # termios raises errors of its own through pyserial
-            raise UnavailableError(problem) from error
+            raise problem from error
 
     def _own_replies_only(self, sending: bool, frame: bytes) -> bytes:
         """On a shared line, pymodbus would answer the faulty requests of other devices too."""
@@ -134,6 +135,4 @@ class ModbusOutput(LiveOutput[ModbusSettings]):
     def close(self) -> None:
         loop, server, self._loop, self._server = self._loop, self._server, None, None
         if loop:
-            if server:
-                loop.run(server.shutdown())
-            loop.close()
+            loop.close(server.shutdown() if server else None)

@@ -1,0 +1,1 @@
+"""Tells people of alarms, by any service that Apprise knows."""

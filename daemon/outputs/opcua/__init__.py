@@ -1,0 +1,1 @@
+"""The OPC UA server, from which a control system reads the present."""
