@@ -1,5 +1,6 @@
 """One HTML file of sections, with its charts and their library inside it."""
 
+from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from html import escape
@@ -50,6 +51,7 @@ class Section:
     grids: Sequence[Grid] = ()
     text: str = ""  # shown as it is, such as a recipe
     notes: Sequence[str] = ()  # what the reader must not miss
+    downloads: dict[str, str] = field(default_factory=dict)  # tables as CSV, by file name
 
 
 def plain(text: str) -> str:
@@ -83,6 +85,7 @@ def render_page(title: str, subtitle: str, sections: Sequence[Section]) -> bytes
     """The whole HTML file."""
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["shown"] = shown
+    environment.filters["base64"] = lambda text: b64encode(text.encode("utf-8-sig")).decode()
     template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
     page = template.render(title=title, subtitle=subtitle, sections=sections, plotly=get_plotlyjs())
     return page.encode(errors="replace")
