@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from specvigil.analysis.model_file import INDEX, pack
-from specvigil.analysis.steps.linear import Linear, LinearStep, Take
+from specvigil.analysis.steps.linear import Filter, Linear, LinearStep, Take
 from specvigil.analysis.steps.nested import Blend
+from specvigil.analysis.steps.scatter import SNV
 from specvigil.analysis.steps.step import Step
+from specvigil.spectra.spectrum import Floats
 
 Steps = tuple[Step, ...]
 
@@ -19,7 +22,7 @@ def folded(chains: Sequence[Sequence[Step]], width: int) -> list[tuple[Steps, li
 
     Each comes with the numbers of the chains that it replaces, whose outputs it gives in turn.
     """
-    return [(_sparse(steps), numbers) for steps, numbers in _shared(chains, width)]
+    return [(_sparse(_fused(steps)), numbers) for steps, numbers in _shared(chains, width)]
 
 
 def _shared(chains: Sequence[Sequence[Step]], width: int) -> list[tuple[Steps, list[int]]]:
@@ -73,6 +76,36 @@ def _blended(blend: Blend, width: int) -> Steps:
     if len(members) == 1:
         return members[0]
     return (Blend(tuple(map(_sparse, members)), (1.0,) * len(members)),)
+
+
+@dataclass(frozen=True, eq=False)
+class _FilterSNVLinear(Step):
+    """A filter, SNV and a matrix. The filtered spectrum is needed only for its sum of squares."""
+
+    window: Filter
+    weights: Floats  # on the unfiltered spectrum: for each output, and last for the filtered mean
+    offset: Floats
+
+    def __call__(self, rows: Floats) -> Floats:
+        products = rows.dot(self.weights)
+        start, middle, end = self.window.pieces(rows)
+        squares = np.vecdot(middle, middle) + np.vecdot(start, start) + np.vecdot(end, end)
+        squares -= np.square(products[:, -1])
+        out: Floats = products[:, :-1] / np.sqrt(squares)[:, None]
+        out += self.offset
+        return out
+
+
+def _fused(steps: Steps) -> Steps:
+    match steps:
+        case (*before, Filter() as window, SNV(), Linear() as linear):
+            width = len(linear.weights)
+            centred = linear.weights - linear.weights.mean(axis=0)
+            # Scaled so that what SNV divides by is the root of a plain difference of squares.
+            weights = np.column_stack([centred * width**0.5, np.full(width, width**-0.5)])
+            weights = np.asfortranarray(window.input_weights(weights, width))
+            return (*before, _FilterSNVLinear(window, weights, linear.offset))
+    return steps
 
 
 def _sparse(steps: Steps) -> Steps:

@@ -160,6 +160,10 @@ class Filter(LinearStep):
         )
 
     def __call__(self, rows: Floats) -> Floats:
+        return np.concatenate(self.pieces(rows), axis=1)
+
+    def pieces(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
+        """Give the start, the middle and the end of the output."""
         # Matrix products on overlapping blocks are four times as quick as NumPy's convolution.
         head, block, tails = self._matrices
         rows = np.ascontiguousarray(rows)
@@ -168,7 +172,7 @@ class Filter(LinearStep):
         blocks = np.ndarray((len(rows), count, len(block)), rows.dtype, rows.data, 0, strides)
         middle = blocks.copy().reshape(-1, len(block)).dot(block).reshape(len(rows), count * BLOCK)
         start, end = rows[:, : len(head)].dot(head), rows[:, count * BLOCK :].dot(tails[left])
-        return np.concatenate((start, middle, end), axis=1)
+        return start, middle, end
 
     def input_weights(self, weights: Floats, width: int) -> Floats:
         window = len(self.taps)

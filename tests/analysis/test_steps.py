@@ -124,6 +124,15 @@ def test_the_folded_form_equals_the_steps(pretreatments, model, readings):
         np.testing.assert_allclose(run(fast, new), expected, atol=1e-9)
 
 
+@pytest.mark.parametrize("derivative", [0, 1])
+def test_a_filter_snv_and_regression_fold_into_one_step(derivative):
+    start, new = TrainingRows(5 + noise(0, 12, 301), Variables.of(AXIS)), 5 + noise(1, 4, 301)
+    recipe = [e.SavitzkyGolay(derivative=derivative), e.SNV(), e.PLS(2)]
+    chain = start.through(recipe, noise(2, 1, 12)[0]).steps
+    [([step], _)] = folded([chain], 301)
+    np.testing.assert_allclose(step(new), run(chain, new), atol=1e-9)
+
+
 def test_linear_models_of_several_targets_fold_into_one_matrix():
     start = TrainingRows(noise(0, 12, 301), Variables.of(AXIS))
     recipe = [e.SavitzkyGolay(derivative=1), e.Autoscale(), MODELS[3]]

@@ -50,7 +50,8 @@ def test_both_servers_get_what_predict_gives(
     for seq, (want, got, row) in enumerate(zip(expected, published, stored, strict=True), 1):
         # `predict` works in batches, whose sums may round differently in the last digits.
         for key in ("values", "intervals", "probabilities"):
-            want[key] = {name: pytest.approx(each, rel=1e-9) for name, each in want[key].items()}
+            numbers = {name: each for name, each in want[key].items() if not isinstance(each, str)}
+            want[key] |= {name: pytest.approx(each, rel=1e-9) for name, each in numbers.items()}
         assert got == want | {
             "seq": seq,
             "time": got["time"],
