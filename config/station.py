@@ -70,7 +70,80 @@ class ReferenceSettings(Settings):
     tolerance: Annotated[float, Field(gt=0, lt=1)] = 0.05
     schedule: Crontab | None = None
     purge_timeout: Seconds = 600
-    settle: Seconds = 60
+    settle: Seconds | None = None  # as in [instrument.sampling], by default
+    position: Name | None = None  # of the actuator, for the purge gas
+
+
+class SamplingSettings(Settings):
+    """The table [instrument.sampling]: how the sample reaches the beam."""
+
+    actuator: str | None = None
+    settle: Seconds | None = None  # a minute for a gas cell, and otherwise none
+    carry_over: bool = True  # of one stream into the next, which a moving probe has not
+    # Each of these four names a reading.
+    stream_number: str | None = None
+    flow: str | None = None
+    fault: str | None = None
+    maintenance: str | None = None
+    least_flow: float = 0.5
+    remind_after: Positive = 4 * 3600
+    doubt_empty: Seconds = 3600
+
+    @property
+    def readings(self) -> list[str]:
+        """The readings that it names."""
+        return list(filter(None, (self.stream_number, self.flow, self.fault, self.maintenance)))
+
+
+class StreamSettings(Settings):
+    """One [[instrument.stream]]. It is one of the instrument's measuring points."""
+
+    name: Name
+    position: Name | None = None
+    number: int | None = None  # by which the plant selects it
+    settle: Seconds | None = None
+    scans: Annotated[int, Field(ge=1, le=100_000)] = 1
+
+    @property
+    def valve_position(self) -> str:
+        """The position of the actuator that selects it."""
+        return self.position or self.name
+
+
+class CheckSettings(Settings):
+    """One [[instrument.check]]."""
+
+    name: Name
+    kind: Literal["zero", "span"]
+    tolerance: Annotated[dict[str, Positive], Field(min_length=1)]
+    values: dict[str, float] = Field(default_factory=dict)  # what the bottle holds
+    unit: Unit | None = None  # of both; the values' own by default
+    model: str | None = None
+    position: Name | None = None  # with none, a person connects the bottle
+    schedule: Crontab | None = None
+    settle: Seconds | None = None
+    scans: Annotated[int, Field(ge=1, le=1000)] = 3
+    timeout: Seconds = 300  # for a stable reading, after `settle`
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if lacking := self.values.keys() - self.tolerance.keys():
+            raise ValueError(f"give a tolerance for {', '.join(sorted(lacking))}")
+        if self.kind == "span" and (lacking := self.tolerance.keys() - self.values.keys()):
+            raise ValueError(f"give the bottle's {', '.join(sorted(lacking))} under values")
+        if self.schedule and not self.position:
+            raise ValueError("a scheduled check needs the position of its valve")
+        return self
+
+
+class ActuatorSettings(Settings):
+    """The keys of [[actuator]] that every driver has."""
+
+    model_config = ConfigDict(extra="ignore")  # the other keys are the driver's
+
+    name: Name
+    driver: str
+    rest: str  # the position at a start, a stop or a failure
 
 
 class Cell(Settings):
@@ -111,11 +184,26 @@ class InstrumentSettings(Settings):
     readings: list[str] | None = None  # the instruments whose readings to attach; all by default
     reference: ReferenceSettings | None = None
     cell: Cell | None = None
+    on_demand: bool = False
+    replicates: Annotated[int, Field(ge=1, le=100)] = 1
+    sampling: SamplingSettings = SamplingSettings()
+    stream: list[StreamSettings] = Field(default_factory=list)
+    check: list[CheckSettings] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _streams_are_points(self) -> Self:
+        names = {stream.name: stream.name for stream in self.stream}
+        if names and self.points not in ({}, names):
+            raise ValueError("the streams are its measuring points. Remove points")
+        self.points.update(names)
+        return self
 
     @model_validator(mode="after")
     def _one_pace(self) -> Self:
         if {"interval", "schedule"} <= self.model_fields_set:
             raise ValueError("give interval or schedule, not both")
+        if self.on_demand and self.schedule:
+            raise ValueError("give on_demand or schedule, not both")
         if self.name == DAEMON:
             raise ValueError(f"the name {DAEMON!r} is taken by the station's own topics")
         return self
@@ -205,6 +293,7 @@ class StationSettings(Settings):
     station: Identity
     journal: JournalSettings = JournalSettings()
     instrument: Annotated[list[InstrumentSettings], Field(min_length=1)]
+    actuator: list[ActuatorSettings] = Field(default_factory=list)
     alarm: list[AlarmRule] = Field(default_factory=list)
     mqtt: Mqtt | None = None
     influx: Influx | None = None

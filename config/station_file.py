@@ -13,16 +13,24 @@ from pydantic import ValidationError
 from specvigil.common.errors import InputError
 from specvigil.common.settings import Settings
 from specvigil.config.station import (
+    ActuatorSettings,
     AlarmRule,
     Identity,
     InstrumentSettings,
     OutputSettings,
     StationSettings,
 )
+from specvigil.drivers.actuators.actuator import Actuator
+from specvigil.drivers.actuators.registry import find_actuator
 from specvigil.drivers.driver import Driver
 from specvigil.drivers.registry import find_driver
 
 MAX_BYTES = 4_000_000
+# By table: what finds its driver, and the keys that are not the driver's.
+DRIVEN = {
+    "instrument": (find_driver, InstrumentSettings.model_fields),
+    "actuator": (find_actuator, ActuatorSettings.model_fields),
+}
 S = TypeVar("S", bound=Settings)
 
 
@@ -37,6 +45,21 @@ class DriverChoice:
     def readings(self) -> Collection[str]:
         """The names of the readings that it says it gives."""
         return self.type.readings(self.settings)
+
+
+@dataclass(frozen=True)
+class ActuatorChoice:
+    """An actuator's name and resting position, its driver, and the driver's own settings."""
+
+    name: str
+    rest: str
+    type: type[Actuator[Any]]
+    settings: Settings
+
+    @property
+    def positions(self) -> Collection[str]:
+        """The names of its positions."""
+        return self.type.positions(self.settings)
 
 
 @dataclass(frozen=True)
@@ -106,9 +129,20 @@ class StationFile:
         found = []
         for index, table in enumerate(self._tables_of("instrument")):
             settings = self.validate(InstrumentSettings, table, quiet=True)
-            driver = self._driver(index, table) if isinstance(table, dict) else None
-            if settings and driver:
-                found.append((settings, driver))
+            if (driver := self._driver("instrument", index, table)) and settings:
+                found.append((settings, DriverChoice(*driver)))
+        return found
+
+    def actuators(self) -> dict[str, ActuatorChoice | None]:
+        """The actuators by name, with None for each that has a mistake."""
+        self.unique("[[actuator]]", (table.get("name") for table in self._array("actuator")))
+        found: dict[str, ActuatorChoice | None] = {}
+        for index, table in enumerate(self._tables_of("actuator")):
+            own = self.validate(ActuatorSettings, table, quiet=True)
+            if (driver := self._driver("actuator", index, table)) and own:
+                found[own.name] = ActuatorChoice(own.name, own.rest, *driver)
+            elif isinstance(table, dict):
+                found[str(table.get("name"))] = None
         return found
 
     def instrument_names(self) -> list[object]:
@@ -120,17 +154,19 @@ class StationFile:
         rules = (self.validate(AlarmRule, table, quiet=True) for table in self._array("alarm"))
         return [rule for rule in rules if rule]
 
-    def _driver(self, index: int, table: dict[str, Any]) -> DriverChoice | None:
-        if not isinstance(table.get("driver"), str):
+    def _driver(self, heading: str, index: int, table: object) -> tuple[Any, Settings] | None:
+        """The driver of an instrument or an actuator, and the keys that are the driver's own."""
+        if not (isinstance(table, dict) and isinstance(table.get("driver"), str)):
             return None
-        driver = self.attempt(self.place(("instrument", index)), find_driver, table["driver"])
+        find, common = DRIVEN[heading]
+        driver = self.attempt(self.place((heading, index)), find, table["driver"])
         if driver is None:
             return None
-        own = {key: table[key] for key in table if key not in InstrumentSettings.model_fields}
+        own = {key: table[key] for key in table if key not in common}
         if "mqtt" in driver.schema.model_fields and "mqtt" in self._tables:
             own.setdefault("mqtt", self._tables["mqtt"])
-        settings = self.validate(driver.schema, own, "instrument", index)
-        return DriverChoice(driver, settings) if settings else None
+        settings = self.validate(driver.schema, own, heading, index)
+        return (driver, settings) if settings else None
 
     def attempt(self, place: str, action: Any, *arguments: object) -> Any:
         """Call a function. If it refuses, note that as a mistake at a place, and return None."""

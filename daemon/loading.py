@@ -13,6 +13,7 @@ from specvigil.daemon.catalogue import Entry, find_entry
 from specvigil.daemon.monitoring.alarms import INSTRUMENT_ALARMS, STATION_ALARMS
 from specvigil.daemon.outputs.registry import find_output
 from specvigil.daemon.processing.pipeline import catalogue_of
+from specvigil.daemon.sampling_rules import fit_bottles, sampling_misfits, shared_misfits
 from specvigil.daemon.station import LoadedInstrument, LoadedOutput, LoadedStation
 from specvigil.spectra.spectrum import NO_CHANNELS
 from specvigil.spectra.units import convert_signal
@@ -32,17 +33,20 @@ def load_station(
     file = StationFile(path, text)
     settings, rules, names = file.settings(), file.alarms(), file.instrument_names()
     models: dict[Path, Model | None] = dict(replacing or {})
-    instruments = {}
+    actuators, instruments = file.actuators(), {}
     for own, driver in file.instruments():
         place = f"[[instrument]] {own.name!r}"
         paths = [*own.models, *own.shadow_models]
         models |= {p: file.attempt(place, _load_model, p) for p in paths if p not in models}
         live = [model for path in own.models if (model := models[path])]
         shadows = [model for path in own.shadow_models if (model := models[path])]
-        instrument = LoadedInstrument(own, driver, live, shadows)
+        instrument = LoadedInstrument(
+            own, driver, live, shadows, actuator=actuators.get(own.sampling.actuator or "")
+        )
         instrument = dataclasses.replace(instrument, catalogue=catalogue_of(instrument))
         file.unique(f"{place} models and shadow_models", (path.stem for path in paths))
         file.mistakes += [f"{place}: {each}" for each in _misfits(instrument, settings, names)]
+        file.mistakes += [f"{place}: {each}" for each in sampling_misfits(instrument, actuators)]
         own_rules = [rule for rule in rules if rule.instrument == own.name]
         file.unique(f"[[alarm]] of {own.name!r}", (rule.name for rule in own_rules))
         if len(live) == len(own.models):
@@ -51,12 +55,14 @@ def load_station(
                 for rule in own_rules
             )
             instrument = dataclasses.replace(instrument, rules=tuple(filter(None, fitted)))
+            instrument = dataclasses.replace(instrument, bottles=fit_bottles(file, instrument))
         instruments[own.name] = instrument
     file.mistakes += [
         f"[[alarm]] {rule.name!r}: there is no instrument {rule.instrument!r}"
         for rule in rules
         if rule.instrument not in names
     ]
+    file.mistakes += shared_misfits(list(instruments.values()), actuators, len(names))
     catalogue = [entry for instrument in instruments.values() for entry in instrument.catalogue]
     outputs = list(_load_outputs(file, catalogue, secrets))
     if settings is None or file.mistakes:
@@ -97,12 +103,17 @@ def _misfits(
     for source in settings.readings or ():
         if source not in names:
             yield f"readings: there is no instrument {source!r}"
-    if settings.points and not driver.type.names_samples(driver.settings):
+    named = settings.stream or settings.on_demand or driver.type.names_samples(driver.settings)
+    if settings.points and not named:
         yield f"points: the driver {settings.driver!r} does not name its samples. Remove the key"
     if settings.reference and not driver.type.takes:
         yield f"reference: the driver {settings.driver!r} cannot take references. Remove the table"
-    if settings.reference and settings.reference.schedule and station and not station.mqtt:
-        yield "reference.schedule waits for a purge confirmation over MQTT. Add an [mqtt] table"
+    reference = settings.reference
+    if reference and reference.schedule and not reference.position and station and not station.mqtt:
+        yield (
+            "reference.schedule waits for a purge confirmation over MQTT. Add an [mqtt] table, "
+            "or the position of the purge gas's valve"
+        )
     targets = {target for model in instrument.models for target in model.targets}
     if settings.cell and (unknown := set(settings.cell.values or ()) - targets):
         yield f"cell.values: no model gives {', '.join(sorted(unknown))}"

@@ -26,6 +26,8 @@ class Measurement:
     after_gap: bool | None = None  # for models with lags; None until someone has judged it
     out_of_order: bool | None = None  # older than a spectrum that was taken before it
 
+    started: float = 0.0  # when its scan began, on the monotonic clock
+    named_by_hand: bool = False  # someone asked for it, and said which point it is of
     current_until: float = 0.0  # on the monotonic clock; 0 if it came too late to be the present
     results: list[Result] = field(default_factory=list)
     state_changes: dict[str, object] = field(default_factory=dict)

@@ -5,8 +5,10 @@ from typing import Any
 
 from specvigil.common.errors import InputError
 from specvigil.daemon import commands
-from specvigil.daemon.acquisition.jobs import DryJob, ReferenceJob
+from specvigil.daemon.acquisition.checks import CheckJob
+from specvigil.daemon.acquisition.on_demand import MeasureJob
 from specvigil.daemon.acquisition.pollers import Pollers
+from specvigil.daemon.acquisition.references import DryJob, ReferenceJob
 from specvigil.daemon.recorder import Recorder
 
 
@@ -25,6 +27,13 @@ def carry_out(
         case commands.TakeReference():
             job = ReferenceJob(command.kind, command.force, who)
             return pollers.of(command.instrument).submit(job)
+        case commands.Maintenance():
+            names = [pollers.of(command.instrument).instrument.name] if command.instrument else None
+            return recorder.call(_set_maintenance, command.on, names, who, recorder)
+        case commands.RunCheck():
+            return pollers.of(command.instrument).submit(CheckJob(command.check, who))
+        case commands.Measure():
+            return pollers.of(command.instrument).submit(MeasureJob(command))
         case commands.TakeDry():
             return pollers.of(command.instrument).submit(DryJob(command.point, who))
     raise InputError(f"the daemon cannot carry out {command.name!r}")
@@ -48,6 +57,14 @@ def _change_alarms(command: commands.AlarmCommand, who: str, recorder: Recorder)
             action = "unshelve"
         recorder.publisher.audit(who, action, detail, alarm.instrument)
     return "; ".join(f"{alarm.label} is {alarm.state}" for alarm in alarms)
+
+
+def _set_maintenance(on: bool, names: list[str] | None, who: str, recorder: Recorder) -> str:
+    monitors = [each for name, each in recorder.monitors.items() if not names or name in names]
+    outcomes = [monitor.sampling.set_maintenance(on, who) for monitor in monitors]
+    for monitor in monitors:  # so that health has changed by the time of the answer
+        monitor.review(heartbeat=False)
+    return "\n".join(outcomes)
 
 
 def _discard(sink: str, who: str, recorder: Recorder) -> str:

@@ -170,7 +170,7 @@ class Recorder:
     def _journal(self, measurement: Measurement, packed: PackedSpectrum) -> None:
         number = self.journal.add_spectrum(measurement.instrument, measurement.time, packed)
         monitor = self.monitors.get(measurement.instrument)
-        shown = monitor and monitor.speaks_for_process(measurement)
+        shown = monitor and monitor.is_shown(measurement)
         for result in measurement.results:
             self.publisher.publish_result(
                 result, number, measurement.current_until if shown else None

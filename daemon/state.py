@@ -78,11 +78,15 @@ class SavedSpectrum(Saved[Spectrum]):
 
 # The comment after each gives its further names. A point that has no name is "".
 ALARMS = Saved[Body]("alarm")  # alarm, point
+AWAITING_SAMPLE = Saved[bool]("awaiting-sample")
 BOOKMARKS = Saved[str]("bookmark")  # the driver's key
 DRY_SPECTRA = SavedSpectrum("dry")  # point, number
 EARLIER_ROWS = Saved[Body]("earlier")  # point
+EXPECTS_GAS = Saved[bool]("expects-gas")
 GAPS = Saved[list[float]]("gaps")  # point
+JOB_IN_HAND = Saved[str]("job")
 LABORATORY_PAIRS = Saved[Body]("laboratory")  # model, seq, target
+MAINTENANCE = Saved[Body]("maintenance")  # command or contact
 MODELS_IN_SERVICE = Saved[list[str]]("models")
 NEWEST_TIME = Saved[float]("newest")  # point
 POINTS = Saved[list[str]]("points")

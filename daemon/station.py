@@ -7,10 +7,13 @@ from typing import Any
 from specvigil.analysis.model import Model
 from specvigil.common.errors import InputError
 from specvigil.common.settings import Settings, walk_settings
-from specvigil.config.station import AlarmRule, InstrumentSettings, StationSettings
-from specvigil.config.station_file import DriverChoice
+from specvigil.config.station import AlarmRule, InstrumentSettings, StationSettings, StreamSettings
+from specvigil.config.station_file import ActuatorChoice, DriverChoice
+from specvigil.daemon.bottles import Bottle
 from specvigil.daemon.catalogue import Entry
 from specvigil.daemon.outputs.output import Output
+
+CELL_SETTLE = 60.0  # seconds in which a gas cell is taken to flush, unless the station file says
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class LoadedInstrument:
     shadows: list[Model]
     catalogue: tuple[Entry, ...] = ()
     rules: tuple[AlarmRule, ...] = ()  # each names its model, and is in its value's unit
+    actuator: ActuatorChoice | None = None
+    bottles: tuple[Bottle, ...] = ()
 
     @property
     def name(self) -> str:
@@ -42,7 +47,49 @@ class LoadedInstrument:
         ]
         if cell := self.settings.cell:
             names += filter(None, (cell.pressure, cell.temperature))
-        return list(dict.fromkeys(names))
+        return list(dict.fromkeys([*names, *self.settings.sampling.readings]))
+
+    @property
+    def cycles(self) -> bool:
+        """Whether the daemon itself switches among streams."""
+        return bool(self.settings.stream) and not self.settings.sampling.stream_number
+
+    @property
+    def positions(self) -> set[str]:
+        """The positions of its actuator that it uses."""
+        settings = self.settings
+        used = [check.position for check in settings.check]
+        used += [stream.valve_position for stream in settings.stream if self.cycles]
+        used += [settings.reference.position] if settings.reference else []
+        used += [self.actuator.rest] if self.actuator else []
+        return set(filter(None, used))
+
+    @property
+    def has_cell(self) -> bool:
+        """Whether its sample flows through a cell, and so takes time to displace another gas."""
+        settings, reference = self.settings, self.settings.reference
+        purged = reference and (reference.schedule or reference.position)
+        piped = settings.sampling.flow or settings.check
+        switched = settings.stream and settings.sampling.carry_over
+        return bool(self.driver.type.flow_cell or settings.cell or purged or piped or switched)
+
+    @property
+    def settle(self) -> float:
+        """Seconds for which nothing is a result, after the cell has begun to fill with sample."""
+        reference = self.settings.reference
+        stated = (self.settings.sampling.settle, reference.settle if reference else None)
+        default = CELL_SETTLE if self.has_cell else 0.0
+        return next((seconds for seconds in stated if seconds is not None), default)
+
+    @property
+    def settle_after_reference(self) -> float:
+        """The same after a reference."""
+        reference = self.settings.reference
+        return reference.settle if reference and reference.settle is not None else self.settle
+
+    def settle_of(self, stream: StreamSettings | None) -> float:
+        """The same for one stream."""
+        return stream.settle if stream and stream.settle is not None else self.settle
 
     def model(self, name: str | None) -> Model:
         """A live model by name, which may be left out if there is only one."""

@@ -32,6 +32,7 @@ class Driver(ABC, Generic[S]):
     schema: ClassVar[type[Settings]] = Settings  # the driver's own keys under [[instrument]]
     drains: ClassVar[bool] = False  # a folder: at each poll, acquire until nothing is waiting
     takes: ClassVar[tuple[ReferenceKind, ...]] = ()  # what `measure_reference` can measure
+    flow_cell: ClassVar[bool] = False  # its sample is a gas, which takes time to displace another
     repeats: ClassVar[bool] = False  # identical spectra are on purpose, and not a frozen detector
 
     def __init__(self, settings: S, bookmarks: Mapping[str, str] | None = None) -> None:

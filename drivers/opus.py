@@ -61,6 +61,7 @@ class Opus(Driver[OpusSettings]):
 
     schema = OpusSettings
     takes = ("reference",)
+    flow_cell = True
     _warned = False
     _x = NO_CHANNELS
 

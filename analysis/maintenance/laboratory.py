@@ -1,7 +1,7 @@
 """Checks an analyser against laboratory values, and corrects its bias and slope."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -102,18 +102,28 @@ def corrected(model: Model, check: LaboratoryCheck) -> Model:
         )
     if not check.proposes:
         raise InputError(f"there is no correction of {check.target} to accept. {check.advice}")
-    name = check.target
-    chain, interval = model.chains[name], _interval(model, name)
-    step = Linear(np.array([[check.slope]]), np.array([check.offset]))
-    width = interval.half_width * max(check.slope, 1)
-    if len(check.remaining) >= FEWEST_FOR_SLOPE:
-        width = max(width, half_width(check.remaining))
+    shown = half_width(check.remaining) if len(check.remaining) >= FEWEST_FOR_SLOPE else 0.0
+    basis = {"pairs": int(check.kept.sum())}
+    return adjusted(model, check.target, check.slope, check.offset, basis, shown)
+
+
+def adjusted(
+    model: Model,
+    name: str,
+    slope: float,
+    offset: float,
+    basis: Mapping[str, object],
+    least_half_width: float = 0.0,
+) -> Model:
+    """A new version with a slope and an offset on one value. `basis` says what they rest on."""
+    interval, chain = _interval(model, name), model.chains[name]
+    step = Linear(np.array([[slope]]), np.array([offset]))
+    width = max(interval.half_width * max(slope, 1), least_half_width)
     targets = {**model.verdict.targets, name: replace(interval, half_width=width)}
     total = model.verdict.total
     if total:
-        total = replace(total, most=total.most * max(check.slope, 1) + max(check.offset, 0))
-    record = {"target": name, "slope": check.slope, "offset": check.offset}
-    record |= {"pairs": int(check.kept.sum()), "parent": model.version}
+        total = replace(total, most=total.most * max(slope, 1) + max(offset, 0))
+    record = {"target": name, "slope": slope, "offset": offset, **basis, "parent": model.version}
     return model.revised(
         chains={**model.chains, name: replace(chain, steps=(*chain.steps, step))},
         verdict=replace(model.verdict, targets=targets, total=total),

@@ -1,5 +1,7 @@
 """Keeps one instrument open and polls it on a thread of its own, so that none stalls another."""
 
+import copy
+import dataclasses
 import logging
 import queue
 import threading
@@ -12,27 +14,50 @@ from typing import Any, Protocol, TypeVar
 
 from specvigil.common.errors import InputError
 from specvigil.daemon.acquisition.compute_lock import ComputeLock
+from specvigil.daemon.acquisition.valves import Valves
 from specvigil.daemon.host.backoff import Backoff
 from specvigil.daemon.host.deadline import AbandonedError, Deadline
 from specvigil.daemon.journal.format import pack_measurement
+from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.processing.instrument import Instrument
 from specvigil.daemon.recorder import Recorder
-from specvigil.daemon.records import describe_error
+from specvigil.daemon.records import describe_error, now
 from specvigil.daemon.state import BOOKMARKS, Change, State
 from specvigil.drivers.driver import Driver, InstrumentError, SampleError
+from specvigil.spectra.spectrum import Spectrum
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 IDLE = 0.05  # seconds to wait when an instrument polled flat out has nothing new
 YIELD = 0.003  # and when it outruns a server, whose backlog would in time overflow the journal
+LONGEST_READING_WAIT = 60.0  # seconds, in case a file bears a time in the future
 COMPUTE_LOCK = ComputeLock()
 
 
-class Job(Protocol):
-    """Something done with an instrument between two polls."""
+class StepError(InputError):
+    """A job cannot go on, although the instrument works."""
 
-    def run(self, poller: "Poller") -> str:
+
+class Job(Protocol):
+    """Something done with an instrument between two polls, or as a step of another job."""
+
+    def run(self, poller: "Poller") -> object:
         """Do it, on the poller's thread, and say what came of it."""
+
+
+class Routine(Protocol):
+    """What a poller does when no job is waiting."""
+
+    keeps_time: bool  # a poll should end before the next is due
+
+    def begin(self, poller: "Poller", state: State) -> None:
+        """End whatever an earlier run left unfinished."""
+
+    def run(self, poller: "Poller") -> bool:
+        """Poll once, and say whether there was anything to measure."""
+
+    def end(self, poller: "Poller") -> None:
+        """Leave things safe, as the instrument is being closed."""
 
 
 class Poller:
@@ -43,20 +68,23 @@ class Poller:
         instrument: Instrument,
         recorder: Recorder,
         predecessor: "Poller | None",
-        recover: Callable[["Poller", State], None],
+        routine: Routine,
     ) -> None:
-        """`recover` ends whatever job an earlier run left unfinished."""
         self.instrument, self.recorder = instrument, recorder
         self.stopping, self.ended = threading.Event(), threading.Event()
         self.deadline = Deadline()
         self._predecessor = predecessor  # must let go of the instrument first
-        self._recover = recover
+        self._routine = routine
+        actuator, settings = instrument.loaded.actuator, instrument.loaded.settings
+        follows_files = instrument.loaded.driver.type.drains
+        self.valves = Valves(actuator) if actuator else None
+        self._began_in_maintenance = False  # the poll or job in hand
         self._unusable = ""
         self._wake = threading.Event()
-        self._jobs: queue.SimpleQueue[tuple[Job, Future[str]]] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[tuple[Job, Future[Any]]] = queue.SimpleQueue()
         self._backoff = Backoff(longest=5)
-        self._scheduled = bool(instrument.loaded.settings.schedule)
-        self._due = None if self._scheduled else time.monotonic()  # of the next poll
+        self._scheduled = bool(settings.schedule) or (settings.on_demand and not follows_files)
+        self._due = None if self._scheduled else time.perf_counter()  # of the next poll
         self._phase_is_set = False
 
     @cached_property
@@ -74,12 +102,12 @@ class Poller:
         """Poll once, as a cron schedule asks."""
         if self._due is not None:
             self.instrument.missed_polls += 1
-        self._due = time.monotonic()
+        self._due = time.perf_counter()
         self._wake.set()
 
-    def submit(self, job: Job) -> Future[str]:
+    def submit(self, job: Job) -> Future[Any]:
         """Run a job before the next poll."""
-        answer: Future[str] = Future()
+        answer: Future[Any] = Future()
         self._jobs.put((job, answer))
         self._wake.set()
         if self.stopping.is_set():
@@ -97,16 +125,43 @@ class Poller:
         """Call one of the driver's methods, within its deadline."""
         return self.deadline.call(self.driver.deadline, function, *arguments)
 
+    def wait(self, seconds: float) -> None:
+        """Pause within a job. It is given up if the instrument is stopped or maintenance begins."""
+        until = time.monotonic() + seconds
+        while not self.stopping.is_set():
+            if self.instrument.sample.maintenance and not self._began_in_maintenance:
+                raise StepError("maintenance has begun")
+            if (left := until - time.monotonic()) <= 0:
+                return
+            self.stopping.wait(min(left, 2 * IDLE))
+        raise StepError("the instrument is being stopped")
+
+    def remember(self, change: Change) -> None:
+        """Change the saved state, and return once that and all before it is journalled."""
+        self.recorder.call(self.recorder.journal.remember, change).result()
+
+    def set_alarm(self, name: str, message: str | None, point: str | None = None) -> None:
+        """Raise or clear one of the instrument's built-in alarms."""
+        alarms = self.recorder.alarms
+        self.recorder.call(alarms.set_built_in, self.instrument.name, name, message, point)
+
+    def release_valves(self) -> None:
+        """From any thread, leave the valves at rest, even if a scan still hangs."""
+        if self.valves:
+            self.valves.release()
+
     def run(self) -> None:
         """Work until `stop`. This is the instrument's thread."""
         before, self._predecessor = self._predecessor, None
         while before and not (before.give_up_if_overdue() or before.ended.wait(0.1)):
             pass
+        if before:
+            before.release_valves()
         state = self.recorder.call(self.recorder.journal.state.copy).result()
         self.instrument.restore(state)
         saved = BOOKMARKS.entries(state, self.instrument.name)
         self._bookmarks = {key: value for (key,), value in saved.items()}
-        self._recover(self, state)
+        self._routine.begin(self, state)
         while not self.stopping.is_set():
             self._session()
             self.stopping.wait(self._backoff.next())
@@ -138,6 +193,8 @@ class Poller:
         finally:
             with suppress(Exception):
                 self.call(self.driver.close)
+            if not self.deadline.abandoned:
+                self._routine.end(self)
 
     def _fail(self, message: str, bug: Exception | None = None) -> None:
         if message != self.instrument.failure:
@@ -151,7 +208,8 @@ class Poller:
                 self._jobs.get_nowait()[1].set_exception(InputError(reason))
 
     def _step(self) -> None:
-        wait = None if self._due is None else self._due - time.monotonic()
+        wait = None if self._due is None else self._due - time.perf_counter()
+        self._began_in_maintenance = bool(self.instrument.sample.maintenance)
         if not self._jobs.empty():
             self._run_job(*self._jobs.get())
         elif wait is None or wait > 0:
@@ -159,13 +217,10 @@ class Poller:
             self._wake.clear()
         else:
             if not self._phase_is_set:  # opening took time, in which no poll was missed
-                self._due, self._phase_is_set = time.monotonic(), True
-            got = self._acquire()
-            while got and self.driver.drains and not self.stopping.is_set():
-                got = self._acquire()
-            self._plan_next_poll(got)
+                self._due, self._phase_is_set = time.perf_counter(), True
+            self._plan_next_poll(self._routine.run(self))
 
-    def _run_job(self, job: Job, answer: Future[str]) -> None:
+    def _run_job(self, job: Job, answer: Future[Any]) -> None:
         try:
             answer.set_result(job.run(self))
         except (InputError, SampleError) as error:
@@ -180,11 +235,11 @@ class Poller:
         if self._scheduled or self._due is None:
             self._due = None
         elif not interval:
-            self._due = time.monotonic() + (0 if got else IDLE)
+            self._due = time.perf_counter() + (0 if got else IDLE)
         else:
             self._due += interval
             missed = self._skip_overdue_polls()
-            if not self.driver.drains:
+            if self._routine.keeps_time and not self.driver.drains:
                 self.instrument.missed_polls += missed
 
     def _skip_overdue_polls(self) -> int:
@@ -192,32 +247,70 @@ class Poller:
         interval = self.instrument.loaded.settings.interval
         if self._scheduled or self._due is None or not interval:
             return 0
-        skipped = max(0, int((time.monotonic() - self._due) // interval))
+        skipped = max(0, int((time.perf_counter() - self._due) // interval))
         self._due += skipped * interval
         return skipped
 
-    def _acquire(self) -> bool:
-        instrument, driver, started = self.instrument, self.driver, time.monotonic()
-        try:
-            spectrum = self.call(driver.acquire)
-        except SampleError as error:
-            self._report_unusable(str(error))
-            return driver.drains
-        instrument.memory.pace.poll_seconds = time.monotonic() - started
-        instrument.advice = self.call(driver.advice)
-        if spectrum is None:
+    def poll(self, replicates: int = 1) -> bool:
+        """Scan once, or take all the files that are waiting. Say whether there was anything."""
+        drains = self.driver.drains
+        while True:
+            try:
+                got = self.scan(replicates) is not None
+            except SampleError:
+                got = drains
+            if not (got and drains) or self.stopping.is_set():
+                return got
+
+    def scan(
+        self, replicates: int = 1, id: str | None = None, point: str | None = None
+    ) -> Measurement | None:
+        """Measure, and hand that to the recorder. `id` and `point` replace the driver's own."""
+        instrument, started = self.instrument, time.monotonic()
+        timer = time.perf_counter()  # on Windows, the monotonic clock ticks every 16 ms
+        scans = self._acquire(replicates)
+        instrument.memory.pace.poll_seconds = time.perf_counter() - timer
+        instrument.advice = self.call(self.driver.advice)
+        if not scans:
             self._note_working()
             self._note_nothing_new()
-            return False
+            return None
+        if id or point:
+            scans = [dataclasses.replace(s, id=id or s.id, point=point or s.point) for s in scans]
+        if instrument.loaded.settings.sampling.stream_number:
+            self._await_stream_number(scans)
         with COMPUTE_LOCK.hold():
-            measurement = instrument.measure(spectrum)
+            measurement = instrument.measure(*scans, started=started)
             packed = pack_measurement(measurement)
+        measurement.named_by_hand = bool(point)
         self._note_working()
         self.recorder.record(measurement, packed)
-        flat_out = driver.drains or not instrument.loaded.settings.interval
+        flat_out = self.driver.drains or not instrument.loaded.settings.interval
         if flat_out and self.recorder.station_monitor.outpaced:
             self.stopping.wait(YIELD)
-        return True
+        return measurement
+
+    def _await_stream_number(self, scans: list[Spectrum]) -> None:
+        """A reading from before the scan's end cannot show a switch during it."""
+        ended = (scans[-1].time or now()).astimezone()
+        scans[-1] = dataclasses.replace(scans[-1], time=ended)
+        until = time.monotonic() + LONGEST_READING_WAIT
+        while self.instrument.awaits_stream_number(ended) and time.monotonic() < until:
+            if self.stopping.wait(IDLE / 5):
+                return
+
+    def _acquire(self, replicates: int) -> list[Spectrum]:
+        scans: list[Spectrum] = []
+        try:
+            while len(scans) < replicates and (spectrum := self.call(self.driver.acquire)):
+                # A driver may fill one buffer again and again.
+                scans.append(copy.deepcopy(spectrum) if replicates > 1 else spectrum)
+            if 0 < len(scans) < replicates:
+                raise SampleError(f"only {len(scans)} of {replicates} replicates were measured")
+        except SampleError as error:
+            self._report_unusable(str(error))
+            raise
+        return scans
 
     def _note_working(self) -> None:
         if self.instrument.failure:

@@ -20,6 +20,7 @@ from specvigil.daemon.model_archive import archive, archived
 from specvigil.daemon.present import Present
 from specvigil.daemon.publisher import Publisher
 from specvigil.daemon.state import Change, versions_key
+from specvigil.daemon.station import LoadedStation
 
 
 def note(station: Identity, action: str, detail: str, keep: Change) -> None:
@@ -84,6 +85,15 @@ def swap(station_file: Path, name: str, candidate: Model, force: bool = False) -
         write_whole(path, content)
         raise
     return change
+
+
+def put_correction_into_service(station: LoadedStation, model: Model, revised: Model) -> str:
+    """Swap in a version of a model that has been corrected for one instrument."""
+    path = station.settings.model_file(model.name)
+    if sum(path in instrument.models for instrument in station.settings.instrument) > 1:
+        raise InputError(f"several instruments run {path}. Give this one a copy of its own first")
+    revised = revised.revised(about=revised.about | {"parent": model.version})
+    return swap(station.path, model.name, revised, force=True)
 
 
 def _same_kind(old: Model, new: Model) -> bool:

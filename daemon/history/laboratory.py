@@ -95,17 +95,13 @@ def enter_and_check(
 
 def accept_corrections(station: LoadedStation, model: Model, checks: list[LaboratoryCheck]) -> str:
     """Swap in a new version of a model, with the corrections that the checks propose."""
-    path = station.settings.model_file(model.name)
-    if sum(path in instrument.models for instrument in station.settings.instrument) > 1:
-        raise InputError(f"several instruments run {path}. Give this one a copy of its own first")
     revised = model
     for check in checks:
         if check.proposes:
             revised = corrected(revised, dataclasses.replace(check, version=revised.version))
     if revised is model:
         raise InputError("no correction is proposed, so there is none to accept")
-    revised = revised.revised(about=revised.about | {"parent": model.version})
-    return changes.swap(station.path, model.name, revised, force=True)
+    return changes.put_correction_into_service(station, model, revised)
 
 
 def _numeric_targets(model: Model) -> list[str]:

@@ -1,7 +1,9 @@
 """Deadlines for calls into drivers and outputs, which may hang."""
 
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -11,6 +13,20 @@ MOST_HUNG = 3  # threads left behind for one device, before waiting for one of t
 
 class AbandonedError(Exception):
     """A call came back after its deadline. Its answer must not be used."""
+
+
+def in_background(function: Callable[[], T]) -> Future[T]:
+    """Call a function on a thread that can be left behind if it hangs."""
+    answer: Future[T] = Future()
+
+    def attempt() -> None:
+        try:
+            answer.set_result(function())
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    return answer
 
 
 class Deadline:

@@ -33,6 +33,13 @@ INSTRUMENT_ALARMS = {
     "drift": BuiltIn("low"),
     "reference": BuiltIn("medium", latched=True),
     "sample": BuiltIn("low"),
+    "no-flow": BuiltIn("high"),
+    "sample-fault": BuiltIn("high"),
+    "actuator-failed": BuiltIn("high"),
+    "check-failed": BuiltIn("high"),
+    "check-incomplete": BuiltIn("medium"),
+    "job-interrupted": BuiltIn("medium", latched=True),
+    "long-maintenance": BuiltIn("medium"),
 }
 STATION_ALARMS = {
     "journal": BuiltIn("high"),

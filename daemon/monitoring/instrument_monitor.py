@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from specvigil.common.quantities import STATUSES, Status, conversion_factor
-from specvigil.daemon.events import Event, Health, HealthState, Result, StageChange
+from specvigil.daemon.events import CheckResult, Event, Health, HealthState, Result, StageChange
 from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.monitoring.alarms import AlarmBook
 from specvigil.daemon.monitoring.drift import DriftMonitor
 from specvigil.daemon.monitoring.process_alarms import ProcessAlarms
+from specvigil.daemon.monitoring.sampling_monitor import SamplingMonitor
 from specvigil.daemon.monitoring.stages import StageMonitor
 from specvigil.daemon.processing.attached_readings import find_reading
+from specvigil.daemon.processing.empty_cell import EMPTY
 from specvigil.daemon.processing.instrument import Instrument
 from specvigil.daemon.processing.models import readings_of
 from specvigil.daemon.publisher import Publisher
@@ -24,6 +26,7 @@ log = logging.getLogger(__name__)
 QUIET = 600.0  # seconds before the log tells again of one state, which may come and go
 REWORD = 5.0  # seconds between health records whose reasons alone differ
 SENSOR_GRACE = 5.0  # seconds: at a start, a sensor's first reading may follow the first spectrum
+PURGE_FALL = 300.0  # seconds in which purge gas may have brought the values down to zero
 FEWEST_DOUBTS = 3  # uncertain results in a row, without which a doubt is not a lasting one
 
 
@@ -33,6 +36,7 @@ class _PointState:
 
     heard_at: float = field(default_factory=time.monotonic)
     current_until: float | None = None  # None until it has given a value
+    excused_until: float = 0.0  # after a function check, it has its usual time again
     status: Status | None = None
     reasons: list[str] = field(default_factory=list)
     doubted_since: float = 0.0
@@ -47,6 +51,7 @@ class InstrumentMonitor:
         self.instrument, self._name = instrument, instrument.name
         self._publisher, self._alarms = publisher, alarms
         self._process_alarms = ProcessAlarms(self._name, alarms)
+        self.sampling = SamplingMonitor(instrument, publisher, alarms)
         self._stages = StageMonitor(self._name, publisher)
         self._drift = DriftMonitor(self._name, publisher.journal)
         self._points: dict[str | None, _PointState] = {}
@@ -72,6 +77,7 @@ class InstrumentMonitor:
             self._alarms.declare((self._name, "stale", point), "high")
         self._process_alarms.follow(loaded.rules, self._points)
         self._stages.follow(loaded, self._points)
+        self.sampling.follow(instrument)
         self._drift.follow(loaded.models)
         self._note_units()
         if not self._needed_readings:
@@ -114,14 +120,19 @@ class InstrumentMonitor:
         """Whether the instrument, as it is now set up, could have given an event."""
         if isinstance(event, StageChange):
             return self._stages.stands(event)
+        if isinstance(event, CheckResult):
+            return self.sampling.gives(event)
         if not isinstance(event, Result):
             return True
         loaded = self.instrument.loaded
         models = loaded.shadows if event.shadow else loaded.models
-        return event.point in self._points and event.model in (None, *(m.name for m in models))
+        placed = event.purpose is not None or event.point in self._points
+        return placed and event.model in (None, *(model.name for model in models))
 
-    def speaks_for_process(self, measurement: Measurement) -> bool:
-        """Whether a measurement says how the process is now."""
+    def is_shown(self, measurement: Measurement) -> bool:
+        """Whether a measurement's results become the present of their series."""
+        if measurement.purpose:
+            return not measurement.out_of_order
         return not (measurement.is_history or self._is_stray(measurement))
 
     def _is_stray(self, measurement: Measurement) -> bool:
@@ -129,7 +140,9 @@ class InstrumentMonitor:
         return measurement.spectrum.point is None and bool(self.instrument.loaded.settings.points)
 
     def observe(self, measurement: Measurement) -> None:
-        """Judge a measurement that has just been journalled."""
+        """Judge a measurement that has just been journalled. Only one of the process counts."""
+        if measurement.purpose:
+            return
         spectrum, stray = measurement.spectrum, self._is_stray(measurement)
         self._alarms.set_built_in(
             self._name, "sample", "; ".join(spectrum.doubts) if stray else None
@@ -142,6 +155,8 @@ class InstrumentMonitor:
         if spectrum.point not in self._points:
             if self.instrument.loaded.settings.points:
                 return  # it was measured just before a reload removed its point
+            if measurement.named_by_hand and not self.instrument.loaded.settings.on_demand:
+                return  # a single sample, and no point that is expected to go on giving values
             self._add_point(spectrum.point)
         point = self._points[spectrum.point]
         point.old_spectrum = measurement.time if measurement.is_history else None
@@ -149,7 +164,10 @@ class InstrumentMonitor:
             return
         if len(spectrum.y) and (self._rules_read_readings or not results):
             results.append(readings_of(measurement))
+        if EMPTY in spectrum.doubts:
+            self._process_alarms.raise_again(PURGE_FALL, EMPTY)
         self._judge_results(results, point)
+        self.sampling.observe(measurement)
         if self._needed_readings:
             readings = spectrum.readings
             self._note_lacking([n for n in self._needed_readings if not find_reading(readings, n)])
@@ -193,6 +211,7 @@ class InstrumentMonitor:
     def review(self, heartbeat: bool) -> None:
         """Raise what only the passing of time shows, and publish health if it has changed."""
         instrument, alarms = self.instrument, self._alarms
+        self.sampling.review()
         if instrument.failure or instrument.function_check:
             self._publisher.present.measuring.discard(self._name)
         else:
@@ -200,7 +219,11 @@ class InstrumentMonitor:
         for name, point in self._points.items():
             self._review_silence(name, point)
             self._review_doubt(name, point)
-        if self._lacking and time.monotonic() - self._lacking[0] > SENSOR_GRACE:
+        if (
+            self._lacking
+            and not instrument.function_check
+            and time.monotonic() - self._lacking[0] > SENSOR_GRACE
+        ):
             message = f"its results depend on {', '.join(self._lacking[1])}, which has no reading"
             alarms.set_built_in(self._name, SENSOR_SILENT, f"{message}. Check the sensor")
         drifting = bool(self._standing("drift"))
@@ -210,7 +233,13 @@ class InstrumentMonitor:
     def _review_silence(self, name: str | None, point: _PointState) -> None:
         instrument = self.instrument
         until = point.current_until or point.heard_at + instrument.patience(name)
-        if time.monotonic() <= until:
+        sample = instrument.sample
+        if sample.maintenance or (sample.function_check and not instrument.failure):
+            point.excused_until = time.monotonic() + instrument.patience(name)
+        if (
+            time.monotonic() <= max(until, point.excused_until)
+            or instrument.loaded.settings.on_demand
+        ):
             return
         cause = instrument.failure or instrument.function_check or self._standing("sample")
         if not cause and point.old_spectrum:
@@ -218,6 +247,14 @@ class InstrumentMonitor:
                 f"the newest spectrum is from {local_time(point.old_spectrum)}. "
                 "If it is new, check the clock of the instrument's computer"
             )
+        if not cause and not sample.connected:
+            cause = "the valves' position is not known"
+        if (
+            not cause
+            and instrument.loaded.settings.sampling.stream_number
+            and sample.stream != name
+        ):
+            cause = "the plant has not selected this stream"
         if not cause:
             cause = "; ".join(point.reasons) if point.status == "bad" else "nothing arrives"
         message = f"no value for {time.monotonic() - point.heard_at:.0f} s: {cause}"
@@ -229,6 +266,7 @@ class InstrumentMonitor:
             self._alarms.set_built_in(self._name, "lasting-doubt", None, name)
         elif (
             point.status == "uncertain"
+            and not self.instrument.function_check
             and point.doubts >= FEWEST_DOUBTS
             and lasted >= self.instrument.loaded.settings.uncertain_after
         ):
@@ -257,17 +295,17 @@ class InstrumentMonitor:
         def reasons_for(status: Status) -> list[str | None]:
             return [r for point in points.values() if point.status == status for r in point.reasons]
 
-        started = any(point.status for point in points.values())
+        started = instrument.loaded.settings.on_demand or any(p.status for p in points.values())
+        maintenance = instrument.sample.maintenance
+        advice = [instrument.advice, self._standing("drift"), self._standing("reference")]
         findings: tuple[tuple[HealthState, list[str | None]], ...] = (
+            ("function_check", [maintenance, instrument.failure] if maintenance else []),
             ("failure", [instrument.failure]),
             ("function_check", [instrument.function_check]),
             ("failure", reasons_for("bad") or [self._standing("stale", p) for p in points]),
             ("function_check", [] if started else ["waiting for the first measurement"]),
             ("out_of_specification", reasons_for("uncertain")),
-            (
-                "maintenance_required",
-                [instrument.advice, self._standing("drift"), self._standing("reference")],
-            ),
+            ("maintenance_required", [*advice, *self.sampling.advice()]),
         )
         for state, reasons in findings:
             if stated := list(dict.fromkeys(filter(None, reasons))):

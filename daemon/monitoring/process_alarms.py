@@ -1,5 +1,6 @@
 """Applies an instrument's alarm rules to its results."""
 
+import time
 from collections.abc import Iterable, Sequence
 
 from specvigil.config.station import AlarmRule
@@ -15,6 +16,7 @@ class ProcessAlarms:
         self._instrument, self._alarms = instrument, alarms
         self._rules: Sequence[AlarmRule] = ()
         self._conditions: dict[tuple[str, str | None], Condition] = {}
+        self._cleared: dict[tuple[str, str | None], tuple[float, str]] = {}  # when, and what
 
     def follow(self, rules: Sequence[AlarmRule], points: Iterable[str | None]) -> None:
         """Have an alarm for each rule at each of its points, and no other."""
@@ -61,7 +63,21 @@ class ProcessAlarms:
                 condition = self._conditions[key[1:]] = Condition(rule, self._alarms.standing(key))
             good = current and prediction.statuses[rule.value] == "good"
             interval = prediction.intervals.get(rule.value)
-            self._alarms.set(
-                key, rule.priority, condition.update(result.time, value, good, interval)
+            before, message = (
+                condition.message,
+                condition.update(result.time, value, good, interval),
             )
+            if before and not message:
+                self._cleared[key[1:]] = (time.monotonic(), before)
+            self._alarms.set(key, rule.priority, message)
         return lacking
+
+    def raise_again(self, seconds: float, why: str) -> None:
+        """Raise the alarms that cleared in the last seconds, on values that are now in doubt."""
+        cleared, self._cleared = self._cleared, {}
+        for key, (moment, message) in cleared.items():
+            condition = self._conditions.get(key)
+            if condition and not condition.message and time.monotonic() - moment < seconds:
+                condition.message = f"{message}. It cleared, but {why}"
+                priority = condition.rule.priority
+                self._alarms.set((self._instrument, *key), priority, condition.message)

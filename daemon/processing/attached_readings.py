@@ -69,13 +69,29 @@ class RecentReadings:
             if measurement := self._nearest(source, time):
                 spectrum = measurement.spectrum
                 for name, value in spectrum.readings.items():
-                    doubts = filter(None, (*spectrum.doubts, spectrum.reading_doubts.get(name)))
+                    own = spectrum.reading_doubts.get(name)
+                    away = measurement.purpose and f"{source} is in maintenance"
+                    doubts = filter(None, (*spectrum.doubts, own, away))
                     yield Reading(
                         name if counts[name] <= 1 else f"{source}.{name}",
                         value,
                         measurement.reading_units.get(name),
                         "; ".join(doubts),
                     )
+
+    def first_after(self, time: datetime, name: str, sources: list[str] | None) -> object:
+        """The first value of a reading that was taken after a time, or None if there is none."""
+        found = None
+        for source, entries in self._sources.copy().items():
+            if sources is not None and source not in sources:
+                continue
+            for _, measurement in reversed(entries.copy()):
+                if measurement.time <= time:
+                    break
+                readings = measurement.spectrum.readings
+                if key := find_reading(readings, name.removeprefix(f"{source}.")):
+                    found = readings[key]
+        return found
 
     def _nearest(self, source: str, time: datetime) -> Measurement | None:
         entries = self._sources.get(source)

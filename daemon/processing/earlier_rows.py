@@ -21,7 +21,7 @@ class EarlierRows:
 
         After a gap they are not "one poll ago", so none are given.
         """
-        if measurement.out_of_order:
+        if measurement.out_of_order or measurement.purpose:
             return []
         point = measurement.spectrum.point or ""
         kept = self._kept.get(point)

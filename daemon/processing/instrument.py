@@ -1,9 +1,15 @@
 """One instrument while the daemon runs: its condition, and its pipeline."""
 
+import time
+from datetime import datetime
+
 from specvigil.daemon.measurement import Measurement
-from specvigil.daemon.processing.attached_readings import RecentReadings
+from specvigil.daemon.processing.attached_readings import RecentReadings, find_reading
+from specvigil.daemon.processing.carry_over import FlushCurves
 from specvigil.daemon.processing.memory import InstrumentMemory
-from specvigil.daemon.processing.pipeline import analysis, preparation
+from specvigil.daemon.processing.pipeline import analysis, preparation, review, trial
+from specvigil.daemon.processing.replicates import average, disagreement
+from specvigil.daemon.processing.sample_state import SampleState
 from specvigil.daemon.processing.tidy import new_measurement
 from specvigil.daemon.records import now
 from specvigil.daemon.state import State
@@ -14,16 +20,26 @@ from specvigil.spectra.spectrum import Spectrum
 class Instrument:
     """What is known of an instrument. Its poller's thread writes, and other threads read."""
 
-    def __init__(self, loaded: LoadedInstrument, readings: RecentReadings) -> None:
+    def __init__(
+        self, loaded: LoadedInstrument, readings: RecentReadings, sample: SampleState | None = None
+    ) -> None:
+        """`sample` is that of the instrument which this one replaces."""
         self.name, self.loaded = loaded.name, loaded
         self.failure: str | None = None
-        self.function_check: str | None = None  # why it gives no values just now
+        self.sample = sample or SampleState()
+        self.flush_curves = FlushCurves(self.sample)
         self.advice: str | None = None
         self.missed_polls = 0
         self.latest: dict[str | None, Measurement] = {}  # by measuring point
+        self.last: Measurement | None = None  # whatever it was of
         self._readings = readings
         readings.expect(self.name, loaded.driver.readings)
         self.restore({})
+
+    @property
+    def function_check(self) -> str | None:
+        """Why it gives no values just now."""
+        return self.sample.function_check
 
     def restore(self, state: State) -> None:
         """Take up what earlier runs have saved."""
@@ -33,21 +49,65 @@ class Instrument:
     def follow(self, loaded: LoadedInstrument) -> None:
         """Take up new models or settings. The pipeline is replaced whole, between two spectra."""
         self.loaded, self.memory.pace.settings = loaded, loaded.settings
-        prepare = preparation(loaded, self.memory, self._readings)
-        self._pipeline = [*prepare, *analysis(loaded, self.memory)]
+        self.memory.pace.flush_seconds = sum(map(loaded.settle_of, loaded.settings.stream))
+        self._pipeline = [
+            *preparation(loaded, self.memory, self._readings, self.sample),
+            *analysis(loaded, self.memory),
+            *review(loaded, self.memory, self.sample, self.flush_curves),
+        ]
 
     def patience(self, point: str | None = None) -> float:
         """Seconds of silence after which a point's latest value is stale."""
         return self.memory.pace.patience(point, failed=bool(self.failure))
 
-    def measure(self, spectrum: Spectrum) -> Measurement:
-        """Pass what the driver gave through the pipeline."""
-        measurement = new_measurement(self.name, spectrum)
+    def measure(self, *scans: Spectrum, started: float | None = None) -> Measurement:
+        """Pass what the driver gave through the pipeline: one scan, or the mean of replicates.
+
+        `started` is when the first began, on the monotonic clock. A file goes by its own time.
+        """
+        measurement = self._average(scans) if len(scans) > 1 else new_measurement(self.name, *scans)
+        measurement.started = started or time.monotonic()
+        if self.loaded.driver.type.drains:
+            measurement.started -= max(0.0, (now() - measurement.time).total_seconds())
+        if self.sample.maintenance:  # before its readings are offered to other instruments
+            measurement.purpose = "maintenance"
         for processor in self._pipeline:
             processor.process(measurement)
+        if measurement.purpose:
+            measurement.current_until = 0.0
+            for result in measurement.results:
+                result.purpose = measurement.purpose
         if not measurement.out_of_order:
-            self.latest[measurement.spectrum.point] = measurement
+            self.last = measurement
+            if measurement.purpose in (None, "maintenance"):
+                self.latest[measurement.spectrum.point] = measurement
         return measurement
+
+    def _average(self, scans: tuple[Spectrum, ...]) -> Measurement:
+        replicates = [new_measurement(self.name, scan) for scan in scans]
+        measurement = new_measurement(self.name, average([each.spectrum for each in replicates]))
+        if len(measurement.spectrum.y):
+            for processor in trial(self.loaded, self.memory, self._readings):
+                for replicate in replicates:
+                    processor.process(replicate)
+            if doubt := disagreement(replicates):
+                measurement.doubt(doubt)
+        return measurement
+
+    def awaits_stream_number(self, scanned: datetime) -> bool:
+        """Whether the plant has yet to say which stream it had selected by the end of a scan."""
+        settings = self.loaded.settings
+        name = settings.sampling.stream_number
+        return (
+            name is not None
+            and self.reading_now(name) is not None
+            and self._readings.first_after(scanned, name, settings.readings) is None
+        )
+
+    def reading_now(self, name: str) -> float | str | None:
+        """One of the readings that a spectrum would be given at this moment."""
+        found = {r.name: r.value for r in self._readings.at(now(), self.loaded.settings.readings)}
+        return found.get(find_reading(found, name) or "")
 
     def fall_silent(self) -> None:
         """Say that a poll found nothing, so that its earlier readings no longer stand."""

@@ -2,6 +2,7 @@
 
 from specvigil.daemon.processing.dry_spectra import DrySpectra
 from specvigil.daemon.processing.earlier_rows import EarlierRows
+from specvigil.daemon.processing.empty_cell import EmptyCellHistory
 from specvigil.daemon.processing.pace import Pace
 from specvigil.daemon.processing.references import References
 from specvigil.daemon.processing.tidy import DoubtRepeats
@@ -22,4 +23,5 @@ class InstrumentMemory:
         self.pace = Pace(instrument.settings, instrument.driver.type.drains, state)
         self.dry = DrySpectra(name, state)
         self.earlier = EarlierRows(name, self.pace, {} if replaying else state)
+        self.empty_cell = EmptyCellHistory(name, state)
         self.repeats = DoubtRepeats()

@@ -15,6 +15,7 @@ MISSES = 3  # measurements that may fail to come before the last one is stale
 LEAST_PATIENCE = 5.0  # seconds
 FIRST_POLL = 60.0  # seconds allowed to an instrument that has yet to show how long it takes
 LONGEST_PAUSE = 900.0  # seconds allowed to a folder whose pace is unknown or uneven
+FOR_EVER = 100 * 366 * 86400.0  # seconds for which a value measured on demand is current
 FEWEST_GAPS, MOST_GAPS = 4, 20  # between spectra, from which a pace is judged
 
 
@@ -27,6 +28,7 @@ class Pace(Processor):
     def __init__(self, settings: InstrumentSettings, follows_files: bool, state: State) -> None:
         self.settings = settings
         self.poll_seconds: float | None = None  # how long the last acquisition took
+        self.flush_seconds = 0.0  # in one cycle of the streams
         self.trigger = cron_trigger(settings.schedule) if settings.schedule else None
         self._follows_files = follows_files
         self._started = now().timestamp()
@@ -50,6 +52,8 @@ class Pace(Processor):
         """Seconds for which a value stays current. `failed` says that no first poll is awaited."""
         if self.settings.stale_after:
             return self.settings.stale_after
+        if self.settings.on_demand:
+            return FOR_EVER
         shown = self._shown_patience(self._gaps.get(point or "", []))
         if self._follows_files and shown is None:
             least = LONGEST_PAUSE
@@ -57,7 +61,15 @@ class Pace(Processor):
             least = FIRST_POLL
         else:
             least = LEAST_PATIENCE + (self.poll_seconds or 0)
-        return max(least, shown or 0, self.period(now(), MISSES))
+        return max(least + 2 * self._cycle(), shown or 0, self.period(now(), MISSES))
+
+    def _cycle(self) -> float:
+        """Seconds from one visit to a stream to the next."""
+        settings = self.settings
+        if settings.sampling.stream_number:
+            return LONGEST_PAUSE / 2  # only the plant knows
+        scans = sum(stream.scans + 1 for stream in settings.stream)
+        return self.flush_seconds + scans * max(settings.interval, self.poll_seconds or 0)
 
     @staticmethod
     def _shown_patience(gaps: list[float]) -> float | None:

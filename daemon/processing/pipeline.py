@@ -1,28 +1,40 @@
 """The processors that a spectrum passes through, in order.
 
 Preparation needs the running instrument, and its outcome is journalled with the spectrum. Analysis
-needs only that outcome, so a replay runs it alone, and gives what the daemon gave.
+needs only that outcome, so a replay runs it alone, and gives what the daemon gave. Review
+compares the results with earlier ones, and its doubts are journalled too.
 """
 
 from specvigil.common.quantities import Quantity
 from specvigil.daemon.catalogue import Entry
 from specvigil.daemon.processing.attached_readings import AttachReadings, RecentReadings
+from specvigil.daemon.processing.carry_over import DoubtUnsettled, FlushCurves
 from specvigil.daemon.processing.cell import CellCorrection
+from specvigil.daemon.processing.earlier_rows import EarlierRows
+from specvigil.daemon.processing.empty_cell import DoubtEmptyCell
 from specvigil.daemon.processing.memory import InstrumentMemory
 from specvigil.daemon.processing.models import CheckAmounts, ReportReadings, RunModels
 from specvigil.daemon.processing.processor import Processor
+from specvigil.daemon.processing.sample_state import SampleState
+from specvigil.daemon.processing.sampling import AssignPurpose
 from specvigil.daemon.processing.tidy import AssignPoint
 from specvigil.daemon.station import LoadedInstrument
 
 
 def preparation(
-    instrument: LoadedInstrument, memory: InstrumentMemory, readings: RecentReadings
+    instrument: LoadedInstrument,
+    memory: InstrumentMemory,
+    readings: RecentReadings,
+    sample: SampleState,
 ) -> list[Processor]:
     """The processors that find out a spectrum's circumstances."""
-    processors: list[Processor] = []
-    if instrument.settings.points:
+    processors = [
+        AttachReadings(instrument, memory.pace, readings),
+        AssignPurpose(instrument, sample, readings),
+    ]
+    if instrument.settings.points and not instrument.settings.stream:
         processors.append(AssignPoint(instrument.settings.points))
-    processors += [memory.pace, AttachReadings(instrument, memory.pace, readings)]
+    processors.append(memory.pace)
     if not instrument.driver.type.repeats:
         processors.append(memory.repeats)
     if instrument.settings.reference:
@@ -36,6 +48,30 @@ def analysis(instrument: LoadedInstrument, memory: InstrumentMemory) -> list[Pro
     if instrument.settings.cell:
         processors.append(CellCorrection(instrument.settings.cell))
     return [*processors, CheckAmounts(instrument)]
+
+
+def review(
+    instrument: LoadedInstrument, memory: InstrumentMemory, sample: SampleState, curves: FlushCurves
+) -> list[Processor]:
+    """The processors that doubt results which may be of another gas than the sample."""
+    settings = instrument.settings
+    processors: list[Processor] = [curves] if settings.stream or settings.check else []
+    if settings.stream and settings.sampling.carry_over:
+        processors.append(DoubtUnsettled(curves))
+    # Valves say when they purge, and a recording holds what it holds.
+    if instrument.has_cell and not (instrument.actuator or instrument.driver.type.repeats):
+        processors.append(DoubtEmptyCell(instrument, sample, memory.empty_cell))
+    return processors
+
+
+def trial(
+    instrument: LoadedInstrument, memory: InstrumentMemory, readings: RecentReadings
+) -> list[Processor]:
+    """The processors that show what the models make of a spectrum, and leave no trace of it."""
+    earlier = EarlierRows(instrument.name, memory.pace, {})
+    references = [memory.references] if instrument.settings.reference else []
+    attach = AttachReadings(instrument, memory.pace, readings)
+    return [attach, *references, memory.dry, RunModels(instrument, memory.dry, earlier)]
 
 
 def catalogue_of(instrument: LoadedInstrument) -> tuple[Entry, ...]:

@@ -66,7 +66,7 @@ class AssignPoint(Processor):
 
     def process(self, measurement: Measurement) -> None:
         spectrum = measurement.spectrum
-        if spectrum.point in self._patterns:
+        if spectrum.point in self._patterns or measurement.purpose:
             return
         sample = (spectrum.point or spectrum.id or "").strip().casefold()
         matches = [point for point, each in self._patterns.items() if fnmatchcase(sample, each)]

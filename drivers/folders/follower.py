@@ -285,6 +285,8 @@ class Folder(Driver[FolderSettings]):
 class OpusFolder(Folder):
     """A Bruker FTIR that OPUS runs by itself, through the folder that OPUS saves to."""
 
+    flow_cell = True
+
     def wants(self, name: str) -> bool:
         return "." in name and name.rpartition(".")[2].isdecimal()  # sample.0, sample.1, ...
 

@@ -1,0 +1,255 @@
+"""Maintenance, purging, streams and checks, on the simulated manifold."""
+
+import math
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from specvigil.analysis.model import load_model
+from specvigil.common.errors import InputError
+from specvigil.daemon.host.deadline import in_background
+from specvigil.daemon.loading import load_station
+from specvigil.daemon.processing.carry_over import carry_over
+from specvigil.daemon.processing.sample_state import SampleState
+from support.command import eventually
+from support.plant import CONTACTS, SETTLE, SPAN, STREAMS, ZERO, Plant
+
+CLOSE = 12_000  # ppm, which is about the model's interval
+SWITCHED = [{"name": name, "scans": 2} for name in STREAMS]
+
+
+@pytest.fixture
+def plant(tmp_path):
+    with Plant(tmp_path) as plant:
+        yield plant
+
+
+def flush_curve(step, flushes, scans=20):
+    times = [flushes * n / scans for n in range(scans + 1)]
+    return [(t, step * (1 - math.exp(-t))) for t in times]
+
+
+@given(st.floats(-1e6, 1e6).filter(lambda step: abs(step) > 1), st.floats(0.2, 3))
+def test_a_cell_that_is_still_filling_shows_its_carry_over(step, flushes):
+    assert carry_over(flush_curve(step, flushes)) > 0.02 * abs(step) * min(flushes, 1)
+
+
+def test_a_flushed_cell_has_no_carry_over_even_if_the_process_wanders():
+    assert carry_over(flush_curve(280_000, 8)) < 300
+    assert carry_over([(t, v + 5000 * t) for t, v in flush_curve(280_000, 8)]) < 2000
+    assert carry_over([(0, 330_000)]) == math.inf
+
+
+def test_a_file_is_judged_by_when_it_was_scanned():
+    sample, before = SampleState(), time.monotonic() - 1
+    sample.set_maintenance("cleaning", 0)
+    during = time.monotonic()
+    assert sample.purpose(before, may_be_old=True) == "maintenance"
+    time.sleep(0.02)
+    sample.set_maintenance(None, 0)
+    assert sample.purpose(during, may_be_old=True) == "maintenance"
+    assert sample.purpose(before, may_be_old=True) is None
+    assert sample.purpose(time.monotonic()) is None
+
+
+def test_maintenance_holds_the_alarms_and_outlasts_a_crash(plant, mosquitto, subscriber):
+    station = plant.set_up({"remind_after": 3}, valves=False, stale_after=2)
+    station.write(mqtt={"url": mosquitto.url})
+    with station:
+        plant.wait_for_alarm("high")
+        assert "cell1 is in maintenance" in station.command("maintenance", "on").stdout
+        assert station.health("cell1") == "function_check"
+        assert not station.latest("cell1")["current"]
+        plant.switch("purge")
+        station.kill()
+        station.start()
+        assert "in maintenance" in plant.wait_for_alarm("long-maintenance")["message"]
+        eventually(lambda: plant.journalled("nonprocess")[-1]["values"]["methane"] < CLOSE)
+        station.command("reference")
+        plant.switch("stream1")
+        station.ask("maintenance", on=False)
+        plant.next_good()
+        plant.wait_for_alarm("long-maintenance", active=False)
+        aside = eventually(lambda: subscriber.on("specvigil/lab/cell1/nonprocess/maintenance/gas"))
+    assert aside[0]["purpose"] == "maintenance"
+    assert "seq" not in aside[0]
+    assert plant.worst_error(("good", "uncertain")) < CLOSE
+    assert "stale" not in plant.alarms_raised()
+    assert [a["active"] for a in plant.journalled("alarm") if a["name"] == "high"].count(False) == 1
+    audited = [e["detail"] for e in plant.journalled("audit") if e["action"] == "maintenance"]
+    assert audited == ["on", "off"]
+
+
+def test_a_background_without_maintenance_leaves_the_high_alarm_standing(plant):
+    with plant.set_up(valves=False, stale_after=2) as station:
+        plant.wait_for_alarm("high")
+        plant.switch("purge")
+        eventually(lambda: "purge gas" in "".join(station.latest("cell1")["reasons"]))
+        assert station.alarm("high")["active"]
+        time.sleep(SETTLE)
+        station.ask("reference")
+        before = len(plant.journalled())
+        time.sleep(2 * SETTLE)  # nobody has yet turned the valve back
+        assert station.health("cell1") == "function_check"
+        plant.switch("stream1")
+        plant.next_good()
+        assert station.alarm("high")["active"]
+    assert all(abs(r["values"]["methane"] - 330_000) < CLOSE for r in plant.journalled()[before:])
+    good = [result["values"] for result in plant.journalled() if result["status"] == "good"]
+    assert all(max(values.values()) > 900 for values in good)
+    assert "stale" not in plant.alarms_raised()
+
+
+def test_the_plants_contacts_void_results_and_begin_maintenance(plant):
+    with plant.set_up(CONTACTS, valves=False) as station:
+        plant.next_good()
+        for trouble, alarm in (("no-flow", "no-flow"), ("fault", "sample-fault")):
+            plant.manifold.cause(trouble)
+            plant.wait_for_alarm(alarm)
+            assert (station.latest("cell1")["status"], station.latest("cell1")["values"]) == (
+                "bad",
+                {},
+            )
+            plant.manifold.cause("mend")
+            plant.wait_for_alarm(alarm, active=False)
+            assert plant.journalled("nonprocess")[-1]["purpose"] == "purge"
+        plant.manifold.cause("maintenance")
+        eventually(lambda: station.status()["instruments"]["cell1"]["maintenance"])
+        assert "still in maintenance" in station.ask("maintenance", on=False, instrument="cell1")
+        plant.manifold.cause("mend")
+        plant.next_good()
+        plant.transmitter.faults.pending.extend(["disconnect"] * 1000)
+        eventually(lambda: "no reading of flow" in "".join(station.latest("cell1")["reasons"]))
+
+
+def test_each_stream_has_its_own_values_and_alarms(plant):
+    with plant.set_up(CONTACTS, stream=SWITCHED) as station:
+        for stream in STREAMS:
+            plant.next_good(stream)
+        high = {stream: station.alarm("high", point=stream)["active"] for stream in STREAMS}
+        assert high == {"stream1": True, "stream2": False, "stream3": True}
+        cell = station.status()["instruments"]["cell1"]
+        assert [result["current"] for result in cell["results"]] == [True] * 3
+        assert cell["health"]["missed_polls"] == 0
+        [asked] = station.ask("measure", instrument="cell1", point="stream2")
+        assert asked["values"]["methane"] == pytest.approx(50_000, abs=CLOSE)
+        eventually(lambda: plant.manifold.open_valves == {"stream3"})
+    assert plant.manifold.open_valves == {"stream1"}
+    assert plant.worst_error(("good", "uncertain")) < CLOSE
+    assert plant.alarms_raised() == {"high"}
+
+
+def test_too_short_a_purge_is_doubted_and_clears_no_alarm(plant):
+    streams = [{"name": "stream1"}, {"name": "stream2", "settle": SETTLE / 16}]
+    with plant.set_up(stream=streams, interval=0.02):
+        eventually(lambda: sum(r["point"] == "stream2" for r in plant.journalled()) >= 3)
+    wrong = [
+        r for r in plant.journalled() if r["point"] == "stream2" and r["values"]["methane"] > 70_000
+    ]
+    assert wrong
+    assert all("not settled" in "".join(result["reasons"]) for result in wrong)
+    assert plant.worst_error() < CLOSE
+
+
+def test_streams_follow_the_plants_number(plant):
+    streams = [{"name": name, "number": number} for number, name in enumerate(STREAMS, 1)]
+    with plant.set_up({"stream_number": "stream"}, valves=False, stream=streams):
+        for position in ("stream1", "stream2", "span", "stream3"):
+            plant.switch(position)
+            if position in STREAMS:
+                plant.next_good(position)
+            else:
+                eventually(lambda: plant.journalled("nonprocess")[-1]["values"]["methane"] > 39e4)
+    assert plant.worst_error(("good", "uncertain")) < CLOSE
+
+
+def test_a_valve_that_does_not_confirm_gives_no_value(plant):
+    station = plant.set_up(stream=SWITCHED[:2])
+    station.tables["actuator"][0]["move_timeout"] = 0.3
+    station.write()
+    plant.manifold.cause("stuck", "stream2")
+    with station:
+        assert "stream2" in plant.wait_for_alarm("actuator-failed", point="stream2")["message"]
+        plant.next_good("stream1")
+        assert {result["point"] for result in plant.journalled()} == {"stream1"}
+        plant.manifold.cause("mend")
+        plant.next_good("stream2")
+        plant.wait_for_alarm("actuator-failed", active=False)
+    assert plant.worst_error(("good", "uncertain")) < CLOSE
+
+
+def test_a_failed_check_adjusts_nothing_until_it_is_accepted(plant, tmp_path):
+    span = SPAN | {"values": {"methane": 44}, "tolerance": {"methane": 1.2}, "unit": "%"}
+    version = load_model(plant.model).version
+    with plant.set_up(check=[ZERO, span], stale_after=2) as station:
+        assert "has run yet" in station.command("validations", status=2).stderr
+        outcome = station.command("validate", status=2).stderr
+        assert "zero: passed" in outcome
+        assert "span: failed" in outcome
+        plant.wait_for_alarm("check-failed", point="span")
+        eventually(lambda: "span has failed" in "".join(station.latest("cell1")["reasons"]))
+        assert plant.worst_error(("good", "uncertain")) < CLOSE
+        assert load_model(plant.model).version == version
+
+        station.command("validations", "--accept", "--chart", tmp_path / "chart.html")
+        assert load_model(plant.model).about["parent"] == version
+        assert "span: methane" in (tmp_path / "chart.html").read_text("utf-8")
+        assert "has had no zero" in station.command("validations", "--accept", status=2).stderr
+        assert "passed" in station.ask("validate", check="span")
+        assert plant.next_good()["values"]["methane"] == pytest.approx(363_000, abs=CLOSE)
+        plant.wait_for_alarm("check-failed", active=False)
+    assert "stale" not in plant.alarms_raised()
+
+
+def test_a_bottle_that_is_connected_by_hand_needs_maintenance(plant):
+    by_hand = {key: value for key, value in SPAN.items() if key != "position"}
+    with plant.set_up(valves=False, check=[by_hand]) as station:
+        with pytest.raises(InputError, match="maintenance on"):
+            station.ask("validate")
+        station.ask("maintenance", on=True)
+        plant.switch("span")
+        assert "span: passed" in station.ask("validate")
+
+
+def test_maintenance_ends_a_check_and_rests_the_valves(plant):
+    with plant.set_up(check=[SPAN | {"settle": 600}]) as station:
+        asking = in_background(lambda: station.ask("validate"))
+        eventually(lambda: plant.manifold.open_valves == {"span"})
+        station.ask("maintenance", on=True)
+        with pytest.raises(InputError, match="incomplete: maintenance has begun"):
+            asking.result(60)
+        assert plant.manifold.open_valves == {"stream1"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"stream": [{"name": "stream9"}]}, "has no position stream9"),
+        ({"stream": SWITCHED, "valves": False}, "nothing can select"),
+        (
+            {"stream": [{"name": "a", "position": "span"}], "check": [SPAN]},
+            "also a purge or bottle",
+        ),
+        ({"reference": {"position": "stream1"}}, "must rest at the sample"),
+        ({"sampling": {"flow": "flwo"}}, "no reading 'flwo'"),
+        ({"sampling": {"stream_number": "stream"}, "stream": SWITCHED}, "its own number"),
+        ({"check": [SPAN | {"values": {}}]}, "give the bottle's methane"),
+        ({"check": [ZERO | {"tolerance": {"argon": 1}}]}, "no live model gives 'argon'"),
+        ({"check": [ZERO | {"unit": "kg"}]}, "are in kg"),
+        ({"stream": SWITCHED, "points": {"a": "*"}}, "Remove points"),
+    ],
+)
+def test_mistakes_in_the_sampling_system_are_named(plant, keys, message):
+    with pytest.raises(InputError, match=message):
+        load_station(plant.set_up(**keys).path)
+
+
+def test_a_probe_opens_the_valves_link_and_moves_nothing(plant):
+    printed = (
+        plant.set_up(CONTACTS, stream=SWITCHED, check=[SPAN]).command("check", "--probe").stdout
+    )
+    assert "flow reads 1" in printed
+    assert "it rests at stream1" in printed
+    assert not plant.valves.writes
