@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from specvigil.analysis.classes import has_classes
 from specvigil.analysis.estimators.headers import header_axis, with_text_headers
 from specvigil.analysis.model import Chain, Model, load_model
-from specvigil.analysis.selection.selector import Labels, has_classes
+from specvigil.analysis.selection.selector import Labels
 from specvigil.analysis.steps import run
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats, Spectrum

@@ -24,9 +24,9 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.svm import SVC
 
 from benchmarks.common import load, show
+from specvigil.analysis.fitting.information import bin_columns
 from specvigil.analysis.fitting.parallel import one_thread
 from specvigil.analysis.selection import CARS, MRMR, RSBGWO, SPA, VIP, GeneticSVM, mic
-from specvigil.analysis.selection.information import bin_columns
 from specvigil.analysis.selection.selector import inner_folds
 from support.refitting import RefittingCARS, RefittingRSBGWO, RefittingSPA
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from specvigil.analysis.classes import has_classes
 from specvigil.analysis.estimators.base import TUNING_ROWS, Count, Positive
 from specvigil.analysis.fitting.metrics import rmse
 from specvigil.analysis.selection.conditioning import whitening
@@ -17,7 +18,6 @@ from specvigil.analysis.selection.selector import (
     Labels,
     Several,
     Share,
-    has_classes,
     inner_folds,
 )
 from specvigil.analysis.steps import Indices

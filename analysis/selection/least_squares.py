@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from specvigil.analysis.selection.selector import Labels, has_classes
+from specvigil.analysis.classes import has_classes
+from specvigil.analysis.selection.selector import Labels
 from specvigil.analysis.steps import Indices
 from specvigil.spectra.spectrum import Floats
 

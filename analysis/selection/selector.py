@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from specvigil.analysis.classes import has_classes
 from specvigil.analysis.estimators.headers import with_text_headers
 from specvigil.analysis.fitting.splits import fold_numbers
 from specvigil.analysis.steps import Indices
@@ -116,13 +117,6 @@ def keep_best(scores: Floats, count: int | None, threshold: float | None) -> tup
     if threshold is not None:
         order = order[: max(1, np.count_nonzero(scores > threshold))]
     return order, scores[order]
-
-
-def has_classes(y: Labels) -> bool:
-    """Tell whether a target is classes: text is, as are integers that count from about 0."""
-    if y.dtype.kind in "iu":
-        return bool(np.abs(y).max() <= min(2 * len(np.unique(y)), len(y) / 2))
-    return y.dtype.kind != "f"
 
 
 def inner_folds(y: Labels, groups: ArrayLike | None, count: int, seed: int | None) -> Indices:

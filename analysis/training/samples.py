@@ -134,12 +134,20 @@ class SampleReader:
             inputs=inputs,
             input_names=self.inputs.labels,
             groups=replicates.sample_numbers(groups, *marks.values()),
-            marks=list(zip(copies, groups, strict=True)),
+            marks=list(zip(copies, self._across_tables(table, groups, usable), strict=True)),
             references={name: values[usable] for name, values in references.items()},
             previous={n: _previous(values, points)[usable] for n, values in references.items()},
             times=np.array([row.time.timestamp() if row.time else np.nan for row in rows])[usable],
             findings=findings,
         )
+
+    def _across_tables(self, table: Table, groups: list[Any], rows: Indices) -> replicates.Marks:
+        """Every specimen has the same points, so a point is one sample only within its specimen."""
+        if not self.group or self.group.casefold() != "point":
+            return groups
+        named = table.find("specimen")
+        specimens = [table.columns[named][row] if named else table.path for row in rows]
+        return list(zip(specimens, groups, strict=True))
 
     def _aligned(
         self, table: Table, rows: list[Spectrum], lead_in: int

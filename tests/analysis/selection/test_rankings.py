@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.metrics import mutual_info_score
 
+from specvigil.analysis.fitting.information import Information, bin_columns
 from specvigil.analysis.selection import BIF, MIC, MRMR, CorrelationFilter, mic
-from specvigil.analysis.selection.information import Information, bin_columns
 from specvigil.spectra.table import read_table
 
 small_tables = arrays(
