@@ -20,7 +20,7 @@ from specvigil.daemon.present import Present
 from specvigil.daemon.publisher import Publisher
 from specvigil.daemon.records import now, stamp
 from support.browser import LAPTOP, window
-from support.command import COMMAND, eventually
+from support.command import COMMAND
 from support.web import WebStation
 
 SIZES = [(1000, 100), (100_000, 1000), (1_000_000, 10_000)]  # results, and spectra still kept
@@ -66,16 +66,12 @@ def timed(*words):
 
 def page_figures(station, first, length, began):
     past = "/api/instruments/cell/past"
-    eventually(
-        lambda: time.sleep(1) or station.request(f"{past}?latest=1").json()["summarised"] == 1, 3600
-    )
-    found = {
-        "The first start, until the page has read the journal": f"{time.perf_counter() - began:.0f} s"
-    }
-    spans = [
-        f"since={stamp(first + length * (1 - share) / 2)}&until={stamp(first + length * (1 + share) / 2)}"
-        for share in SHARES
-    ]
+    while station.request(f"{past}?latest=1").json()["summarised"] < 1:
+        time.sleep(1)
+    waited = time.perf_counter() - began
+    found = {"The first start, until the page has read the journal": f"{waited:.0f} s"}
+    middle, halves = first + length / 2, [length * share / 2 for share in SHARES]
+    spans = [f"since={stamp(middle - half)}&until={stamp(middle + half)}" for half in halves]
     answers = seconds(*(partial(station.request, f"{past}?{span}") for span in spans), repeat=3)
     found["The page's slowest span: the daemon's answer"] = f"{max(answers):.2f} s"
     with window(**LAPTOP) as page:

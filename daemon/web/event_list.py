@@ -94,6 +94,8 @@ def _described(record: Record) -> Body:
             detail = "" if body["certain"] else "No good result bore this out"
         case "health":
             title = body["state"].replace("_", " ").capitalize()
+        case "check":
+            title, detail = f"{body['name']}: {body['target']} {body['outcome']}", body["message"]
         case "audit":
             title, detail = f"{body['action']}, by {body['who']}", body["detail"]
         case _:

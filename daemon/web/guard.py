@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from specvigil.daemon.web.tokens import reading_token
 
-MAX_BODY = 2048  # bytes
+MAX_BODY = 16_384  # bytes
 # Plotly makes empty <style> elements and adds its rules through the DOM. The styles for its maps
 # stay blocked, which the browser's console notes.
 EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"

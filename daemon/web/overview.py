@@ -14,13 +14,13 @@ import numpy as np
 
 from specvigil.daemon.journal import format
 from specvigil.daemon.journal.lookup import JournalLookup
-from specvigil.daemon.records import Record, to_json
+from specvigil.daemon.records import Record, describe_error, to_json
 from specvigil.daemon.web.event_list import condition, topic
 from specvigil.daemon.web.traces import traces_of
 
 log = logging.getLogger(__name__)
 FILE = "overview.db"
-VERSION = 1
+VERSION = 1  # a file of any other is made anew
 KINDS = ("result", "shadow", "reading")  # of the records that hold values
 BLOCK = 1024  # records of one kind and instrument, which are summarised together
 FINE, COARSE = 16, 256  # samples in each group of a summary
@@ -88,8 +88,8 @@ class Summariser:
             while self.step() and time.monotonic() < began + TURN:
                 pass
             self._work_at = time.monotonic() + TURN
-        except (sqlite3.Error, OSError) as error:
-            log.warning("cannot summarise the journal in %s: %s", self._path, error)
+        except Exception as error:  # whatever it is, the page can still show the present
+            log.warning("cannot summarise the journal in %s: %s", self._path, describe_error(error))
             self._disconnect()
             self._work_at = time.monotonic() + RETRY
 

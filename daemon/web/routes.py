@@ -34,8 +34,19 @@ from specvigil.daemon.web.trends import trends
 from specvigil.daemon.web.views import PageSource
 
 STATIC = Path(__file__).with_name("static")
-COMMANDS = (commands.Acknowledge, commands.Shelve, commands.TakeReference)
+COMMANDS = (
+    commands.Acknowledge,
+    commands.Shelve,
+    commands.TakeReference,
+    commands.Measure,
+    commands.Maintenance,
+    commands.RunCheck,
+    commands.BeginRun,
+    commands.EndRun,
+    commands.EnterLaboratoryValues,
+)
 LATEST = 300  # records in the span that the page opens with
+Word = Annotated[str, Field(pattern=r"^[^\x00]+$")]  # any text that a command line can carry
 
 
 class Times(BaseModel):
@@ -57,6 +68,13 @@ class Export(Times):
     """What the page asks to download of a span."""
 
     kind: Literal["result", "reading", "spectra", "stage", "alarm", "health", "audit"]
+    run: Word | None = None
+
+
+class Report(BaseModel):
+    """The runs of which the page asks for a report."""
+
+    runs: Annotated[list[Word], Field(min_length=1)]
 
 
 def _json(body: object, status: int = 200) -> Response:
@@ -137,7 +155,13 @@ def _journal_routes(source: PageSource) -> list[Route]:
         words = ["export", str(source.station_file), *(f"--{k}={v}" for k, v in options.items())]
         return await run_in_threadpool(download, words, "text/csv")
 
+    async def report(request: Request) -> Response:
+        runs = Report.model_validate_json(await request.body()).runs
+        words = ["report", str(source.station_file), *(f"--run={name}" for name in runs)]
+        return await run_in_threadpool(download, words, "text/html")
+
     return [
+        Route("/api/report", report, methods=["POST"]),
         Route("/api/instruments/{name}", instrument),
         Route("/api/instruments/{name}/past", past),
         Route("/api/instruments/{name}/export", export, methods=["POST"]),

@@ -94,6 +94,9 @@ class LivePage(LiveOutput[PageSettings]):
         thread = threading.Thread(target=self._serve, args=[server], name="web", daemon=True)
         thread.start()
         self._serving = server, thread
+        while not server.started:
+            thread.join(0.01)
+            self._check_serving()
         log.info("the live page is at %s", address(web))
 
     def _serve(self, server: uvicorn.Server) -> None:
@@ -104,13 +107,16 @@ class LivePage(LiveOutput[PageSettings]):
                 asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner,
             ):
                 runner.run(server.serve([listener]))
-        except (Exception, SystemExit) as error:  # `update` reports it
+        except (Exception, SystemExit) as error:  # the output's own thread reports it
             self._ending = describe_error(error)
 
-    def update(self) -> None:
-        assert self._serving and self._summariser
-        if not self._serving[1].is_alive():
+    def _check_serving(self) -> None:
+        if not (self._serving and self._serving[1].is_alive()):
             raise UnavailableError(f"the live page cannot be served: {self._ending}")
+
+    def update(self) -> None:
+        assert self._summariser
+        self._check_serving()
         self._summariser.work()
 
     def close(self) -> None:

@@ -8,6 +8,7 @@ import socket
 from pathlib import Path
 
 from specvigil.common.errors import InputError
+from specvigil.common.system import others_may_read, restrict
 from specvigil.config.station import Web
 
 FILE = "page-token"
@@ -25,12 +26,13 @@ def _saved(data_dir: Path) -> str | None:
 def keep_token(data_dir: Path) -> str:
     """The token of earlier runs, so that saved links go on working, or else a new one."""
     path = data_dir / FILE
-    exposed = os.name == "posix" and path.exists() and path.stat().st_mode & 0o077
+    exposed = path.exists() and others_may_read(path)
     if not exposed and (token := _saved(data_dir)):
         return token
     token = secrets.token_urlsafe(32)
     path.unlink(missing_ok=True)
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+        restrict(path, 0o600)  # while it is empty
         file.write(token)
     return token
 

@@ -121,7 +121,8 @@ def traces_of(records: Iterable[Record]) -> Mapping[TraceKey, Trace]:
             low, high = intervals.get(name, (nan, nan))
             rows[key].append((time, position, STATUSES.index(status), value, low, high, 0))
         for name, share in body.get("diagnostics", {}).items():
-            rows[*source, name, None, True].append((time, position, GOOD, share, nan, nan, 0))
+            key = (*source[:2], None, name, None, True)  # all points share the instrument's drift
+            rows[key].append((time, position, GOOD, share, nan, nan, 0))
     rows |= {(*source, "", None, False): found for source, found in unnamed.items()}
     traces = {}
     for key, found in rows.items():

@@ -11,14 +11,14 @@ from specvigil.daemon.journal.lookup import JournalLookup
 from specvigil.daemon.journal.reader import NEWEST
 from specvigil.daemon.records import Body, Record, to_json
 from specvigil.daemon.web.overview import BLOCK, COARSE, FINE, KINDS, last_in_block
-from specvigil.daemon.web.traces import SAMPLE, Trace, TraceKey, join_traces, traces_of
+from specvigil.daemon.web.traces import GOOD, SAMPLE, Trace, TraceKey, join_traces, traces_of
 
 MOST_OPENED = 4  # blocks of a kind that are read record by record
 MOST_FINE = 100  # blocks whose fine summaries are read
 MOST_UNSUMMARISED = 3 * BLOCK  # records; there are more only while the summaries catch up
 WHOLE = 1000  # samples of a trace that are drawn with no thinning
-COLUMNS = 300  # equal parts of the time axis, in each of which the extremes are kept
-DIAGNOSTIC_COLUMNS = 75
+COLUMNS = 200  # equal parts of the time axis, in each of which the extremes are kept
+MARK_COLUMNS = 60  # the same for what is drawn as marks, which are wider and slower than a line
 BRIDGE = 0.01  # of a thinned chart's width: a line passes doubts that last less than this
 
 
@@ -60,10 +60,13 @@ def trends(
     thinned |= any(len(trace.samples) > WHOLE for trace in traces.values())
     drawn = []
     for key, trace in traces.items():
-        columns = DIAGNOSTIC_COLUMNS if key.diagnostic else COLUMNS
-        shown = trace
-        if len(trace.samples) > (2 * columns if thinned or key.diagnostic else WHOLE):
-            shown = trace.thinned(((trace.samples["time"] - first) * columns // width).astype(int))
+        samples = trace.samples
+        marked = key.diagnostic | (samples["status"] != GOOD)
+        columns = (samples["time"] - first) * np.where(marked, MARK_COLUMNS, COLUMNS) // width
+        crowded = len(samples) > 2 * (MARK_COLUMNS if key.diagnostic else COLUMNS)
+        shown = (
+            trace.thinned(columns.astype(int)) if crowded and (thinned or key.diagnostic) else trace
+        )
         drawn.append(key._asdict() | shown.columns(BRIDGE * width if thinned else 0))
     return {"traces": drawn, "thinned": thinned}
 

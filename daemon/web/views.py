@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from specvigil.analysis.model import Model
 from specvigil.common.errors import InputError
 from specvigil.daemon.journal.reader import JournalReader
+from specvigil.daemon.journal.runs import list_runs
 from specvigil.daemon.processing.instrument import Instrument
 from specvigil.daemon.records import Body
 from specvigil.spectra.spectrum import Floats, Spectrum
@@ -29,7 +30,7 @@ class PageSource:
 
 
 def detail(journal: JournalReader, instrument: Instrument) -> Body:
-    """One instrument's values, models, limits and latest spectra."""
+    """One instrument's values, models, limits, runs and latest spectra."""
     loaded, latest = instrument.loaded, instrument.latest.copy()
     if len(latest) < max(1, len(loaded.settings.points)):
         journalled = journal.last_measurements(instrument.name, LOOK_BACK)
@@ -46,6 +47,9 @@ def detail(journal: JournalReader, instrument: Instrument) -> Body:
         "models": [_model_outline(model, unit) for model in loaded.models],
         "shadows": [_model_outline(model, unit) for model in loaded.shadows],
         "limits": [rule.model_dump() for rule in loaded.rules if rule.kind in ("high", "low")],
+        "runs": [run.body() for run in list_runs(journal) if instrument.name in run.instruments],
+        "measures": bool(loaded.models) or not loaded.driver.readings,
+        "checks": [check.name for check in loaded.settings.check],
         "takes_references": bool(loaded.settings.reference),
     }
 

@@ -83,7 +83,7 @@ def test_bad_requests_get_a_reason_and_change_nothing(station):
         ('{"alarm": "sweet", "minutes": NaN}', 400, "finite"),
         ({"alarm": "sweet", "minutes": 1e9}, 400, "1440 minutes"),
         ({"alarm": "sour", "minutes": 5}, 400, "no such alarm"),
-        ({"alarm": "x" * 3000, "minutes": 5}, 413, "2048 bytes"),
+        ({"alarm": "x" * 17_000, "minutes": 5}, 413, "16384 bytes"),
     ):
         reply = station.request("/api/shelve", body, station.token)
         assert (reply.status, words in reply.text) == (status, True), reply
@@ -198,3 +198,22 @@ def test_serving_imports_no_heavy_library():
     script = "import sys, specvigil.daemon.web.server as s; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"plotly", "scipy", "sklearn", "jinja2"} & set(modules)
+
+
+def test_a_page_that_fails_raises_an_alarm_stops_nothing_and_comes_back(tmp_path, syrup):
+    broken = tmp_path / "broken"
+    failing_while_the_file_exists = (
+        "import os; from uvicorn import Server; serve = Server.serve\n"
+        f"Server.serve = lambda *a: 1 / 0 if os.path.exists({str(broken)!r}) else serve(*a)\n"
+        "from specvigil.cli.main import main; main()"
+    )
+    broken.touch()
+    station = WebStation(tmp_path, instrument=[line(tmp_path, syrup)])
+    with station.start(command=[sys.executable, "-c", failing_while_the_file_exists]):
+        alarm = eventually(lambda: station.alarm("live-page", active=True))
+        assert "cannot be served: ZeroDivisionError" in alarm["message"]
+        before = station.counts()["results"]
+        eventually(lambda: station.counts()["results"] > before)
+        broken.unlink()
+        eventually(lambda: station.alarm("live-page", active=False))
+        assert station.request("/livez").status == 200

@@ -13,14 +13,14 @@ export function showCards(view, draw) {
   for (const [parent, cards] of [[byId("values"), valueCards], [byId("evidence"), evidenceCards]]) {
     const found = view.past ? cards(view) : [];
     const create = (card) => make("article", card.kind,
-      make("h3", "", card.title, make("small", "")), make("p", "warning"), make("div", "body"), make("div", "chart"));
+      make("h3", "", card.title, make("small", "")), make("p", "warning"), make("div", "body"), card.draw && make("div", "chart"));
     const nodes = keep(parent, found, (card) => [view.name, card.kind, card.title, card.model, card.unit], create);
     found.forEach((card, index) => {
       write(nodes[index].querySelector("h3 small"), card.subtitle || "");
       note(nodes[index].querySelector(".warning"), card.warning ?? "");
       fill(nodes[index].querySelector(".body"), card.data, card.body);
     });
-    if (draw) found.forEach((card, index) => card.draw(nodes[index].querySelector(".chart")));
+    if (draw) found.forEach((card, index) => card.draw?.(nodes[index].querySelector(".chart")));
   }
 }
 
@@ -51,6 +51,12 @@ function valueCards(view) {
   return values.map((value) => valueCard(view, value, points, several));
 }
 
+// A change of stage takes several results, so the latest class may be ahead of the stage.
+function unsettled(stages, { model, point, values, current }, name) {
+  const found = stages.find((each) => each.model === model && each.target === name && each.point === (point ?? null));
+  return current && found && name in values && found.stage !== values[name] ? `the stage is still ${found.stage}` : "";
+}
+
 function valueCard({ detail, instrument, past, ends, now }, value, points, several) {
   const { kind, model, name, unit } = value;
   const place = (result) => points.indexOf(result.point ?? null);
@@ -65,7 +71,10 @@ function valueCard({ detail, instrument, past, ends, now }, value, points, sever
     kind: LISTS[kind], title: name, model, unit,
     subtitle: { result: several && model, reading: "reading", shadow: `${model}, in shadow` }[kind],
     warning: why && `The model has no skill for this value: ${why}.`,
-    data: latest.map((result) => figure(result, name, now, result.point, `point ${seriesClass(place(result))}`)),
+    data: latest.map((result) => ({
+      ...figure(result, name, now, result.point, `point ${seriesClass(place(result))}`),
+      stage: unsettled(instrument.stages, result, name),
+    })),
     body: (figures) => (figures.length ? figures.map(figureNode) : [make("p", "empty", value.former ? "No longer given" : "No result yet")]),
     draw: (node) => drawTrend(node, past, traces, value, points, limits, ends),
   };
@@ -97,5 +106,20 @@ function evidenceCards(view) {
       draw: (node) => drawDiagnostics(node, past, traces, names, ends),
     });
   }
-  return cards;
+  return [...asideCards(view), ...cards];
+}
+
+// What the instrument read of something other than the process, which no trend shows.
+function asideCards({ instrument: { nonprocess, checks, health }, now }) {
+  const result = health?.state === "function_check" && nonprocess.at(-1);
+  const check = ({ name, target, outcome, message, time }) => make("p", outcome === "passed" ? "" : "doubt",
+    make("strong", "", `${name}, ${target}: ${outcome}`), " ", make("small", "", `${clock(time)} · ${message}`));
+  return [
+    result && {
+      kind: "nonprocess", title: "Not the process", subtitle: result.purpose,
+      data: Object.keys(result.statuses).map((name) => figure(result, name, now, name, "label")),
+      body: (figures) => [make("div", "figures", ...figures.map(figureNode))],
+    },
+    checks.length && { kind: "checks", title: "Latest checks", data: checks, body: () => checks.map(check) },
+  ].filter(Boolean);
 }

@@ -155,13 +155,15 @@ export function drawTrend(node, past, traces, { unit, classes: known }, points, 
   drawOverTime(node, [...drawn, doubted, stripes(having(BAD))], yaxis, limits.map((rule) => rule.limit), ends);
 }
 
-// The dots are results, and the line is their running mean, in which a slow drift shows.
+// The line is the running mean, in which a slow drift shows. The dots are results: in a thinned
+// span, only those over the limit.
 export function drawDiagnostics(node, past, traces, names, ends) {
   if (!needsDrawing(node, past)) return;
   const drawn = traces.flatMap((trace) => {
     const tint = colour(seriesClass(names.indexOf(trace.name)));
     const samples = samplesOf(trace);
-    const dots = plotted(samples, ({ value }) => 100 * value, { mode: "markers", marker: { color: `${tint}55`, size: 3 } });
+    const notable = past.thinned ? samples.filter(({ value }) => value > 1) : samples;
+    const dots = plotted(notable, ({ value }) => 100 * value, { mode: "markers", marker: { color: `${tint}55`, size: 3 } });
     return [dots, ...lines(stretchesOf(samples), ({ low }) => 100 * low, tint)];
   });
   drawOverTime(node, drawn, {

@@ -34,6 +34,8 @@ export function showDetail(latest, name) {
   const models = (view.detail?.models ?? []).map(
     (model) => `${model.name} ${model.version}${model.simulated ? " (trained on simulation)" : ""}`);
   write(byId("models"), [view.instrument.driver, ...models].join(" · "));
+  const { run, maintenance } = view.instrument;
+  note(byId("doing"), [run && `Run ${run}`, maintenance && "In maintenance"].filter(Boolean).join(" · "));
   byId("past").hidden = !view.past;
   showControls(status, view);
   showCards(view);
@@ -73,7 +75,7 @@ export async function refreshDetail() {
 }
 
 async function fetchPast(asked, path) {
-  const span = chosenSpan(asked.now, asked.detail.runs ?? []);
+  const span = chosenSpan(asked.now, asked.detail.runs);
   // A span that ends now is asked for without its end, as results arrive meanwhile.
   const times = isoTimes(span.moving ? { since: span.since } : span);
   const query = new URLSearchParams({ ...times, latest: Boolean(span.latest), events: chosenCount() });
@@ -92,9 +94,10 @@ function axisEnds({ since, until }, traces, now) {
 
 function showPast() {
   const { past, span, ends, detail } = view;
-  showSpan(ends, detail.runs ?? []);
+  showSpan(ends, detail.runs);
   showEvents(past);
   note(byId("span-note"), [
+    span.run?.notes,
     span.unknown && "The journal has no such run, so these are the latest results.",
     past.summarised < 1 && `The journal is still being read (${Math.floor(100 * past.summarised)} %), so this span may have gaps.`,
     past.thinned && "Thinned to the highest, lowest and doubtful results. Zoom in for all.",

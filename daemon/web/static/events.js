@@ -20,10 +20,10 @@ function row(event) {
     title.onclick = (click) => { click.preventDefault(); go({ result: event.position }); };
   }
   const place = [event.instrument === "daemon" && "station", event.point && `at ${event.point}`];
-  const repeats = event.count > 1 && `and the next ${number(event.count - 1)}`;
+  const repeats = event.count > 1 && `and the next ${event.count - 1}`;
   return [
     Object.assign(make("time", "", clock(event.time)), { dateTime: event.time }),
-    make("span", `topic ${event.topic}`, event.topic),
+    make("span", `topic of-${event.topic}`, event.topic),
     make("div", "", title, make("small", "", [...place, repeats].filter(Boolean).join(" · ")), make("div", "why", event.detail)),
   ];
 }

@@ -21,10 +21,11 @@ export function figure(result, name, now, label, labelClass) {
   };
 }
 
-export function figureNode({ label, labelClass, value, spread, state, verdict, age, reasons }) {
+export function figureNode({ label, labelClass, value, spread, state, verdict, age, stage, reasons }) {
   return make("div", `figure ${state}`,
     label && make("span", labelClass, label),
     make("div", "", make("span", "value", value), make("span", "verdict", verdict)),
     make("small", "", spread, spread && age && " · ", make("span", "age", age)),
+    stage && make("small", "", stage),
     reasons && make("small", "doubt", reasons));
 }

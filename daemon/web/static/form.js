@@ -20,6 +20,7 @@ export function askThenAct({ title, advice, verb, fields = [] }, act) {
     event.preventDefault();
     const filled = [...new FormData(form)].map(([name, text]) => [name, text.trim()]).filter(([, text]) => text);
     submit.disabled = true;
+    close.textContent = "Close"; // it is too late to cancel
     answer.className = "answer";
     note(answer, "Waiting for the daemon…");
     try {
@@ -27,7 +28,6 @@ export function askThenAct({ title, advice, verb, fields = [] }, act) {
       if (!said) return dialog.close();
       note(answer, said);
       submit.hidden = true;
-      close.textContent = "Close";
       close.focus();
     } catch (error) {
       answer.className = "answer refused";

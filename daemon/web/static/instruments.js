@@ -8,16 +8,17 @@ const MANY = 8; // with more than these, the list gains a filter, lies across th
 
 export const chosen = (status) => inAddress().get("instrument") ?? Object.keys(status.instruments)[0];
 
+// Its first value and the age of that, or else why there is none.
 function headline(instrument, now) {
   const latest = [...instrument.results, ...instrument.readings][0];
   const [name] = Object.keys(latest?.values ?? {});
-  if (healthOf(instrument) !== "normal" || !name) return HEALTH[healthOf(instrument)];
-  if (!latest.current || statusOf(latest, name) !== "good") return "No current value";
+  if (healthOf(instrument) !== "normal" || !name) return [HEALTH[healthOf(instrument)], ""];
+  if (!latest.current || statusOf(latest, name) !== "good") return ["No current value", ""];
   const label = latest.point ? `${latest.point}:` : name;
-  return `${label} ${withUnit(latest, name)} · ${span(now - Date.parse(latest.time))} ago`;
+  return [`${label} ${withUnit(latest, name)}`, `${span(now - Date.parse(latest.time))} ago`];
 }
 
-const entry = ([name]) => make("a", "", make("strong", "", name), make("small", ""));
+const entry = ([name]) => make("a", "", make("strong", "", name), make("small", ""), make("small", "age"));
 
 export function showInstruments(status) {
   let instruments = Object.entries(status.instruments);
@@ -34,7 +35,7 @@ export function showInstruments(status) {
   instruments.forEach(([name, instrument], index) => {
     links[index].className = `health ${healthOf(instrument)}${alarmed.has(name) ? " alarmed" : ""}`;
     links[index].ariaCurrent = name === shown ? "page" : null;
-    write(links[index].lastChild, headline(instrument, Date.parse(status.time)));
+    headline(instrument, Date.parse(status.time)).forEach((text, line) => write(links[index].children[line + 1], text));
     links[index].href = addressWith({ instrument: name, result: null });
   });
 }

@@ -16,7 +16,7 @@ function contents({ result, readings = {}, units = {}, note }) {
     ["Sample", result.id],
     ["Model", result.model && `${result.model} ${result.model_version ?? ""}${result.shadow ? ", in shadow" : ""}`],
     ["Number", result.seq],
-    ...Object.entries(result.model ? readings : {}).map(([name, value]) => [name, `${number(value)} ${units[name] ?? ""}`]),
+    ...Object.entries(result.model ? readings : {}).map(([name, value]) => [`Reading ${name}`, `${number(value)} ${units[name] ?? ""}`]),
     ...Object.entries(result.diagnostics ?? {}).map(([name, share]) => [diagnosticName(name), `${Math.round(100 * share)} % of its limit`]),
   ].filter(([, value]) => value);
   return [

@@ -15,7 +15,7 @@ export function chosenSpan(now, runs) {
   const keys = inAddress();
   const time = (text) => Date.parse(text) || undefined;
   if (keys.has("run")) {
-    const run = runs.find((each) => each.id === keys.get("run"));
+    const run = runs.find((each) => each.name === keys.get("run"));
     return run ? { since: time(run.began), until: time(run.ended), run } : { latest: true, unknown: "run" };
   }
   if (keys.get("hours") === "all") return {};
@@ -50,14 +50,11 @@ export function showSpan(ends, runs) {
     [{}, "Latest results"],
     ...HOURS.map(([hours, label]) => [{ hours: String(hours) }, label]),
     [{ hours: "all" }, "Whole journal"],
-    ...runs.map((run) => [{ run: run.id }, `Run ${run.name}, ${clock(run.began)}`]),
+    ...[...runs].reverse().map((run) => [{ run: run.name }, `Run ${run.name}, ${clock(run.began)}`]),
   ].map(([changes, label]) => [JSON.stringify(changes), label]);
   const chosen = JSON.stringify(Object.fromEntries([...keys].filter(([key]) => key in NO_SPAN)));
   if (!choices.some(([changes]) => changes === chosen)) choices.push([chosen, "Chosen times"]);
-  if (document.activeElement !== byId("span") || byId("span").value !== chosen && byId("span").chosen !== chosen) {
-    fill(byId("span"), choices, () => choices.map(([changes, label]) => new Option(label, changes)));
-    Object.assign(byId("span"), { value: chosen, chosen });
-  }
+  fill(byId("span"), [choices, chosen], () => choices.map(([changes, label]) => new Option(label, changes, false, changes === chosen)));
   byId("times").textContent = `${clock(ends[0])} to ${clock(ends[1])}`;
 }
 

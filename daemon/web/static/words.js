@@ -41,11 +41,12 @@ export function span(milliseconds) {
   return `${Math.round(seconds / 86400)} days`;
 }
 
+const TODAY = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+const ANY_DAY = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "medium" });
+
 export function clock(time) {
   const date = new Date(time);
-  const today = date.toDateString() === new Date().toDateString();
-  const day = today ? {} : { dateStyle: "medium" };
-  return date.toLocaleString("en-GB", { ...day, timeStyle: "medium" });
+  return (date.toDateString() === new Date().toDateString() ? TODAY : ANY_DAY).format(date);
 }
 
 // A time as this browser's clock would show it, as Plotly and date fields have no time zones.
