@@ -27,7 +27,9 @@ def _model(instrument: LoadedInstrument, name: str) -> ModelOutline:
         ]
         stored = map(_stored, (own.value, own.low, own.high, own.status))
         values.append(ValueOutline(quantity, limits, *stored))
-    return ModelOutline(name, values)
+    computed = all(model.name != name for model in instrument.models)
+    periods = (each.settings.period for each in instrument.averages if each.model == name)
+    return ModelOutline(name, values, computed, next(periods, 0))
 
 
 def outline(instrument: LoadedInstrument) -> InstrumentOutline:

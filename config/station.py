@@ -38,7 +38,14 @@ def _crontab(schedule: str) -> str:
     return schedule
 
 
+def _clock_period(seconds: int) -> int:
+    if 3600 % seconds and (seconds % 3600 or 86400 % seconds):
+        raise ValueError("give seconds that divide an hour, or whole hours that divide a day")
+    return seconds
+
+
 Name = Annotated[str, AfterValidator(plain_name)]
+ValueName = Annotated[str, Field(max_length=64, pattern=r"^[^\W_][^\x00-\x1f]*$")]
 Crontab = Annotated[str, AfterValidator(_crontab)]
 Seconds = Annotated[float, Field(ge=0, le=366 * 86400)]
 Unit = Annotated[str, Field(min_length=1, max_length=20, pattern=r"^[^\x00-\x1f]+$")]
@@ -237,6 +244,26 @@ class AlarmRule(Settings):
         return self
 
 
+class DerivedSettings(Settings):
+    """One [[derived]]."""
+
+    name: ValueName
+    instrument: str
+    formula: Annotated[str, Field(max_length=500)]
+    unit: Unit | None = None
+
+
+class AverageSettings(Settings):
+    """One [[average]]."""
+
+    name: ValueName
+    instrument: str
+    value: str
+    model: str | None = None
+    period: Annotated[int, Field(gt=0), AfterValidator(_clock_period)]  # seconds
+    min_coverage: Annotated[float, Field(ge=0, le=100)] = 75  # per cent; under it, uncertain
+
+
 class OutputSettings(Settings):
     """One [[output]]. Its other keys are those of its kind."""
 
@@ -294,6 +321,8 @@ class StationSettings(Settings):
     journal: JournalSettings = JournalSettings()
     instrument: Annotated[list[InstrumentSettings], Field(min_length=1)]
     actuator: list[ActuatorSettings] = Field(default_factory=list)
+    derived: list[DerivedSettings] = Field(default_factory=list)
+    average: list[AverageSettings] = Field(default_factory=list)
     alarm: list[AlarmRule] = Field(default_factory=list)
     mqtt: Mqtt | None = None
     influx: Influx | None = None

@@ -14,7 +14,6 @@ from specvigil.common.errors import InputError
 from specvigil.common.settings import Settings
 from specvigil.config.station import (
     ActuatorSettings,
-    AlarmRule,
     Identity,
     InstrumentSettings,
     OutputSettings,
@@ -149,10 +148,10 @@ class StationFile:
         """The names of all instruments, sound or not, so that one mistake brings on no others."""
         return [table.get("name") for table in self._array("instrument")]
 
-    def alarms(self) -> list[AlarmRule]:
-        """The alarm rules that are sound."""
-        rules = (self.validate(AlarmRule, table, quiet=True) for table in self._array("alarm"))
-        return [rule for rule in rules if rule]
+    def sound_tables(self, key: str, schema: type[S]) -> list[S]:
+        """Those of an array's tables that have no mistake, such as the alarm rules."""
+        checked = (self.validate(schema, table, quiet=True) for table in self._array(key))
+        return [table for table in checked if table]
 
     def _driver(self, heading: str, index: int, table: object) -> tuple[Any, Settings] | None:
         """The driver of an instrument or an actuator, and the keys that are the driver's own."""

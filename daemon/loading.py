@@ -7,10 +7,20 @@ from pathlib import Path
 from specvigil.analysis.model import Model, load_model
 from specvigil.common.errors import InputError
 from specvigil.common.quantities import Quantity, conversion_factor
-from specvigil.config.station import AlarmRule, StationSettings, plain_name
+from specvigil.config.station import (
+    DAEMON,
+    AlarmRule,
+    AverageSettings,
+    DerivedSettings,
+    StationSettings,
+    plain_name,
+)
 from specvigil.config.station_file import StationFile
 from specvigil.daemon.catalogue import Entry, find_entry
+from specvigil.daemon.computed_rules import with_computed_values
 from specvigil.daemon.monitoring.alarms import INSTRUMENT_ALARMS, STATION_ALARMS
+from specvigil.daemon.monitoring.station_monitor import OUTPUT_ALARM_ENDINGS
+from specvigil.daemon.outputs.output import InstrumentNames
 from specvigil.daemon.outputs.registry import find_output
 from specvigil.daemon.processing.pipeline import catalogue_of
 from specvigil.daemon.sampling_rules import fit_bottles, sampling_misfits, shared_misfits
@@ -31,10 +41,12 @@ def load_station(
     `replacing` for some of its model files.
     """
     file = StationFile(path, text)
-    settings, rules, names = file.settings(), file.alarms(), file.instrument_names()
+    settings, names = file.settings(), file.instrument_names()
+    rules = file.sound_tables("alarm", AlarmRule)
     models: dict[Path, Model | None] = dict(replacing or {})
     actuators, instruments = file.actuators(), {}
-    for own, driver in file.instruments():
+    sound = file.instruments()
+    for own, driver in sound:
         place = f"[[instrument]] {own.name!r}"
         paths = [*own.models, *own.shadow_models]
         models |= {p: file.attempt(place, _load_model, p) for p in paths if p not in models}
@@ -50,6 +62,8 @@ def load_station(
         own_rules = [rule for rule in rules if rule.instrument == own.name]
         file.unique(f"[[alarm]] of {own.name!r}", (rule.name for rule in own_rules))
         if len(live) == len(own.models):
+            others = [LoadedInstrument(*each, [], []) for each in sound if each[0] is not own]
+            instrument = with_computed_values(file, instrument, others)
             fitted = (
                 file.attempt(f"[[alarm]] {rule.name!r}", _fit_rule, rule, instrument)
                 for rule in own_rules
@@ -58,13 +72,17 @@ def load_station(
             instrument = dataclasses.replace(instrument, bottles=fit_bottles(file, instrument))
         instruments[own.name] = instrument
     file.mistakes += [
-        f"[[alarm]] {rule.name!r}: there is no instrument {rule.instrument!r}"
-        for rule in rules
-        if rule.instrument not in names
+        f"[[{key}]] {table.name!r}: there is no instrument {table.instrument!r}"
+        for key, tables in (
+            ("alarm", rules),
+            ("derived", file.sound_tables("derived", DerivedSettings)),
+            ("average", file.sound_tables("average", AverageSettings)),
+        )
+        for table in tables
+        if table.instrument not in names
     ]
     file.mistakes += shared_misfits(list(instruments.values()), actuators, len(names))
-    catalogue = [entry for instrument in instruments.values() for entry in instrument.catalogue]
-    outputs = list(_load_outputs(file, catalogue, secrets))
+    outputs = list(_load_outputs(file, list(instruments.values()), secrets))
     if settings is None or file.mistakes:
         raise file.refusal()
     return LoadedStation(path, file.text, settings, instruments, outputs)
@@ -79,9 +97,13 @@ def _load_model(path: Path) -> Model:
 
 
 def _load_outputs(
-    file: StationFile, catalogue: list[Entry], secrets: bool
+    file: StationFile, instruments: list[LoadedInstrument], secrets: bool
 ) -> Iterator[LoadedOutput]:
     tables = file.outputs()
+    catalogue = [entry for instrument in instruments for entry in instrument.catalogue]
+    names = {instrument.name: _names_in(instrument) for instrument in instruments}
+    of_outputs = (f"{table.name}{end}" for table in tables for end in OUTPUT_ALARM_ENDINGS)
+    names[DAEMON] = InstrumentNames({*STATION_ALARMS, *of_outputs})
     file.unique("[[output]]", (table.name for table in tables))
     for table in tables:
         place = file.place(table.where)
@@ -90,10 +112,19 @@ def _load_outputs(
         output = file.attempt(place, find_output, table.kind)
         settings = output and file.validate(output.schema, table.keys, *table.where)
         if output and settings:
-            file.mistakes += [f"{place}: {each}" for each in output.check(settings, catalogue)]
+            mistakes = (*output.check(settings, catalogue), *output.check_names(settings, names))
+            file.mistakes += [f"{place}: {each}" for each in mistakes]
             if secrets:
                 file.attempt(place, output.check_secrets, settings)
             yield LoadedOutput(table.name, output, settings)
+
+
+def _names_in(instrument: LoadedInstrument) -> InstrumentNames:
+    settings = instrument.settings
+    checks = [check.name for check in settings.check]
+    places = [*settings.points, *checks, *instrument.positions] if settings.points else []
+    alarms = {*INSTRUMENT_ALARMS, *(rule.name for rule in instrument.rules)}
+    return InstrumentNames(alarms, places, checks)
 
 
 def _misfits(

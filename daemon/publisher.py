@@ -42,7 +42,9 @@ class Publisher:
         """Journal an event, and make it the present of its series."""
         self._show(event, self._journal(event))
 
-    def publish_result(self, result: Result, spectrum: int, current_until: float | None) -> None:
+    def publish_result(
+        self, result: Result, spectrum: int | None, current_until: float | None
+    ) -> None:
         """Number and journal a result. With no `current_until`, it does not become the present."""
         if result.kind == "result":
             result.seq = self.journal.sequence.next()

@@ -79,6 +79,7 @@ class SavedSpectrum(Saved[Spectrum]):
 # The comment after each gives its further names. A point that has no name is "".
 ALARMS = Saved[Body]("alarm")  # alarm, point
 AWAITING_SAMPLE = Saved[bool]("awaiting-sample")
+AVERAGES = Saved[Body]("average")  # average, point
 BOOKMARKS = Saved[str]("bookmark")  # the driver's key
 DRY_SPECTRA = SavedSpectrum("dry")  # point, number
 EARLIER_ROWS = Saved[Body]("earlier")  # point

@@ -6,14 +6,46 @@ from typing import Any
 
 from specvigil.analysis.model import Model
 from specvigil.common.errors import InputError
+from specvigil.common.quantities import Quantity
 from specvigil.common.settings import Settings, walk_settings
-from specvigil.config.station import AlarmRule, InstrumentSettings, StationSettings, StreamSettings
+from specvigil.config.station import (
+    AlarmRule,
+    AverageSettings,
+    InstrumentSettings,
+    StationSettings,
+    StreamSettings,
+)
 from specvigil.config.station_file import ActuatorChoice, DriverChoice
 from specvigil.daemon.bottles import Bottle
 from specvigil.daemon.catalogue import Entry
+from specvigil.daemon.formula import Formula
 from specvigil.daemon.outputs.output import Output
 
 CELL_SETTLE = 60.0  # seconds in which a gas cell is taken to flush, unless the station file says
+
+
+@dataclass(frozen=True)
+class DerivedValue:
+    """One [[derived]], with its formula tied to the instrument's values."""
+
+    quantity: Quantity
+    formula: Formula
+    factor: float  # from the unit of the formula to that of the quantity
+
+
+@dataclass(frozen=True)
+class AveragedValue:
+    """One [[average]], and the value that it is of."""
+
+    settings: AverageSettings
+    entry: Entry
+    model: str  # the name that it is published under, with the others of its period
+
+    @property
+    def quantities(self) -> tuple[Quantity, Quantity]:
+        """The mean, and its coverage."""
+        name = self.settings.name
+        return Quantity(name, self.entry.quantity.unit), Quantity(f"{name}_coverage", "%")
 
 
 @dataclass(frozen=True)
@@ -28,6 +60,8 @@ class LoadedInstrument:
     rules: tuple[AlarmRule, ...] = ()  # each names its model, and is in its value's unit
     actuator: ActuatorChoice | None = None
     bottles: tuple[Bottle, ...] = ()
+    derived: tuple[DerivedValue, ...] = ()
+    averages: tuple[AveragedValue, ...] = ()
 
     @property
     def name(self) -> str:
@@ -45,6 +79,8 @@ class LoadedInstrument:
         names = [
             name for model in self.models for name in model.inputs if name not in model.targets
         ]
+        inputs = (entry for value in self.derived for entry in value.formula.inputs)
+        names += [entry.quantity.name for entry in inputs if entry.model is None]
         if cell := self.settings.cell:
             names += filter(None, (cell.pressure, cell.temperature))
         return list(dict.fromkeys([*names, *self.settings.sampling.readings]))

@@ -34,6 +34,8 @@ class ModelOutline:
 
     name: str
     values: Sequence[ValueOutline]
+    computed: bool = False  # derived values or averages, which go beside the first model
+    period: float = 0  # of averages, in seconds
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ def rows_by_subject(
     found: dict[str, dict[str, list[Json]]] = {}
     for instrument in instruments:
         for model in instrument.models:
-            rows = found.setdefault(_subject(instrument, model), {})
+            source = instrument.models[0] if model.computed else model
+            rows = found.setdefault(_subject(instrument, source), {})
             heading = f"{instrument.settings.name}: {model.name}"
             rows[heading] = list(_model_panels(station, instrument, model))
     for instrument in instruments:
@@ -82,10 +85,10 @@ def _records(kind: str, station: StationSettings, instrument: InstrumentOutline)
     return Records(kind).where(station=station.station.name, instrument=instrument.settings.name)
 
 
-def _now(records: Records, instrument: InstrumentOutline, columns: str) -> Json:
+def _now(records: Records, instrument: InstrumentOutline, columns: str, period: float = 0) -> Json:
     """The other columns come from the row that `last` picks, so a bad result shows no value."""
     what = f'last("status") AS "status", {columns}'
-    query = records.latest(what, "point", within=f"{math.ceil(instrument.patience)}s")
+    query = records.latest(what, "point", within=f"{math.ceil(instrument.patience + period)}s")
     height = 3 + max(1, len(instrument.settings.points))
     return panels.table("Now", query, "NO CURRENT RESULT", (panels.WIDTH, height))
 
@@ -95,10 +98,10 @@ def _model_panels(
 ) -> Iterator[Json]:
     results, gap = (
         _records("result", station, instrument).where(model=model.name),
-        instrument.patience,
+        instrument.patience + model.period,
     )
     columns = [value.field for value in model.values]
-    now = _now(results, instrument, ", ".join(map(field, (*columns, "reasons"))))
+    now = _now(results, instrument, ", ".join(map(field, (*columns, "reasons"))), model.period)
     now["fieldConfig"]["overrides"] += [
         panels.override("byName", value.field, {"unit": _unit(value)})
         for value in model.values
@@ -111,6 +114,8 @@ def _model_panels(
         stages = _records("stage", station, instrument).where(model=model.name)
         query = stages.listed('"point", "target", "from", "to", "certain"')
         yield panels.table("Stage changes", query, "None in this range")
+    if model.computed:
+        return
     drift = target(results.over_time("mean(/^diagnostic_/)"), "$col")
     title = "Drift: diagnostics as a share of their limits"
     yield panels.chart(title, [drift], gap, limits=[1], unit="percentunit") | _renamed(

@@ -1,7 +1,7 @@
 """This computer's time of day: its zone, its schedules, and noticing when it is set."""
 
 import time
-from datetime import tzinfo
+from datetime import datetime, timedelta, tzinfo
 
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.cron import CronTrigger
@@ -27,6 +27,21 @@ def new_scheduler() -> BackgroundScheduler:
 def cron_trigger(line: str) -> CronTrigger:
     """The times that a crontab line names, in local time."""
     return CronTrigger.from_crontab(line, _local_zone())
+
+
+def period_around(moment: float, seconds: int) -> tuple[float, float]:
+    """The start and end of the period of the local clock that holds a moment, as timestamps.
+
+    The period divides an hour, or is whole hours that divide a day.
+    """
+    local = datetime.fromtimestamp(moment)
+    if seconds <= 3600:
+        start = int(moment) - (60 * local.minute + local.second) % seconds
+        return start, start + seconds
+    first = local.replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
+    steps = range(-1, 86400 // seconds + 2)  # beyond the day, as a change of clock can skip a time
+    edges = [(first + timedelta(seconds=step * seconds)).timestamp() for step in steps]
+    return max(e for e in edges if e <= moment), min(e for e in edges if e > moment)
 
 
 class ClockSteps:

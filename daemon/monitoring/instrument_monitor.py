@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from specvigil.common.quantities import STATUSES, Status, conversion_factor
+from specvigil.daemon.catalogue import DERIVED
 from specvigil.daemon.events import CheckResult, Event, Health, HealthState, Result, StageChange
 from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.monitoring.alarms import AlarmBook
+from specvigil.daemon.monitoring.averages import Averages
 from specvigil.daemon.monitoring.drift import DriftMonitor
 from specvigil.daemon.monitoring.process_alarms import ProcessAlarms
 from specvigil.daemon.monitoring.sampling_monitor import SamplingMonitor
@@ -52,6 +54,7 @@ class InstrumentMonitor:
         self._publisher, self._alarms = publisher, alarms
         self._process_alarms = ProcessAlarms(self._name, alarms)
         self.sampling = SamplingMonitor(instrument, publisher, alarms)
+        self._averages = Averages(self._name, publisher, self._process_alarms.apply)
         self._stages = StageMonitor(self._name, publisher)
         self._drift = DriftMonitor(self._name, publisher.journal)
         self._points: dict[str | None, _PointState] = {}
@@ -76,6 +79,7 @@ class InstrumentMonitor:
         for point in self._points:
             self._alarms.declare((self._name, "stale", point), "high")
         self._process_alarms.follow(loaded.rules, self._points)
+        self._averages.follow(loaded.averages)
         self._stages.follow(loaded, self._points)
         self.sampling.follow(instrument)
         self._drift.follow(loaded.models)
@@ -124,10 +128,10 @@ class InstrumentMonitor:
             return self.sampling.gives(event)
         if not isinstance(event, Result):
             return True
-        loaded = self.instrument.loaded
-        models = loaded.shadows if event.shadow else loaded.models
+        catalogue = self.instrument.loaded.catalogue
+        models = {entry.model for entry in catalogue if entry.shadow == event.shadow}
         placed = event.purpose is not None or event.point in self._points
-        return placed and event.model in (None, *(model.name for model in models))
+        return placed and event.model in (None, *models)
 
     def is_shown(self, measurement: Measurement) -> bool:
         """Whether a measurement's results become the present of their series."""
@@ -162,6 +166,7 @@ class InstrumentMonitor:
         point.old_spectrum = measurement.time if measurement.is_history else None
         if measurement.is_history:
             return
+        self._averages.observe(results, spectrum.point)
         if len(spectrum.y) and (self._rules_read_readings or not results):
             results.append(readings_of(measurement))
         if EMPTY in spectrum.doubts:
@@ -192,9 +197,10 @@ class InstrumentMonitor:
         worst, reasons, lacking = 0, [], []
         for result in results:
             lacking += self._process_alarms.apply(result)
-            self._drift.observe(result)
-            worst = max(worst, STATUSES.index(result.prediction.status))
-            reasons += result.prediction.reasons
+            if result.model != DERIVED:  # a division by zero is no fault of the instrument
+                self._drift.observe(result)
+                worst = max(worst, STATUSES.index(result.prediction.status))
+                reasons += result.prediction.reasons
         point.status = "bad" if lacking else STATUSES[worst]
         point.reasons = reasons or [f"there is no value {n!r} for its alarm" for n in lacking]
         point.doubts = 0 if point.status == "good" else point.doubts + 1
@@ -216,6 +222,7 @@ class InstrumentMonitor:
             self._publisher.present.measuring.discard(self._name)
         else:
             self._publisher.present.measuring.add(self._name)
+        self._averages.review(self._points)
         for name, point in self._points.items():
             self._review_silence(name, point)
             self._review_doubt(name, point)

@@ -13,6 +13,7 @@ from specvigil.daemon.outputs.runner import Runner
 from specvigil.daemon.outputs.running import RunningOutputs
 from specvigil.daemon.publisher import Publisher
 
+OUTPUT_ALARM_ENDINGS = ("", "-refused", "-warning")  # after its name, in the names of its alarms
 BEHIND = 5000  # records, which is more than a sink takes at once
 LINK_GRACE = 3.0  # seconds: a server that restarts needs no operator
 STEADY = 5.0  # seconds of writing, since a nearly full disk takes some writes and not others
@@ -35,7 +36,7 @@ class StationMonitor:
         self._dropped_at = self._failed_at = time.monotonic()
         self._up_at = dict.fromkeys(outputs.runners, time.monotonic())
         self._roll_call_at = time.monotonic() + ROLL_CALL
-        own = {name + ending for name in outputs.runners for ending in ("", "-refused", "-warning")}
+        own = {name + ending for name in outputs.runners for ending in OUTPUT_ALARM_ENDINGS}
         own |= STATION_ALARMS.keys()
         alarms.keep_only(lambda alarm: alarm.instrument != DAEMON or alarm.name in own)
         self._reported: dict[str, int] = self._journal.state.get(REPORTED) or self._drops()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from specvigil.common.settings import Settings, StationPath
 from specvigil.daemon.catalogue import Entry
@@ -21,6 +21,14 @@ __all__ = [
 RUNNING = "Check that the server runs, and the host and port in url"
 S = TypeVar("S", bound=Settings)
 SendCommand = Callable[[Command, str], Future[Any]]  # a command, and who gives it
+
+
+class InstrumentNames(NamedTuple):
+    """The names that an output's settings may use at one instrument, or at the daemon."""
+
+    alarms: Collection[str]
+    points: Collection[str] = ()  # at which an alarm can stand; empty if the data name them
+    checks: Collection[str] = ()
 
 
 class UnavailableError(Exception):
@@ -62,6 +70,11 @@ class Output(ABC, Generic[S]):
     @classmethod
     def check(cls, settings: S, catalogue: Sequence[Entry]) -> Iterable[str]:
         """The mistakes in its settings that only the station's list of values shows."""
+        return ()
+
+    @classmethod
+    def check_names(cls, settings: S, names: Mapping[str, InstrumentNames]) -> Iterable[str]:
+        """The instruments, alarms and checks in its settings that the station does not have."""
         return ()
 
     @classmethod

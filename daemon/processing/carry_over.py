@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from specvigil.daemon.catalogue import DERIVED
 from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.processing.processor import Processor
 from specvigil.daemon.processing.sample_state import SampleState
@@ -75,7 +76,7 @@ class DoubtUnsettled(Processor):
         within = {
             name: self._curves.carry_over(result.model, name) <= (high - low) / 2
             for result in measurement.results
-            if not result.shadow
+            if not result.shadow and result.model != DERIVED
             for name, (low, high) in result.prediction.intervals.items()
         }
         if moving := [name for name, settled in within.items() if not settled]:

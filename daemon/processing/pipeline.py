@@ -10,6 +10,7 @@ from specvigil.daemon.catalogue import Entry
 from specvigil.daemon.processing.attached_readings import AttachReadings, RecentReadings
 from specvigil.daemon.processing.carry_over import DoubtUnsettled, FlushCurves
 from specvigil.daemon.processing.cell import CellCorrection
+from specvigil.daemon.processing.derived import DeriveValues
 from specvigil.daemon.processing.earlier_rows import EarlierRows
 from specvigil.daemon.processing.empty_cell import DoubtEmptyCell
 from specvigil.daemon.processing.memory import InstrumentMemory
@@ -47,7 +48,10 @@ def analysis(instrument: LoadedInstrument, memory: InstrumentMemory) -> list[Pro
     processors = [ReportReadings(), RunModels(instrument, memory.dry, memory.earlier)]
     if instrument.settings.cell:
         processors.append(CellCorrection(instrument.settings.cell))
-    return [*processors, CheckAmounts(instrument)]
+    processors.append(CheckAmounts(instrument))
+    if instrument.derived:
+        processors.append(DeriveValues(instrument.derived))
+    return processors
 
 
 def review(
@@ -75,7 +79,7 @@ def trial(
 
 
 def catalogue_of(instrument: LoadedInstrument) -> tuple[Entry, ...]:
-    """Every value that an instrument's driver and processors say they give."""
+    """Every value that an instrument's driver, processors and averages give."""
     name, points = instrument.name, tuple(instrument.settings.points)
     shadows = {model.name for model in instrument.shadows}
     entries = [
@@ -83,6 +87,11 @@ def catalogue_of(instrument: LoadedInstrument) -> tuple[Entry, ...]:
         for processor in analysis(instrument, InstrumentMemory(instrument, {}))
         for model, quantities in processor.quantities().items()
         for quantity in quantities
+    ]
+    entries += [
+        Entry(name, average.model, quantity, points)
+        for average in instrument.averages
+        for quantity in average.quantities
     ]
     units = instrument.reading_units
     readings = (Quantity(reading, units.get(reading)) for reading in instrument.driver.readings)

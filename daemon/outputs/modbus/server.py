@@ -1,7 +1,7 @@
 """The Modbus output. It is the outputs' only use of pymodbus."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pymodbus import ModbusDeviceIdentification
 from pymodbus.constants import ExcCodes
@@ -16,8 +16,13 @@ from specvigil.daemon.catalogue import Entry
 from specvigil.daemon.outputs.event_loop import EventLoop
 from specvigil.daemon.outputs.modbus.coils import Coils
 from specvigil.daemon.outputs.modbus.registers import Registers
-from specvigil.daemon.outputs.modbus.settings import ModbusSettings
-from specvigil.daemon.outputs.output import LiveOutput, UnavailableError, cannot_listen
+from specvigil.daemon.outputs.modbus.settings import ModbusSettings, unknown_name
+from specvigil.daemon.outputs.output import (
+    InstrumentNames,
+    LiveOutput,
+    UnavailableError,
+    cannot_listen,
+)
 
 # A client's mistake is answered to the client. The library would also log it at every poll.
 logging.getLogger("pymodbus.logging").setLevel(logging.CRITICAL)
@@ -79,6 +84,14 @@ class ModbusOutput(LiveOutput[ModbusSettings]):
                 group.find(catalogue)
             except InputError as error:
                 yield f"the value at address {group.address}: {error}"
+
+    @classmethod
+    def check_names(
+        cls, settings: ModbusSettings, names: Mapping[str, InstrumentNames]
+    ) -> Iterator[str]:
+        for entry in (*settings.health, *settings.alarms, *settings.coils):
+            if mistake := unknown_name(entry, names):
+                yield f"the entry at address {entry.address}: {mistake}"
 
     @classmethod
     def listening_ports(cls, settings: ModbusSettings) -> list[int]:

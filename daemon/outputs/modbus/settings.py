@@ -1,6 +1,6 @@
 """What the station file may say of a Modbus server."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -9,8 +9,9 @@ from specvigil.common.errors import InputError
 from specvigil.common.quantities import conversion_factor
 from specvigil.common.server import Host
 from specvigil.common.settings import Settings
-from specvigil.config.station import Unit
+from specvigil.config.station import DAEMON, Unit
 from specvigil.daemon.catalogue import Entry, find_entry
+from specvigil.daemon.outputs.output import InstrumentNames
 
 HEARTBEAT = 0  # the address of its register
 LAST_ADDRESS = 65535
@@ -123,6 +124,26 @@ class ModbusSettings(Settings):
     def registers(self) -> list[ValueRegisters | HealthRegisters | AlarmRegisters]:
         """The groups of registers, in the order of their addresses."""
         return sorted([*self.values, *self.health, *self.alarms], key=lambda each: each.address)
+
+
+def unknown_name(entry: Addressed, names: Mapping[str, InstrumentNames]) -> str | None:
+    """What an entry names that the station does not have. It would read as all clear for ever."""
+    instrument, action = getattr(entry, "instrument", None), getattr(entry, "action", None)
+    of_alarms = isinstance(entry, AlarmRegisters) or action == "acknowledge"
+    instruments = [name for name in names if of_alarms or name != DAEMON]
+    chosen = [each for name, each in names.items() if instrument in (None, name)]
+    offered = {
+        "instrument": instruments,
+        "alarm": [name for each in chosen for name in each.alarms],
+        "check": [name for each in chosen for name in each.checks],
+        "point": [name for each in chosen for name in each.points],
+    }
+    for key, known in offered.items():
+        name = getattr(entry, key, None)
+        if name is not None and name not in known and (known or key != "point"):
+            listed = ", ".join(sorted(set(known))) or "none"
+            return f"there is no {key} {name!r}. The {key}s are: {listed}"
+    return None
 
 
 def _refuse_overlaps(word: str, groups: Iterable[Addressed], first: int) -> None:
