@@ -86,7 +86,8 @@ def _try_both(
         return []
     lags, points = max(before.lags, after.lags), len(instrument.settings.points) or 1
     with JournalReader(station.data_dir) as reader:
-        count = (lags + TRIALS) * points * len(instrument.models)
+        results_each = len({entry.model for entry in instrument.catalogue if entry.model})
+        count = (lags + TRIALS) * points * results_each
         measurements, state = reader.last_measurements(instrument.name, count), reader.state()
     old, new = (analyse_again(measurements, m, instrument, state) for m in (before, after))
     trials = [(one.prediction, other.prediction) for one, other in zip(old, new, strict=True)]

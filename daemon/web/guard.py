@@ -1,13 +1,13 @@
 """Decides who may read and who may act, before a request reaches any route."""
 
 import hmac
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from specvigil.common.server import is_loopback
 from specvigil.daemon.web.tokens import reading_token
 
 MAX_BODY = 16_384  # bytes
@@ -26,14 +26,6 @@ HEADERS = {
 NEEDS_TOKEN = "this needs the token. Open the link that `specvigil page STATION.toml` prints"
 NEEDS_TLS = "over a network this needs TLS. Give [web] a certificate and a key"
 ALARM_PATHS = ("/api/acknowledge", "/api/shelve")  # all that may be done over plain HTTP
-
-
-def is_loopback(host: str) -> bool:
-    """Whether a name or address can only mean this computer."""
-    try:
-        return host == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def _host_name(headers: Headers) -> str:

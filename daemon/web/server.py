@@ -10,10 +10,11 @@ import uvicorn
 from pydantic import InstanceOf
 
 from specvigil.common.errors import InputError
+from specvigil.common.server import is_loopback
 from specvigil.config.station import Web
 from specvigil.daemon.outputs.output import LiveOutput, Settings, UnavailableError
 from specvigil.daemon.records import describe_error
-from specvigil.daemon.web.guard import Guard, is_loopback
+from specvigil.daemon.web.guard import Guard
 from specvigil.daemon.web.overview import Summariser
 from specvigil.daemon.web.routes import application
 from specvigil.daemon.web.tokens import address, keep_token

@@ -25,7 +25,9 @@ def cell(tmp_path):
     return replayed | {"interval": 0.1, "value_units": dict.fromkeys(GAS, "ppm")}
 
 
-def test_the_formulas_give_the_true_values_and_reach_the_dashboards(tmp_path, cell, influx, database):
+def test_the_formulas_give_the_true_values_and_reach_the_dashboards(
+    tmp_path, cell, influx, database
+):
     (average,) = tables("averages.md", "average")
     station = Station(
         tmp_path,

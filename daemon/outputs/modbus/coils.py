@@ -55,7 +55,8 @@ class Coils:
             begun_by = [change.who for change in changes if change.on]
             # A PLC that writes 0 at each cycle must not end a technician's maintenance.
             own_to_end = WHO in begun_by or (was_on and not begun_by)
-            if (on and not begun_by) or (not on and own_to_end):
+            already_asked = was_on and begun_by
+            if (on and not already_asked) or (not on and own_to_end):
                 yield Maintenance(on=on, instrument=coil.instrument)
         elif on and not was_on and coil.action == "check":
             yield RunCheck(instrument=coil.instrument, check=coil.check)
