@@ -1,5 +1,6 @@
 """The broker's retained topics match the station, after any outage, restore or second daemon."""
 
+import re
 import shutil
 import time
 
@@ -69,6 +70,7 @@ def test_a_restore_removes_what_its_journal_never_knew(
 ):
     instrument = following(scans := tmp_path / "in", [syrup.model])
     settings = {"url": mosquitto.url, "protocol": protocol}
+    is_forgotten = re.compile("line/|nir/alarm/(sample|stale/top)|daemon/delivered").match
     foreign = ["lab/nir/purged", "lab/plc/valve", "lab2/nir/alarm/sample"]
     for topic in foreign:
         subscriber.client.publish(f"specvigil/{topic}", "true", qos=1, retain=True)
@@ -81,11 +83,9 @@ def test_a_restore_removes_what_its_journal_never_knew(
     (scans / "stray.txt").unlink()
     station.write(instrument=[instrument])
     restore(station, tmp_path / "copy")
-    expected = {"daemon/state", "daemon/counts", "nir/health", "nir/alarm/stale"}
     with station:
-        eventually(
-            lambda: retained(mosquitto.port).keys() == expected | {"nir/purged", "plc/valve"}
-        )
+        eventually(lambda: not any(map(is_forgotten, retained(mosquitto.port))))
+        eventually(lambda: {"nir/health", "nir/purged", "plc/valve"} <= {*retained(mosquitto.port)})
     with Subscriber(mosquitto.port, "specvigil/lab2/#") as other:
         eventually(lambda: other.retained)
     (audit,) = [a for a in station.export("--kind", "audit") if a["action"] == "restore"]

@@ -1,22 +1,14 @@
-"""One connection to a broker, which publishes at QoS 1 and hears the answer to each message."""
+"""Publishes messages in order until each has its answer, whatever limits the broker sets."""
 
 import math
 import secrets
-import selectors
-import ssl
 import time
 from collections import deque
-from typing import Any
 
-from paho.mqtt.client import Client
-from paho.mqtt.properties import Properties
-from paho.mqtt.reasoncodes import ReasonCode
-
+from specvigil.daemon.outputs.mqtt.session import FIRST_FAILURE, Session, describe
 from specvigil.daemon.outputs.output import RUNNING, RefusedError, UnavailableError
-from specvigil.drivers.broker import KEEPALIVE, TIMEOUT, Broker
+from specvigil.drivers.broker import TIMEOUT, Broker
 
-WINDOW = 20  # messages awaiting their acknowledgement
-MAX_TOPIC = 65_535
 # Seconds for which a denied topic is not tried again: Mosquitto 2.0.11 hangs up after each denial.
 DENIED_FOR = 10.0
 TOO_FAST = (0x96, 0x97)  # "Message rate too high" and "Quota exceeded"
@@ -60,13 +52,13 @@ class Throttle:
 
 
 class Link:
-    """Turns paho's loop itself, so that there is no second queue."""
+    """The way to one broker, over one session after another. It keeps no queue of its own."""
 
     def __init__(self, broker: Broker, will: tuple[str, bytes]) -> None:
         self.connections = 0  # made so far; the broker published the will at the end of each
         self._broker, self._will = broker, will
         self._name = f"specvigil{secrets.token_hex(7)}"  # its own, and kept over reconnections
-        self._client: Client | None = None
+        self._session: Session | None = None
         self._denied: dict[str, tuple[float, str]] = {}
         self._throttle = Throttle()
         self._silent_at = -math.inf  # when the broker last left a message unanswered
@@ -74,49 +66,27 @@ class Link:
     def open(self) -> None:
         """Connect, or raise an UnavailableError that says what to fix."""
         self._explained = False  # whether the broker has given a reason to hang up
-        self._answers: dict[int, ReasonCode] = {}
-        self._greeting: tuple[ReasonCode, Properties] | None = None
-        # A new client each time: an old one would resend whatever made the broker hang up.
-        self._client = client = self._broker.client(self._name)
-        self._selector = selectors.DefaultSelector()
-        client.will_set(*self._will, qos=1, retain=True)
-        client.on_connect, client.on_disconnect = self._greeted, self._dismissed
-        client.on_publish = lambda _, __, mid, reason, ___: self._answers.update({mid: reason})
-        try:
-            client.connect(self._broker.host, self._broker.port, KEEPALIVE)
-        except OSError as error:
-            raise UnavailableError(f"cannot reach {self._broker.url}: {error}. {RUNNING}") from None
-        try:
-            self._selector.register(client.socket(), selectors.EVENT_READ)  # type: ignore[arg-type]
-            until = time.monotonic() + TIMEOUT
-            while self._greeting is None:
-                self._turn(client, until)
-        except ConnectionError:
-            pass
-        reason, limits = self._greeting or (None, None)
-        if reason is None or reason.is_failure:
-            raise UnavailableError(self._broker.refusal(reason or "it hung up"))
-        self._window: int = min(WINDOW, getattr(limits, "ReceiveMaximum", WINDOW))
-        self._largest: int = getattr(limits, "MaximumPacketSize", 2**28)
+        self._session = Session(self._broker, self._name, self._will)
         self.connections += 1
-
-    def _greeted(self, _: Any, __: Any, ___: Any, reason: ReasonCode, limits: Any) -> None:
-        self._greeting = (reason, limits)
-
-    def _dismissed(self, _: Any, __: Any, ___: Any, reason: ReasonCode, ____: Any) -> None:
-        if reason.value in TOO_FAST:
-            self._throttle.slow_down()
-            self._explained = True
 
     def check(self) -> None:
         """Keep the connection alive, and raise UnavailableError if it has been lost."""
-        assert self._client
+        assert self._session
         try:
-            self._turn(self._client)
+            self._session.exchange()
         except ConnectionError:
-            if not self._explained:
+            if not self._is_explained():
                 raise UnavailableError(f"lost the connection to {self._broker.url}") from None
             self._reconnect()
+        if self._session.is_silent:
+            raise self._silence()
+
+    def _is_explained(self) -> bool:
+        """Whether the broker has said why it hung up."""
+        if self._session and self._session.dismissal in TOO_FAST:
+            self._throttle.slow_down()
+            return True
+        return self._explained
 
     def publish(
         self,
@@ -134,7 +104,7 @@ class Link:
                 self._publish(waiting, refused, retain, pause_at)
                 return
             except ConnectionError:
-                explained = self._explained
+                explained = self._is_explained()
                 self._reconnect()
                 if not explained:  # it took a new connection at once, so it objects to a message
                     raise RefusedError("the broker hangs up on it; check its size limit") from None
@@ -150,83 +120,61 @@ class Link:
     def _publish(
         self, waiting: Messages, refused: dict[int, str], retain: bool, pause_at: float
     ) -> None:
-        client, unsent, awaited = self._client, deque(waiting), dict[int, int]()
-        assert client
+        session, unsent, awaited = self._session, deque(waiting), dict[int, int]()
+        assert session
         until, count = time.monotonic() + TIMEOUT, len(waiting)
         while unsent or awaited:
-            while unsent and len(awaited) < self._window and self._throttle.allows():
+            while unsent and len(awaited) < session.window and self._throttle.allows():
                 key = unsent.popleft()
-                if objection := self._foreseen_objection(*waiting[key]):
-                    refused[key] = f"{waiting.pop(key)[0][:200]}: {objection}"
+                topic, payload = waiting[key]
+                denial = self._denial(topic)
+                if not denial and (number := session.publish(topic, payload, retain)):
+                    awaited[number] = key
                 else:
-                    awaited[client.publish(*waiting[key], 1, retain).mid] = key
-            if not (unsent or awaited):
-                return
+                    refused[key] = f"{topic[:200]}: {denial or 'larger than the broker takes'}"
+                    del waiting[key]
             try:
-                self._turn(client, until)
-            except UnavailableError:
-                self._note_silence()
-                raise
+                session.exchange(0.02 if unsent or awaited else 0)
             finally:
-                for mid in self._answers.keys() & awaited.keys():
-                    if self._settle(awaited.pop(mid), self._answers.pop(mid), waiting, refused):
-                        until = time.monotonic() + TIMEOUT
-                    else:
-                        unsent.clear()  # nothing more may overtake it
-            if len(waiting) < count and time.monotonic() > pause_at:
+                answers, session.answers = session.answers, []
+                for number, code in answers:
+                    if number in awaited and not self._settle(awaited.pop(number), code, waiting, refused):
+                        unsent.clear()  # it goes again, and nothing more may overtake it
+            moment = time.monotonic()
+            if answers:
+                until = moment + TIMEOUT
+            elif moment > until:
+                raise self._silence()
+            if len(waiting) < count and moment > pause_at:
                 unsent.clear()
             elif not (unsent or awaited):
                 unsent.extend(waiting)
 
-    def _note_silence(self) -> None:
+    def _settle(self, key: int, code: int, waiting: Messages, refused: dict[int, str]) -> bool:
+        """Take the broker's answer to a message. False if the message must be sent again."""
+        if code in TOO_FAST:
+            self._throttle.slow_down()
+            return False
+        topic, _ = waiting.pop(key)
+        if code >= FIRST_FAILURE:
+            refused[key] = f"{topic}: {describe(code)}"
+            self.deny(topic, describe(code))
+            self._explained = True
+        return True
+
+    def _denial(self, topic: str) -> str | None:
+        until, reason = self._denied.get(topic, (0, ""))
+        return reason if until and time.monotonic() < until else None
+
+    def _silence(self) -> UnavailableError:
         """Some brokers drop what comes too fast. One silence alone may be any outage."""
         if time.monotonic() < self._silent_at + 2.5 * TIMEOUT or self._throttle.is_on:
             self._throttle.slow_down()
         self._silent_at = time.monotonic()
-
-    def _settle(
-        self, key: int, answer: ReasonCode, waiting: Messages, refused: dict[int, str]
-    ) -> bool:
-        """Take the broker's answer to a message. False if the message must be sent again."""
-        if answer.value in TOO_FAST:
-            self._throttle.slow_down()
-            return False
-        topic, _ = waiting.pop(key)
-        if answer.is_failure:
-            refused[key] = f"{topic}: {answer}"
-            self.deny(topic, str(answer))
-            self._explained = True
-        return True
-
-    def _foreseen_objection(self, topic: str, payload: bytes) -> str | None:
-        length = len(topic.encode())
-        if length > MAX_TOPIC or length + len(payload) + 10 > self._largest:
-            return "larger than the broker takes"
-        until, reason = self._denied.get(topic, (0, ""))
-        return reason if until and time.monotonic() < until else None
-
-    def _turn(self, client: Client, until: float | None = None) -> None:
-        """Send and receive once, waiting a little if an answer is due by `until`."""
-        link = client.socket()
-        if until and time.monotonic() > until:
-            raise UnavailableError(f"{self._broker.url} does not answer. {RUNNING}")
-        unread = isinstance(link, ssl.SSLSocket) and link.pending()
-        readable = link and (unread or self._selector.select(0.02 if until else 0))
-        try:
-            if (
-                link is None
-                or (readable and client.loop_read())
-                or (client.want_write() and client.loop_write())
-                or client.loop_misc()
-            ):
-                raise ConnectionError
-        except (ValueError, KeyError):  # paho 2.1 on a reason it does not expect, like "too large"
-            raise ConnectionError from None
+        return UnavailableError(f"{self._broker.url} does not answer. {RUNNING}")
 
     def close(self) -> None:
-        """Hang up with no goodbye, so that the broker publishes the will."""
-        if self._client:
-            self._selector.close()
-            if link := self._client.socket():
-                link.close()
-            self._client = None
+        """End the session, if there is one."""
+        if self._session:
+            self._session.close()
+            self._session = None

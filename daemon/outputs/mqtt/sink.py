@@ -50,7 +50,6 @@ class MqttSink(Sink[Mqtt]):
         except UnavailableError:
             if not self._watch.close():
                 raise
-            self._link.close()
             self._link.open()  # the broker may allow this login only one connection
         self._watch.claim.has_published = True
         self._refresh_at = 0.0
