@@ -91,13 +91,12 @@ def test_servers_that_restart_or_stop_answering(tmp_path, syrup, mosquitto, subs
             with paused(mosquitto.process):
                 eventually(lambda: station.alarm("mqtt").get("active"))
                 assert station.counts()["influx_backlog"] < station.counts()["mqtt_backlog"]
-            for _ in range(size(2, 10)):
+            for restart in range(size(2, 10)):
                 eventually(lambda: station.counts()["mqtt_connected"])
-                eventually(
-                    lambda: subscriber.on(RESULTS)[-1]["seq"] >= station.counts()["results"] - 5
-                )
+                eventually(lambda: station.counts()["mqtt_backlog"] < 20)
                 with paused(station.process):  # so that the subscriber is back first
-                    time.sleep(0.3)
+                    subscriber.client.publish(fence := f"specvigil/fence/{restart}", "{}", qos=1)
+                    eventually(lambda fence=fence: subscriber.on(fence))
                     mosquitto.stop()
                     subscriber.subscribed.clear()
                     mosquitto.start()

@@ -1,6 +1,5 @@
 """Records as InfluxDB lines."""
 
-import math
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -20,15 +19,15 @@ def key(text: str) -> str:
     return re.sub(r"[,= ]", r"\\\g<0>", text)
 
 
-def _text(value: object) -> str | None:
-    if isinstance(value, float):
-        return repr(value) if math.isfinite(value) else None
-    if isinstance(value, str):
-        text = value[:MAX_TEXT].replace("\\", "\\\\").replace('"', '\\"')
-        return '"' + text.replace("\n", " ").replace("\r", " ") + '"'
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    return f"{value}i" if isinstance(value, int) else None
+@lru_cache(maxsize=4096)
+def _tags(*values: str | None) -> str:
+    return "".join(f",{tag}={key(value)}" for tag, value in zip(TAGS, values, strict=True) if value)
+
+
+@lru_cache(maxsize=1024)  # most text is as it was in the last record
+def _text_field(name: str, value: str) -> str:
+    text = value[:MAX_TEXT].replace("\\", "\\\\").replace('"', '\\"')
+    return f'{key(name)}="' + text.replace("\n", " ").replace("\r", " ") + '"'
 
 
 def _reading_fields(body: Body) -> Body:
@@ -56,13 +55,17 @@ def lines_of(records: Iterable[Record]) -> bytes:
 def line(record: Record) -> str:
     """A record as one point, in the measurement that its kind names."""
     body = record.body
-    tags = "".join(f",{tag}={key(body[tag])}" for tag in TAGS if body.get(tag))
+    fields = []
     flat = _reading_fields(body) if record.kind == "reading" else fields_of(body)
-    fields = ",".join(
-        [
-            f"{key(name)}={text}"
-            for name, value in flat.items()
-            if name not in NOT_FIELDS and (text := _text(value))
-        ]
-    )
-    return f"{record.kind}{tags} {fields} {record.time}"
+    for name, value in flat.items():
+        if type(value) is float:  # which is finite, as it has come from JSON
+            fields.append(f"{key(name)}={value!r}")
+        elif name in NOT_FIELDS:
+            continue
+        elif isinstance(value, str):
+            fields.append(_text_field(name, value))
+        elif isinstance(value, bool):
+            fields.append(f"{key(name)}={'true' if value else 'false'}")
+        elif isinstance(value, int):
+            fields.append(f"{key(name)}={value}i")
+    return f"{record.kind}{_tags(*map(body.get, TAGS))} {','.join(fields)} {record.time}"
