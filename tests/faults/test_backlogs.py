@@ -27,8 +27,15 @@ def seqs(subscriber):
 
 
 class SlowSubscriber(Subscriber):
+    """Takes 2 ms a message. Where a busy machine makes it oversleep, it sleeps less afterwards."""
+
+    owed = 0.0
+
     def receive(self, message):
-        time.sleep(0.002)
+        self.owed, began = self.owed + 0.002, time.monotonic()
+        if self.owed > 0:
+            time.sleep(self.owed)
+            self.owed -= time.monotonic() - began
         super().receive(message)
 
 

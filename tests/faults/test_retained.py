@@ -70,7 +70,7 @@ def test_a_restore_removes_what_its_journal_never_knew(
 ):
     instrument = following(scans := tmp_path / "in", [syrup.model])
     settings = {"url": mosquitto.url, "protocol": protocol}
-    is_forgotten = re.compile("line/|nir/alarm/(sample|stale/top)|daemon/delivered").match
+    is_forgotten = re.compile("line/|nir/alarm/(sample|stale/top)").match
     foreign = ["lab/nir/purged", "lab/plc/valve", "lab2/nir/alarm/sample"]
     for topic in foreign:
         subscriber.client.publish(f"specvigil/{topic}", "true", qos=1, retain=True)
