@@ -5,7 +5,7 @@ import secrets
 import time
 from collections import deque
 
-from specvigil.daemon.outputs.mqtt.session import FIRST_FAILURE, Session, describe
+from specvigil.daemon.outputs.mqtt.session import FIRST_FAILURE, TOO_LARGE, Session, describe
 from specvigil.daemon.outputs.output import RUNNING, RefusedError, UnavailableError
 from specvigil.drivers.broker import TIMEOUT, Broker
 
@@ -60,6 +60,7 @@ class Link:
         self._name = f"specvigil{secrets.token_hex(7)}"  # its own, and kept over reconnections
         self._session: Session | None = None
         self._denied: dict[str, tuple[float, str]] = {}
+        self._too_large = (0.0, 0)  # until when a payload of this size is not tried again
         self._throttle = Throttle()
         self._silent_at = -math.inf  # when the broker last left a message unanswered
 
@@ -127,19 +128,25 @@ class Link:
             while unsent and len(awaited) < session.window and self._throttle.allows():
                 key = unsent.popleft()
                 topic, payload = waiting[key]
-                denial = self._denial(topic)
+                denial = self._denial(topic, payload)
                 if not denial and (number := session.publish(topic, payload, retain)):
                     awaited[number] = key
                 else:
-                    refused[key] = f"{topic[:200]}: {denial or 'larger than the broker takes'}"
+                    refused[key] = f"{topic[:200]}: {denial or describe(TOO_LARGE)}"
                     del waiting[key]
             try:
                 session.exchange(0.02 if unsent or awaited else 0)
             finally:
                 answers, session.answers = session.answers, []
                 for number, code in answers:
-                    if number in awaited and not self._settle(awaited.pop(number), code, waiting, refused):
+                    if code in TOO_FAST:
+                        self._throttle.slow_down()
+                        awaited.pop(number, None)
                         unsent.clear()  # it goes again, and nothing more may overtake it
+                    elif number in awaited:
+                        message = waiting.pop(key := awaited.pop(number))
+                        if code >= FIRST_FAILURE:
+                            refused[key] = self._note_refusal(*message, code)
             moment = time.monotonic()
             if answers:
                 until = moment + TIMEOUT
@@ -150,21 +157,21 @@ class Link:
             elif not (unsent or awaited):
                 unsent.extend(waiting)
 
-    def _settle(self, key: int, code: int, waiting: Messages, refused: dict[int, str]) -> bool:
-        """Take the broker's answer to a message. False if the message must be sent again."""
-        if code in TOO_FAST:
-            self._throttle.slow_down()
-            return False
-        topic, _ = waiting.pop(key)
-        if code >= FIRST_FAILURE:
-            refused[key] = f"{topic}: {describe(code)}"
+    def _note_refusal(self, topic: str, payload: bytes, code: int) -> str:
+        """Remember a refusal, so as not to provoke it again at once, and put it in words."""
+        self._explained = True
+        if code == TOO_LARGE:
+            self._too_large = (time.monotonic() + DENIED_FOR, len(payload))
+        else:
             self.deny(topic, describe(code))
-            self._explained = True
-        return True
+        return f"{topic}: {describe(code)}"
 
-    def _denial(self, topic: str) -> str | None:
+    def _denial(self, topic: str, payload: bytes) -> str | None:
+        moment, (until, size) = time.monotonic(), self._too_large
+        if moment < until and len(payload) >= size:
+            return describe(TOO_LARGE)
         until, reason = self._denied.get(topic, (0, ""))
-        return reason if until and time.monotonic() < until else None
+        return reason if moment < until else None
 
     def _silence(self) -> UnavailableError:
         """Some brokers drop what comes too fast. One silence alone may be any outage."""

@@ -21,6 +21,7 @@ from specvigil.drivers.broker import KEEPALIVE, TIMEOUT, Broker
 
 PUBLISH, RETAIN, PING = 0x32, 0x01, b"\xc0\x00"
 FIRST_FAILURE = 0x80  # reason codes from this one on say that something was refused
+TOO_LARGE = 0x95
 MOST_AWAITED = 20  # messages
 LONGEST_TOPIC, LARGEST_PACKET = 65_535, 2**28
 NOT_READY = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
@@ -151,7 +152,9 @@ def _packet_at(data: bytes, start: int) -> tuple[int, bytes, int] | None:
 
 def describe(code: int) -> str:
     """The words for a broker's reason to refuse a message."""
+    if code == TOO_LARGE:
+        return "larger than the broker takes"
     try:
         return str(ReasonCode(PacketTypes.PUBACK, identifier=code))
-    except (KeyError, ValueError):  # such as Mosquitto's for a message that is too large
-        return "too large" if code == 0x95 else f"reason code {code}"
+    except (KeyError, ValueError):
+        return f"reason code {code}"
