@@ -19,21 +19,24 @@ def carry_over(readings: Sequence[tuple[float, float]]) -> float:
     """How far the last of some (time, value) pairs may be from where they will end.
 
     The first pair is from before the change. The answer is the lesser of the change over the last
-    third of the time, and what an exponential through the quarter points has yet to cover. The
-    second is not misled by a process that wanders.
+    third of the time, and what an exponential through the quarter points has yet to cover. As the
+    process itself may wander, that third's trend is first taken out of the curve.
     """
-    if len(readings) < 2:
+    if len(readings) < 3:
         return math.inf
     times, values = np.array(readings).T
-    times, step = times - times[0], values[-1] - values[0]
-    if not step:
-        return 0.0
-    earlier = min(int(np.searchsorted(times, times[-1] * 2 / 3, "right")) - 1, len(times) - 2)
-    covered = np.maximum.accumulate((values - values[0]) / step)
+    times, values = times - times[0], values - values[0]
+    earlier = int(np.searchsorted(times, times[-1] * 2 / 3, "right")) - 1
+    earlier = max(1, min(earlier, len(times) - 2))
+    lately = float(values[-1] - values[earlier])
+    level = values - times * lately / max(times[-1] - times[earlier], 1e-9)
+    if abs(level[-1]) <= abs(lately):  # there is no step to be seen beside the trend
+        return abs(lately)
+    covered = np.maximum.accumulate(level / level[-1])
     quarter, three_quarters = np.interp([0.25, 0.75], covered, times)
     time_constant = max((three_quarters - quarter) / math.log(3), 1e-9)
     uncovered = 0.25 * math.exp((three_quarters - times[-1]) / time_constant)
-    return float(min(abs(values[-1] - values[earlier]), abs(step) * uncovered))
+    return min(abs(lately), float(abs(values[-1])) * uncovered)
 
 
 class FlushCurves(Processor):
