@@ -246,6 +246,7 @@ class CheckResult(Event):
     measured: float | None
     unit: str | None
     message: str
+    cell_factor: float = 1.0  # by which the cell correction multiplied the model's own value
 
     @property
     def error(self) -> float | None:
@@ -262,7 +263,7 @@ class CheckResult(Event):
 
 CHECK_KEYS = (
     "name", "purpose", "model", "model_version", "target", "outcome", "expected", "tolerance",
-    "measured", "unit", "message",
+    "measured", "unit", "message", "cell_factor",
 )  # fmt: skip
 
 

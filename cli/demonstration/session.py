@@ -21,6 +21,7 @@ from specvigil.daemon.service import Daemon, DaemonError
 from specvigil.drivers.driver import ReferenceKind
 from specvigil.simulators.device import Simulator
 from specvigil.simulators.laboratory import Laboratory, toml_table
+from specvigil.simulators.manifold import FLUSH_SECONDS, SPAN_GAS, STREAM_MEANS
 from specvigil.simulators.training import APPLE_SCANS
 
 MARK = "# Written by `specvigil demo`. Its instruments and its models' training are simulated.\n"
@@ -31,6 +32,18 @@ KEYS: dict[str, dict[str, object]] = {
     "balance": {"interval": 0.5},
     "gas": {},
     "fruit": {"average": APPLE_SCANS, "reference": {"signal": "reflectance", "max_age": 3e7}},
+}
+BOTTLE = {"schedule": "*/2 * * * *", "tolerance": {"methane": 4000}}
+STREAMS: dict[str, object] = {
+    "interval": 0.5,
+    "readings": [],
+    "sampling": {"actuator": "valves", "settle": 8 * FLUSH_SECONDS / SPEED},
+    "stream": [{"name": name, "scans": 2} for name in STREAM_MEANS],
+    "check": [
+        {"name": "zero", "kind": "zero", "position": "zero", **BOTTLE},
+        {"name": "span", "kind": "span", "position": "span", **BOTTLE}
+        | {"values": {"methane": SPAN_GAS["methane"]}},
+    ],
 }
 ALARMS: list[dict[str, object]] = [
     {"name": "rock-saturated", "instrument": "rock", "value": "stage", "kind": "class"}
@@ -55,6 +68,8 @@ def run_demo(
         simulators = {
             name: stack.enter_context(laboratory.build(kind)) for name, kind in SIMULATORS.items()
         }
+        plant = Laboratory(laboratory.folder, SPEED)  # a second gas cell, behind valves
+        ftir, valves = (stack.enter_context(plant.build(kind)) for kind in ("opus", "manifold"))
         servers: dict[str, dict[str, object]] = {"mqtt": {"url": mqtt}}
         if not mqtt:
             servers["mqtt"] = {"url": stack.enter_context(embedded_broker()), "protocol": "3.1.1"}
@@ -67,7 +82,8 @@ def run_demo(
             }
             if os.getenv("INFLUX_TOKEN"):
                 servers["influx"]["token_env"] = "INFLUX_TOKEN"
-        station.write_text(_station(simulators, servers), encoding="utf-8")
+        text = _station(simulators, servers) + _streams(ftir, valves)
+        station.write_text(text, encoding="utf-8")
         loaded = load_station(station)
         if loaded.settings.influx:
             _create_database(loaded.settings.influx.url, bucket)
@@ -89,6 +105,13 @@ def _station(simulators: Mapping[str, Simulator], servers: Mapping[str, dict[str
     tables += [toml_table("[[alarm]]", alarm) for alarm in ALARMS]
     tables += [toml_table(f"[{name}]", keys) for name, keys in servers.items()]
     return "\n".join([MARK, *tables])
+
+
+def _streams(ftir: Simulator, valves: Simulator) -> str:
+    """An analyser that switches among three streams, and checks itself every two minutes."""
+    cell = {"name": "streams", **ftir.settings(), **STREAMS, "models": [str(model_path("gas"))]}
+    actuator = {"name": "valves", **valves.settings(), "rest": "stream1"}
+    return "\n".join(["", toml_table("[[instrument]]", cell), toml_table("[[actuator]]", actuator)])
 
 
 def _create_database(url: str, name: str) -> None:

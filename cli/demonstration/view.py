@@ -9,13 +9,13 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from specvigil.daemon.events import AlarmChange, Result
+from specvigil.daemon.events import AlarmChange, CheckResult, Health, Result
 from specvigil.daemon.present import Present
 from specvigil.daemon.service import Daemon
 from specvigil.daemon.status import list_values
 from specvigil.daemon.web.tokens import address, link
 
-COLOURS = {"good": "green", "uncertain": "yellow", "bad": "red"}
+COLOURS = {"good": "green", "uncertain": "yellow", "bad": "red", "passed": "green", "failed": "red"}
 
 
 class Row(NamedTuple):
@@ -29,6 +29,13 @@ class Row(NamedTuple):
 
 def _rows(present: Present) -> Iterator[Row]:
     for name in present.drivers:
+        for health in present.events(Health, name):
+            if health.state == "function_check":
+                time = f"{health.time.astimezone():%H:%M:%S}"
+                yield Row(time, name, "paused", "; ".join(health.reasons))
+        for check in present.events(CheckResult, name):
+            time = f"{check.time.astimezone():%H:%M:%S}"
+            yield Row(time, f"{name} {check.name}", check.outcome, check.message)
         for result in present.events(Result, name):
             prediction = result.prediction
             yield Row(
@@ -59,6 +66,7 @@ class View:
             f"Live page: {page}",
             f"MQTT:      {mqtt.url}, topics specvigil/demo/#",
             f"Station:   {station.path}",
+            "Try `specvigil maintenance`, `validate` or `measure` on it, from another terminal.",
         ]
         print("\n".join(lines), file=sys.stderr)
         if self._console.is_terminal:
@@ -88,7 +96,7 @@ class View:
             )
             return
         lines = [
-            f"{row.time}  {row.place:12} {row.status:9}  {row.values}" for row in rows
+            f"{row.time}  {row.place:15} {row.status:9}  {row.values}" for row in rows
         ] + alarms
         for line in lines:
             if line not in self._shown:

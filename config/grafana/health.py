@@ -9,6 +9,7 @@ SILENT = "NO DATA: the daemon or its link is down"
 # NAMUR NE 107, in the order of the daemon's codes.
 STATES = ("normal", "failure", "function_check", "out_of_specification", "maintenance_required")
 LOSSES = ("missed_polls", "unusable_samples", "dropped_undelivered", "damaged_records")
+CHECK_MEMORY = "30d"  # a check may run once a night, so the dashboard's own range is too short
 ALARM_MEMORY = "24h"  # even a normal alarm is written every hour
 
 
@@ -75,6 +76,26 @@ def _doubts(results: Records, by: str) -> Json:
     return panels.chart("Uncertain and bad results", targets, GAP, overrides=shades)
 
 
+def _checks(station: str, instrument: str) -> list[Json]:
+    """A control chart on which 100 % is each value's tolerance, and the list of outcomes."""
+    checks = Records("check").where(station=station, instrument=instrument)
+    errors = checks.over_time('mean("error") / mean("tolerance")', "name", "target")
+    dots = panels.override(
+        "byFrameRefID", "A", {"custom.drawStyle": "points", "custom.pointSize": 7}
+    )
+    chart = panels.chart(
+        "Error as a share of the tolerance",
+        [target(errors, "$tag_name $tag_target")],
+        GAP,
+        limits=[-1, 1],
+        overrides=[dots],
+        unit="percentunit",
+    )
+    listed = checks.listed('"name", "target", "outcome", "message"')
+    table = panels.table("Checks", listed, "None in this range")
+    return [each | {"timeFrom": CHECK_MEMORY} for each in (chart, table)]
+
+
 def station_rows(station: StationSettings) -> dict[str, list[Json]]:
     name = station.station.name
     counts, results, audit = (Records(k).where(station=name) for k in ("counts", "result", "audit"))
@@ -83,6 +104,11 @@ def station_rows(station: StationSettings) -> dict[str, list[Json]]:
     changes = audit.listed('"instrument", "action", "detail", "who"')
     return {
         "Now": _present({"station": name}, "instrument"),
+        **{
+            f"{each.name}: zero and span checks": _checks(name, each.name)
+            for each in station.instrument
+            if each.check
+        },
         "The daemon": [
             _doubts(results, "instrument"),
             _counts("Records waiting and refused", counts, waiting, "$col"),

@@ -21,6 +21,9 @@ WORDS = {  # colours, wherever these stand in a table
     "acknowledged": "orange",
     "returned": "blue",
     "shelved": "purple",
+    "passed": "green",
+    "failed": "red",
+    "incomplete": "orange",
 }
 
 
@@ -110,7 +113,7 @@ def table(title: str, query: str, empty: str, size: tuple[int, int] = (12, 8)) -
     """`empty` is what no rows mean."""
     coloured = {"mappings": [mapping(WORDS)], "custom.cellOptions": {"type": "color-background"}}
     overrides = [
-        override("byRegexp", "/^(status|state)$/", coloured),
+        override("byRegexp", "/^(status|state|outcome)$/", coloured),
         override("byRegexp", "/.*/", {"noValue": "–"}),
     ]
     targets = [target(query, form="table")]

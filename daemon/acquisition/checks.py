@@ -19,6 +19,7 @@ from specvigil.daemon.acquisition.sequences import (
 from specvigil.daemon.bottles import Bottle, BottleValue
 from specvigil.daemon.events import CheckResult
 from specvigil.daemon.measurement import Measurement
+from specvigil.daemon.processing.cell import CellCorrection
 from specvigil.drivers.driver import InstrumentError, SampleError
 
 STABLE = 1 / 3  # of the tolerance: the carry-over that a stable reading may still hold
@@ -78,6 +79,9 @@ class CheckJob:
         self, poller: Poller, reading: "_StableReading", problem: str | None
     ) -> list[CheckResult]:
         results = [reading.result(value, problem) for value in reading.bottle.values]
+        if (cell := poller.instrument.loaded.settings.cell) and not problem:
+            for result in results:
+                result.cell_factor = CellCorrection(cell).factor(reading.scans[-1], result.target)
         recorder = poller.recorder
 
         def report() -> None:

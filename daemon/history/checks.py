@@ -72,9 +72,12 @@ def _checked_targets(history: Sequence[CheckResult], model: Model) -> list[str]:
 
 
 def adjustment(history: Sequence[CheckResult], model: Model, target: str) -> Adjustment:
-    """The line through the last zero and span readings, or an InputError that says why not."""
+    """The line through the last zero and span readings, or an InputError that says why not.
+
+    It is in the model's own terms, before any correction for the cell's conditions.
+    """
     last = {
-        result.purpose: (result.measured, result.expected)
+        result.purpose: (result.measured / result.cell_factor, result.expected / result.cell_factor)
         for result in history
         if (result.model_version, result.target) == (model.version, target)
         and result.measured is not None

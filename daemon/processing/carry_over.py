@@ -1,16 +1,21 @@
 """Estimates how much of the gas before is still in a reading, from the way it has changed."""
 
 import math
+import time
 from collections import defaultdict, deque
 from collections.abc import Sequence
 
 import numpy as np
 
+from specvigil.analysis.prediction import Prediction
 from specvigil.daemon.catalogue import DERIVED
 from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.processing.processor import Processor
 from specvigil.daemon.processing.sample_state import SampleState
+from specvigil.daemon.records import now
 
+FEWEST_FOR_TREND = 6  # readings. With fewer, any trend but a small one may be the flush itself
+SMALL_TREND = 0.05  # of the step
 MOST_SCANS = 2000  # of one flush that are kept
 Key = tuple[str | None, str]  # a model and one of its values
 
@@ -30,13 +35,20 @@ def carry_over(readings: Sequence[tuple[float, float]]) -> float:
     earlier = max(1, min(earlier, len(times) - 2))
     lately = float(values[-1] - values[earlier])
     level = values - times * lately / max(times[-1] - times[earlier], 1e-9)
-    if abs(level[-1]) <= abs(lately):  # there is no step to be seen beside the trend
+    most_trend = 1.0 if len(times) >= FEWEST_FOR_TREND else SMALL_TREND
+    if abs(lately) >= most_trend * abs(level[-1]):  # the step cannot be told from the trend
         return abs(lately)
     covered = np.maximum.accumulate(level / level[-1])
     quarter, three_quarters = np.interp([0.25, 0.75], covered, times)
     time_constant = max((three_quarters - quarter) / math.log(3), 1e-9)
     uncovered = 0.25 * math.exp((three_quarters - times[-1]) / time_constant)
     return min(abs(lately), float(abs(values[-1])) * uncovered)
+
+
+def half_width(prediction: Prediction, name: str) -> float:
+    """The half-width of a value's interval, of which one side may have been cut off."""
+    (low, high), value = prediction.intervals[name], float(prediction.values[name])
+    return max(high - value, value - low)
 
 
 class FlushCurves(Processor):
@@ -56,10 +68,12 @@ class FlushCurves(Processor):
             self._since.clear()
         if measurement.started < self._changed_at:
             return
+        # A scan may have seen the cell as late as its end, and a flush must not look quicker.
+        moment = time.monotonic() - max(0.0, (now() - measurement.time).total_seconds())
         for result in measurement.results:
             for name in result.prediction.intervals:
                 value = float(result.prediction.values[name])
-                self._since[result.model, name].append((measurement.started, value))
+                self._since[result.model, name].append((moment, value))
 
     def carry_over(self, model: str | None, name: str) -> float:
         """How much of a value's last reading may still be due to the gas before."""
@@ -77,10 +91,12 @@ class DoubtUnsettled(Processor):
         if measurement.purpose or self._curves.settled:
             return
         within = {
-            name: self._curves.carry_over(result.model, name) <= (high - low) / 2
+            name: self._curves.carry_over(result.model, name) <= half_width(result.prediction, name)
             for result in measurement.results
             if not result.shadow and result.model != DERIVED
             for name, (low, high) in result.prediction.intervals.items()
+            if not result.shadow
+            for name in result.prediction.intervals
         }
         if moving := [name for name, settled in within.items() if not settled]:
             measurement.doubt(

@@ -1,5 +1,6 @@
 """Corrects concentrations for a gas cell's pressure and temperature, by the ideal gas law."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -84,6 +85,12 @@ class CellCorrection(Processor):
         for result in measurement.results:
             for correction in corrections if result.model else ():
                 self._apply(correction, result.prediction)
+
+    def factor(self, measurement: Measurement, name: str) -> float:
+        """What one of a model's values has been multiplied by."""
+        if self._values is not None and name not in self._values:
+            return 1.0
+        return math.prod(_correction(each, measurement).factor for each in self._conditions)
 
     def _apply(self, correction: Correction, prediction: Prediction) -> None:
         names = [

@@ -10,6 +10,7 @@ import numpy as np
 from specvigil.common.quantities import format_value
 from specvigil.daemon.events import Result
 from specvigil.daemon.measurement import Measurement
+from specvigil.daemon.processing.carry_over import half_width
 from specvigil.drivers.driver import SampleError
 from specvigil.spectra.spectrum import Spectrum
 
@@ -53,12 +54,12 @@ def _differences(results: list[Result]) -> Iterator[str]:
     predictions = [result.prediction for result in results]
     for name in predictions[0].statuses:
         values = [each.values[name] for each in predictions if name in each.values]
-        intervals = [each.intervals[name] for each in predictions if name in each.intervals]
+        widths = [2 * half_width(each, name) for each in predictions if name in each.intervals]
         if 0 < len(values) < len(predictions):
             yield f"{len(predictions) - len(values)} gave no {name}"
-        elif intervals:
+        elif widths:
             spread = float(np.ptp(values))
-            if spread > max(high - low for low, high in intervals):
+            if spread > max(widths):
                 yield f"{name} spans {format_value(spread, predictions[0].units.get(name))}"
         elif len(set(values)) > 1:
             yield f"{name} is {' or '.join(map(str, dict.fromkeys(values)))}"

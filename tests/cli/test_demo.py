@@ -17,6 +17,7 @@ from support.instruments import posix
 from support.servers import Subscriber
 
 PLACES = {("rock", "low"), ("rock", "middle"), ("rock", "high"), ("gas", None), ("fruit", None)}
+PLACES |= {("streams", f"stream{number}") for number in (1, 2, 3)}
 
 
 class Demo:

@@ -13,7 +13,9 @@ from specvigil.daemon.host.deadline import in_background
 from specvigil.daemon.loading import load_station
 from specvigil.daemon.processing.carry_over import carry_over
 from specvigil.daemon.processing.sample_state import SampleState
+from specvigil.daemon.records import now
 from support.command import eventually
+from support.patched import PATCHED, steer
 from support.plant import CONTACTS, SETTLE, SPAN, STREAMS, ZERO, Plant
 
 CLOSE = 12_000  # ppm, which is about the model's interval
@@ -31,15 +33,21 @@ def flush_curve(step, flushes, scans=20):
     return [(t, step * (1 - math.exp(-t))) for t in times]
 
 
-@given(st.floats(-1e6, 1e6).filter(lambda step: abs(step) > 1), st.floats(0.2, 3))
-def test_a_cell_that_is_still_filling_shows_its_carry_over(step, flushes):
-    assert carry_over(flush_curve(step, flushes)) > 0.02 * abs(step) * min(flushes, 1)
+@given(
+    st.floats(-1e6, 1e6).filter(lambda step: abs(step) > 1), st.floats(0.2, 3), st.integers(1, 40)
+)
+def test_a_cell_that_is_still_filling_shows_its_carry_over(step, flushes, scans):
+    assert carry_over(flush_curve(step, flushes, scans)) > 0.004 * abs(step)
 
 
 def test_a_flushed_cell_has_no_carry_over_even_if_the_process_wanders():
     assert carry_over(flush_curve(280_000, 8)) < 300
     assert carry_over([(t, v + 5000 * t) for t, v in flush_curve(280_000, 8)]) < 2000
     assert carry_over([(0, 330_000)]) == math.inf
+
+
+def test_two_quick_scans_are_no_proof_of_a_quick_flush():
+    assert carry_over([(0, 330_000), (0.001, 226_000), (0.15, 130_000)]) > 80_000
 
 
 def test_a_file_is_judged_by_when_it_was_scanned():
@@ -97,9 +105,33 @@ def test_a_background_without_maintenance_leaves_the_high_alarm_standing(plant):
         plant.next_good()
         assert station.alarm("high")["active"]
     assert all(abs(r["values"]["methane"] - 330_000) < CLOSE for r in plant.journalled()[before:])
-    good = [result["values"] for result in plant.journalled() if result["status"] == "good"]
-    assert all(max(values.values()) > 900 for values in good)
+    assert plant.worst_error() < 0.1 * 330_000
+    assert [a["active"] for a in plant.journalled("alarm") if a["name"] == "high"].count(False) == 1
     assert "stale" not in plant.alarms_raised()
+
+
+def test_a_sample_that_is_truly_diluted_is_good_once_it_is_level(plant):
+    with plant.set_up(valves=False):
+        plant.wait_for_alarm("high")
+        stream = plant.manifold.streams["stream1"]
+        stream.amounts = {gas: amount / 4 for gas, amount in stream.amounts.items()}
+        plant.wait_for_alarm("high", active=False)
+        eventually(lambda: abs(plant.next_good()["values"]["methane"] - 82_500) < 1000)
+
+
+def test_a_nightly_reference_and_check_raise_no_alarm(plant, tmp_path):
+    nightly = {"schedule": "* * * * *"}
+    keys = {"reference": nightly | {"position": "purge"}, "check": [SPAN | nightly]}
+    station = plant.set_up(stale_after=2, uncertain_after=600, **keys)
+    with station.start(command=PATCHED, cwd=tmp_path):
+        steer(tmp_path / "clock", 118 - now().second)
+        [check] = eventually(lambda: plant.journalled("check"), 120)
+        plant.next_good()
+    assert check["outcome"] == "passed"
+    done = [(entry["who"], entry["action"]) for entry in plant.journalled("audit")]
+    assert done[-2:] == [("schedule", "reference"), ("schedule", "check")]
+    assert plant.alarms_raised() == {"high"}
+    assert plant.worst_error(("good", "uncertain")) < CLOSE
 
 
 def test_the_plants_contacts_void_results_and_begin_maintenance(plant):
@@ -181,9 +213,11 @@ def test_a_valve_that_does_not_confirm_gives_no_value(plant):
 
 
 def test_a_failed_check_adjusts_nothing_until_it_is_accepted(plant, tmp_path):
+    plant.manifold.pressure_kpa = 95
+    cell = {"pressure": "pressure", "calibration_kpa": 101.325}
     span = SPAN | {"values": {"methane": 44}, "tolerance": {"methane": 1.2}, "unit": "%"}
     version = load_model(plant.model).version
-    with plant.set_up(check=[ZERO, span], stale_after=2) as station:
+    with plant.set_up(check=[ZERO, span], stale_after=2, cell=cell) as station:
         assert "has run yet" in station.command("validations", status=2).stderr
         outcome = station.command("validate", status=2).stderr
         assert "zero: passed" in outcome

@@ -3,6 +3,8 @@
 | Block | What the reader does |
 |---|---|
 | `sh` | Runs it; or leaves it running, if its paragraph says "another terminal" |
+| `sh`, if its paragraph says "command fails" | Runs it, and sees it exit with 2 |
+| any, if its paragraph says "simulator's terminal" | Types it into the first terminal |
 | `diff` | Makes the change in the last file that its paragraph names |
 | any other | Adds it to the end of that file, which may be new |
 """
@@ -37,12 +39,14 @@ class Tutorial:
         printed = ""
         for prose, language, code in BLOCK.findall(text):
             paragraph = prose.strip().rpartition("\n\n")[2]
-            if language != "sh":
+            if "simulator's terminal" in paragraph:
+                print(code, end="", file=self.terminals[0].stdin, flush=True)
+            elif language != "sh":
                 self.edit(re.findall(r"`(.+?)`", paragraph)[-1], language, code)
             elif "another terminal" in paragraph:
                 self.start(code)
             else:
-                printed += self.run(code)
+                printed += self.run(code, 2 if "command fails" in paragraph else 0)
         return printed
 
     def edit(self, name, language, code):
@@ -56,21 +60,26 @@ class Tutorial:
             text += f"\n{code}"
         path.write_text(text, "utf-8")
 
-    def shell(self, code, **options):
+    def shell(self, code, stdin=subprocess.DEVNULL, **options):
         return subprocess.Popen(
-            ["sh", "-ec", code], cwd=self.folder, env=self.environ, stdin=subprocess.DEVNULL,
+            ["sh", "-ec", code], cwd=self.folder, env=self.environ, stdin=stdin,
             encoding="utf-8", **options,
         )  # fmt: skip
 
-    def run(self, code):
+    def run(self, code, status=0):
         with self.shell(code, stdout=subprocess.PIPE) as process:
             printed = process.stdout.read()
-        assert process.returncode == 0, code
+        assert process.returncode == status, code
         return printed
 
     def start(self, code):
         with self.screen(len(self.terminals)).open("w") as screen:
-            self.terminals.append(self.shell(f"exec {code}", stdout=screen))
+            self.terminals.append(self.shell(f"exec {code}", subprocess.PIPE, stdout=screen))
+
+    def kill(self):
+        """End the last command that was left running, as a crash would."""
+        with self.terminals.pop() as terminal:
+            terminal.kill()
 
     def screen(self, number):
         """What a command that was left running has printed."""
@@ -82,8 +91,8 @@ class Tutorial:
     def __exit__(self, failure, *_):
         ended = [terminal.args for terminal in self.terminals if terminal.poll() is not None]
         for terminal in reversed(self.terminals):
-            terminal.terminate()
-            terminal.wait()
+            with terminal:
+                terminal.terminate()
         if not failure:
             assert not ended
             assert not self.sections, "the test does not follow the page to its end"
