@@ -1,20 +1,41 @@
 """A shift's summary as one HTML file, and as one table."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from datetime import datetime
 from typing import get_args
 
-import numpy as np
-
-from specvigil.analysis.report.page import BLUE, Chart, Grid, Section, axes, line, render_page
+from specvigil.analysis.report.page import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    Chart,
+    Grid,
+    Section,
+    Trace,
+    axes,
+    line,
+    plain,
+    render_page,
+)
 from specvigil.common.quantities import STATUSES, format_value
 from specvigil.daemon.events import HealthState
 from specvigil.daemon.history.export import rows
-from specvigil.daemon.history.shift import NOT_RUNNING, Extreme, Shift, ValueSummary
+from specvigil.daemon.history.shift import (
+    NOT_RUNNING,
+    TREND_STEPS,
+    Extreme,
+    Shift,
+    Source,
+    ValueSummary,
+)
 from specvigil.daemon.records import Body, local_time, stamp
 
 MOST_ROWS = 500  # of a list on the page
+COLOURS = (BLUE, ORANGE, GREEN, RED, GREY)
 STATES = (*get_args(HealthState), NOT_RUNNING)
 
 
@@ -56,8 +77,7 @@ def _records(shift: Shift) -> Iterator[tuple[str, Body]]:
 def shift_page(shift: Shift, station: str) -> bytes:
     """An HTML file that opens offline."""
     sections = [_values(shift), _health(shift), _alarms(shift), _checks(shift), _actions(shift)]
-    if shift.averages:
-        sections.insert(1, _averages(shift))
+    sections += [_trends(shift), *([_averages(shift)] if shift.averages else [])]
     span = f"From {local_time(shift.since)} to {local_time(shift.until)}"
     return render_page(f"Shift report: {station}", span, sections)
 
@@ -90,27 +110,41 @@ def _values(shift: Shift) -> Section:
     table: list[Sequence[object]] = [
         ["Value", "Mean", "Lowest", "Highest", "Available", *map(str.title, STATUSES)]
     ]
-    charts = []
     for value in shift.values:
         source = value.source
-        namesakes = {v.source.model for v in shift.values if v.source.name == source.name}
-        model = source.model if len(namesakes) > 1 else None
-        label = _label(source.instrument, source.point, model, source.name)
+        label = _label(source.instrument, source.point, _name(source, shift))
         extremes = (_extreme(each, source.unit) for each in (value.lowest, value.highest))
         counts = (f"{count:,}" for count in value.counts.values())
         table.append([label, _mean(value), *extremes, f"{value.availability:.1f} %", *counts])
-        if value.trend is not None:
-            step = (shift.until - shift.since) / len(value.trend)
-            steps = (shift.since + (index + 0.5) * step for index in range(len(value.trend)))
-            times = [f"{time.astimezone():%Y-%m-%d %H:%M:%S.%f}" for time in steps]
-            dots = {"mode": "lines+markers", "marker": {"size": 3}}
-            trace = line(times, np.asarray(value.trend), "", BLUE) | dots
-            charts.append(Chart(label, "", [trace], axes("", source.unit or "")))
     note = (
         "Means and extremes are of good results of the process. A value is available while it is "
         "good and current. The last three columns count results."
     )
-    return Section("Values", grids=[Grid("", table, note)], charts=charts)
+    return Section("Values", grids=[Grid("", table, note)])
+
+
+def _name(source: Source, shift: Shift) -> str:
+    """A value's name, with its model's if another of the instrument's values has the name too."""
+    alike = (v.source for v in shift.values if v.source.instrument == source.instrument)
+    models = {other.model for other in alike if other.name == source.name}
+    return _label(source.model if len(models) > 1 else None, source.name)
+
+
+def _trends(shift: Shift) -> Section:
+    step = (shift.until - shift.since) / TREND_STEPS
+    middles = (shift.since + (index + 0.5) * step for index in range(TREND_STEPS))
+    times = [f"{time.astimezone():%Y-%m-%d %H:%M:%S.%f}" for time in middles]
+    traces: dict[tuple[str, str], list[Trace]] = defaultdict(list)
+    for value in shift.values:
+        if value.trend is not None:
+            source = value.source
+            chart = traces[_label(source.instrument, _name(source, shift)), source.unit or ""]
+            colour = COLOURS[len(chart) % len(COLOURS)]
+            dots = {"mode": "lines+markers", "marker": {"size": 4}}
+            chart.append(line(times, value.trend, plain(source.point or ""), colour) | dots)
+    charts = [Chart(title, "", each, axes("", unit)) for (title, unit), each in traces.items()]
+    lead = "Each point is the mean of the good results around it." if charts else "There are none."
+    return Section("Trends", lead=lead, charts=charts)
 
 
 def _mean(value: ValueSummary) -> str | None:
@@ -125,17 +159,15 @@ def _extreme(extreme: Extreme | None, unit: str | None) -> str | None:
 
 
 def _averages(shift: Shift) -> Section:
-    found = [
-        [
-            _time(result.time),
-            _label(result.instrument, result.point, name),
-            _number(result.prediction.values.get(name), result.prediction.units.get(name)),
-            status,
-        ]
-        for result in shift.averages
-        for name, status in result.prediction.statuses.items()
-    ]
-    return _list("Averages", ["End of the period", "Value", "Average", "Status"], found)
+    found = []
+    for result in shift.averages:
+        prediction, names = result.prediction, list(result.prediction.statuses)
+        for name, coverage in zip(names[::2], names[1::2], strict=False):  # they come in pairs
+            mean = _number(prediction.values.get(name), prediction.units.get(name))
+            covered = _number(prediction.values.get(coverage), "%")
+            label = _label(result.instrument, result.point, name)
+            found.append([_time(result.time), label, mean, covered, prediction.statuses[name]])
+    return _list("Averages", ["End of the period", "Value", "Average", "Coverage", "Status"], found)
 
 
 def _health(shift: Shift) -> Section:
