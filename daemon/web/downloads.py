@@ -20,16 +20,17 @@ NICENESS = 10
 _one_at_a_time = threading.Lock()
 
 
-def download(words: list[str], media_type: str) -> Response:
-    """Run `specvigil` with these words, and send what it prints."""
+def download(words: list[str], web_page: bool = False) -> Response:
+    """Run `specvigil` with these words, and send the table that it prints or its web page."""
     if not _one_at_a_time.acquire(blocking=False):
         raise InputError("another download is being made. Try again when that has finished")
     try:
         # The folder removes itself if it is dropped, as it is after any failure.
         scratch = tempfile.TemporaryDirectory(prefix="specvigil-")
-        path = Path(scratch.name, "download")
-        _run(words, path)
-        return FileResponse(path, media_type=media_type, background=BackgroundTask(scratch.cleanup))
+        printed, page = Path(scratch.name, "printed.csv"), Path(scratch.name, "report.html")
+        _run([*words, f"--output={page}"] if web_page else words, printed)
+        tidy_up = BackgroundTask(scratch.cleanup)
+        return FileResponse(page if web_page else printed, background=tidy_up)
     finally:
         _one_at_a_time.release()
 

@@ -23,7 +23,7 @@ def result_view(journal: JournalLookup, position: int) -> Body:
         raise InputError("the journal does not hold this result, or no longer does")
     measurement = journal.measurement_of(position)
     if measurement is None:
-        return {"result": body, "note": "The journal no longer keeps its spectrum."}
+        return {"result": body, "note": "The journal keeps no spectrum for it."}
     spectrum = measurement.spectrum
     view: Body = {"result": body, "readings": spectrum.readings, "units": measurement.reading_units}
     if not len(spectrum.y):

@@ -122,6 +122,8 @@ def _start_of_latest(journal: JournalLookup, instrument: str) -> datetime | None
 
 
 def _journal_routes(source: PageSource) -> list[Route]:
+    station_file = str(source.station_file.absolute())
+
     def named(request: Request) -> Instrument:
         if found := source.instruments().get(name := request.path_params["name"]):
             return found
@@ -148,23 +150,26 @@ def _journal_routes(source: PageSource) -> list[Route]:
         with JournalLookup(source.data_dir) as journal:
             return _json(result_view(journal, min(request.path_params["position"], NEWEST)))
 
-    async def export(request: Request) -> Response:
-        asked = Export.model_validate_json(await request.body())
-        options = asked.model_dump(mode="json", exclude_none=True)
-        options["instrument"] = named(request).name
-        words = ["export", str(source.station_file), *(f"--{k}={v}" for k, v in options.items())]
-        return await run_in_threadpool(download, words, "text/csv")
+    def of_span(command: str, schema: type[Times], web_page: bool = False) -> Route:
+        async def send(request: Request) -> Response:
+            asked = schema.model_validate_json(await request.body())
+            options = asked.model_dump(mode="json", exclude_none=True)
+            options["instrument"] = named(request).name
+            words = [f"--{key}={value}" for key, value in options.items()]
+            return await run_in_threadpool(download, [command, station_file, *words], web_page)
+
+        return Route(f"/api/instruments/{{name}}/{command}", send, methods=["POST"])
 
     async def report(request: Request) -> Response:
-        runs = Report.model_validate_json(await request.body()).runs
-        words = ["report", str(source.station_file), *(f"--run={name}" for name in runs)]
-        return await run_in_threadpool(download, words, "text/html")
+        words = [f"--run={name}" for name in Report.model_validate_json(await request.body()).runs]
+        return await run_in_threadpool(download, ["report", station_file, *words], web_page=True)
 
     return [
         Route("/api/report", report, methods=["POST"]),
         Route("/api/instruments/{name}", instrument),
         Route("/api/instruments/{name}/past", past),
-        Route("/api/instruments/{name}/export", export, methods=["POST"]),
+        of_span("export", Export),
+        of_span("shift-report", Times, web_page=True),
         Route("/api/results/{position:int}", result),
     ]
 

@@ -92,7 +92,7 @@ def test_a_drag_zooms_and_a_click_opens_a_result(page, station):
     expect(page.locator(".results .hovertext")).to_contain_text("uncertain")
     page.mouse.click(*place)
     expect(page.locator("#result")).to_contain_text("times its limit")
-    expect(page.locator("#result")).to_contain_text("no longer keeps its spectrum")
+    expect(page.locator("#result")).to_contain_text("keeps no spectrum")
 
 
 @on_each_screen
@@ -130,3 +130,16 @@ def test_a_link_to_what_is_not_there_says_so(page, station):
     page.goto(f"{station.url}#result=99999999999999999999999&since=never&run=none")
     expect(page.locator("#result")).to_contain_text("does not hold this result")
     expect(page.locator("#span-note")).to_contain_text("no such run")
+
+
+def test_a_span_downloads_as_a_table_and_as_a_shift_report(station):
+    span = {"since": stamp(at(PEAK - 10)), "until": stamp(at(PEAK + 10))}
+
+    def download(command, **more):
+        return station.request(f"/api/instruments/line/{command}", span | more, station.token)
+
+    assert len(download("export", kind="result").text.splitlines()) == 1 + 21
+    report = download("shift-report")
+    assert (report.status, "<html" in report.text[:200]) == (200, True)
+    refused = download("shift-report", since=span["until"], until=span["since"])
+    assert (refused.status, "Traceback" in refused.text) == (400, False)

@@ -87,13 +87,17 @@ function takeReference({ name }) {
     ({ kind }) => command("reference", { instrument: name, kind }));
 }
 
-function downloadSpan({ name, span }) {
+function downloadSpan({ name, span, ends }) {
   const options = [
     ["result", "Results"], ["reading", "Readings"], ["spectra", "Spectra"], ["stage", "Stage changes"],
-    ["alarm", "Alarms"], ["health", "Health"], ["audit", "Actions"],
+    ["alarm", "Alarms"], ["health", "Health"], ["audit", "Actions"], ["shift", "Shift report, as a web page"],
   ];
-  askThenAct({ title: `Download from ${name}`, advice: "A CSV table of the span that the trends show.", verb: "Download", fields: [{ name: "kind", label: "What", options }] },
-    ({ kind }) => download(`instruments/${encodeURIComponent(name)}/export`, { kind, ...(span.run ? { run: span.run.name } : isoTimes(span)) }, `${name}-${kind}.csv`));
+  const path = `instruments/${encodeURIComponent(name)}`;
+  const advice = "It covers the span that the trends show. Tables come as CSV.";
+  askThenAct({ title: `Download from ${name}`, advice, verb: "Download", fields: [{ name: "kind", label: "What", options }] }, ({ kind }) => {
+    if (kind === "shift") return download(`${path}/shift-report`, isoTimes({ since: ends[0], until: ends[1] }), `${name}-shift.html`);
+    return download(`${path}/export`, { kind, ...(span.run ? { run: span.run.name } : isoTimes(span)) }, `${name}-${kind}.csv`);
+  });
 }
 
 function offered({ detail, instrument }) {

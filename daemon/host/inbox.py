@@ -1,0 +1,41 @@
+"""A queue for one waiting thread, into which any thread or a signal handler may put."""
+
+import queue
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class Inbox(Generic[T]):
+    """Stands in for `queue.SimpleQueue`, whose `get` can outwait its timeout for ever.
+
+    In CPython 3.11, it does so if it wakes with no item, as at a signal, and then finds that its
+    time has passed. That happens on a busy computer.
+    """
+
+    def __init__(self) -> None:
+        self._items: deque[T] = deque()
+        self._arrival = threading.Lock()  # `put` only releases it, which never waits
+
+    def put(self, item: T) -> None:
+        """Add an item, and wake the waiting thread."""
+        self._items.append(item)
+        with suppress(RuntimeError):  # an earlier arrival has released it
+            self._arrival.release()
+
+    def empty(self) -> bool:
+        """Whether no item is waiting."""
+        return not self._items
+
+    def get(self, timeout: float = 0.0) -> T:
+        """Take the oldest item, or raise `queue.Empty` if none comes within some seconds."""
+        until = time.monotonic() + timeout
+        while not self._items:
+            left = until - time.monotonic()
+            if left <= 0 or not self._arrival.acquire(timeout=left):
+                raise queue.Empty
+        return self._items.popleft()
