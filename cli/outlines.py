@@ -3,7 +3,8 @@
 from specvigil.config.grafana.results import InstrumentOutline, ModelOutline, ValueOutline
 from specvigil.daemon.outputs.fields import value_fields
 from specvigil.daemon.outputs.influx.line_protocol import key
-from specvigil.daemon.processing.pace import Pace
+from specvigil.daemon.processing.attached_readings import RecentReadings
+from specvigil.daemon.processing.instrument import Instrument
 from specvigil.daemon.station import LoadedInstrument
 
 
@@ -39,6 +40,6 @@ def outline(instrument: LoadedInstrument) -> InstrumentOutline:
     return InstrumentOutline(
         instrument.settings,
         [_model(instrument, name) for name in models],
-        Pace(instrument.settings, instrument.driver.type.drains, {}).patience(),
+        Instrument(instrument, RecentReadings()).patience(),
         bool(reads_no_spectra or instrument.driver.readings),
     )

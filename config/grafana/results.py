@@ -107,9 +107,16 @@ def _model_panels(
         for value in model.values
         if value.quantity.unit
     ]
+    if not model.computed:  # maintenance or a check shows at once, and a value only as it ages
+        state = _records("health", station, instrument).latest(
+            'last("state") AS "state", "reasons"'
+        )
+        yield panels.table("Instrument", state, "NO DATA", (panels.WIDTH, 4))
     yield now
     for value in model.values:
         yield (_class_trend if value.quantity.classes else _trend)(value, results, gap)
+    if not model.computed and (instrument.settings.stream or instrument.settings.check):
+        yield from _other_gases(station, instrument, model)
     if any(value.quantity.classes for value in model.values):
         stages = _records("stage", station, instrument).where(model=model.name)
         query = stages.listed('"point", "target", "from", "to", "certain"')
@@ -121,6 +128,20 @@ def _model_panels(
     yield panels.chart(title, [drift], gap, limits=[1], unit="percentunit") | _renamed(
         "diagnostic_"
     )
+
+
+def _other_gases(
+    station: StationSettings, instrument: InstrumentOutline, model: ModelOutline
+) -> Iterator[Json]:
+    """The scans between the results, which show whether a flush is long enough."""
+    scans = _records("nonprocess", station, instrument).where(model=model.name)
+    for value in model.values:
+        if not value.quantity.classes:
+            query = target(
+                scans.over_time(f"mean({field(value.field)})", "purpose"), "$tag_purpose"
+            )
+            title = f"{value.quantity.name} in flushes, checks and maintenance"
+            yield panels.chart(title, [query], 0, unit=_unit(value))
 
 
 def _renamed(prefix: str) -> Json:

@@ -22,6 +22,7 @@ from specvigil.drivers.driver import InstrumentError
 from specvigil.simulators.laboratory import Laboratory
 from specvigil.spectra.table import read_table
 from support.command import eventually
+from support.plant import SPAN, STREAMS, Plant
 from support.servers import Mosquitto, Subscriber
 from support.station import Station
 from support.syrup import replay, write_table
@@ -110,6 +111,28 @@ def test_every_query_returns_values_from_what_the_daemon_wrote(plant, influx):
     while waiting := {query for query in waiting if not answered(query)}:
         assert time.monotonic() < deadline, "\n".join(waiting)
         time.sleep(0.5)
+
+
+def test_streams_and_checks_have_panels_that_return_values(tmp_path, influx, database):
+    with Plant(tmp_path) as analyser:
+        station = analyser.set_up(stream=[{"name": name} for name in STREAMS], check=[SPAN])
+        station.write(influx={"url": influx.url, "bucket": database})
+        with station:
+            station.command("grafana", "--output", tmp_path / "out")
+            found = {p["title"]: p for b in boards(tmp_path / "out").values() for p in panels(b)}
+
+            def rows(title):
+                return influx.query(expanded(found[title]["targets"][0]["query"]), database)
+
+            station.ask("validate")
+            eventually(lambda: [row["outcome"] for row in rows("Checks")] == ["passed"])
+            shares = [row["mean_mean"] for row in rows("Error as a share of the tolerance")]
+            assert [abs(share) < 1 for share in shares if share is not None] == [True]
+            aside = rows("methane in flushes, checks and maintenance")
+            assert {row["purpose"] for row in aside} == {"purge", "span"}
+            eventually(lambda: {row["point"] for row in rows("methane")} == set(STREAMS))
+            station.ask("maintenance", on=True)
+            eventually(lambda: rows("Instrument")[0]["state"] == "function_check")
 
 
 def firing(rule, influx, database=BUCKET):

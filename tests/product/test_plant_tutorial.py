@@ -3,9 +3,8 @@
 import csv
 import math
 import re
-import socket
 import subprocess
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 import pytest
 
@@ -24,11 +23,9 @@ STREAMS = list(STREAM_MEANS)
 def three_ports():
     """The simulator takes them in a row."""
     while True:
-        first = free_port()
-        with suppress(OSError), ExitStack() as held:
-            for port in range(first, first + 3):
-                held.enter_context(socket.create_server(("127.0.0.1", port)))
-            return {8761 + n: first + n for n in range(3)}
+        ports = [free_port() for _ in range(3)]
+        if ports == list(range(ports[0], ports[0] + 3)):
+            return dict(zip((8761, 8762, 8763), ports, strict=True))
 
 
 def is_of(stream, methane, leak=0.0):
