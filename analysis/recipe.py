@@ -173,7 +173,11 @@ class Recipe(BaseModel):
 
 def load_recipe(name_or_file: str | Path, needs_model: bool = True) -> Recipe:
     """Read a shipped recipe or a TOML file, and report all its mistakes together."""
-    text = recipe_text(name_or_file)
+    return parse_recipe(recipe_text(name_or_file), name_or_file, needs_model)
+
+
+def parse_recipe(text: str, name_or_file: str | Path, needs_model: bool = True) -> Recipe:
+    """Make a recipe of its text, such as a model file holds."""
     try:
         context = None if needs_model else MODEL_OPTIONAL
         recipe = Recipe.model_validate(tomllib.loads(text), context=context)

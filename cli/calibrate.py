@@ -42,6 +42,9 @@ def _columns(flag: str, text: str) -> object:
 
 
 TableFile = Annotated[Path, Argument(metavar="TABLE", help="One row for each sample.")]
+TableFiles = Annotated[
+    list[Path], Argument(metavar="TABLE...", help="One row for each sample. Several are joined.")
+]
 Targets = Annotated[list[str], _columns("--target", "What to predict. Repeat it for more.")]
 Inputs = Annotated[list[str] | None, _columns("--input", "A reading for the model to use.")]
 Classes = Annotated[list[str] | None, _columns("--as-classes", "A target of numbered classes.")]
@@ -69,7 +72,7 @@ StyleOption = Annotated[Style, Option("--format", help="For people, or for progr
 
 @app.command()
 def train(
-    table: TableFile,
+    table: TableFiles,
     targets: Targets,
     output: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
     recipe: Annotated[str, Option(metavar="NAME_OR_FILE", help="See `recipes`.")] = "auto",
@@ -99,7 +102,7 @@ def train(
     """
     from specvigil.common.files import check_output
 
-    sources = [table, test, spectra, Path(recipe) if Path(recipe).is_file() else None]
+    sources = [*table, test, spectra, Path(recipe) if Path(recipe).is_file() else None]
     check_output(output, [*sources, report], "model")
     if report:
         check_output(report, sources, "web page")
@@ -131,7 +134,7 @@ def train(
 
 @app.command()
 def compare(
-    table: TableFile,
+    table: TableFiles,
     targets: Targets,
     recipes: Annotated[
         list[str], Option("--recipe", metavar="NAME_OR_FILE", help="Repeat it for each recipe.")

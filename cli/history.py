@@ -89,7 +89,7 @@ def export(
       specvigil export station.toml --instrument xds --stages > run.csv
     """
     from specvigil.daemon.history import export as tables
-    from specvigil.daemon.history import laboratory
+    from specvigil.daemon.history.laboratory.pairs import exported
     from specvigil.daemon.history.record_table import write_records
     from specvigil.daemon.records import to_json
     from specvigil.spectra.printing import json_lines
@@ -120,7 +120,7 @@ def export(
             if run:
                 print(*tables.proposal(run), sep="\n", file=sys.stderr)
         elif kind == "laboratory":
-            pairs = laboratory.exported(reader.state(), names, span)
+            pairs = exported(reader.state(), names, span)
             if format == "json":
                 out.writelines(to_json(pair) + b"\n" for pair in pairs)
             else:

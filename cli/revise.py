@@ -61,6 +61,9 @@ def laboratory(
     within: Annotated[
         float, typer.Option(min=0, max=1e6, metavar="SECONDS", help="Of a result, for a time.")
     ] = 300,
+    bottle: Annotated[
+        bool, typer.Option("--bottle", help="Of a zero or standard, in maintenance or a check.")
+    ] = False,
     forget: Annotated[
         list[str] | None, typer.Option(metavar="LABEL", help="Remove a sample's values.")
     ] = None,
@@ -83,7 +86,11 @@ def laboratory(
     import json
 
     from specvigil.common.files import check_output
-    from specvigil.daemon.history import laboratory as pairs
+    from specvigil.daemon.history import changes
+    from specvigil.daemon.history.laboratory.pairing import enter
+    from specvigil.daemon.history.laboratory.review import accept_corrections, review
+    from specvigil.daemon.history.laboratory.samples import read_samples, typed_sample
+    from specvigil.daemon.history.laboratory.versions import PairsOfModel
     from specvigil.daemon.loading import load_station
 
     loaded = load_station(station)
@@ -91,26 +98,32 @@ def laboratory(
     live = measuring.model(model)
     if chart:
         check_output(chart, [station, file, *measuring.settings.models], "web page")
-    analyses = pairs.read_analyses(file, live) if file else []
+    units = measuring.units_of(live)
+    samples = read_samples(file, live, units) if file else []
     if values or time or sample:
         taken = time_option("--time", time, need_clock=True)
-        analyses.append(pairs.typed_analysis(values or [], taken, sample, point, live))
+        typed = {name: text for name, _, text in (v.rpartition("=") for v in values or [])}
+        samples.append(typed_sample(typed, taken, sample, point, live, units))
     with journal_of(station) as reader:
-        outcome = pairs.enter_and_check(
-            loaded, reader, measuring, live, analyses, forget or [], within
-        )
-    for change in outcome.changes:
-        typer.echo(change, err=True)
-    if not (outcome.checks or forget):
+        if samples or forget:
+            entered = enter(
+                PairsOfModel(reader, measuring, live), samples, forget or [], within, bottle
+            )
+            changes.note_laboratory(loaded.settings.station, entered.detail, entered.keep)
+            for line in (entered.detail, *(f"not entered: {each}" for each in entered.unpaired)):
+                typer.echo(line, err=True)
+        reviews = review(PairsOfModel(reader, measuring, live))
+    if not (reviews or forget):
         raise InputError(
             f"no laboratory value is paired with a result of {live.name} {live.version}. "
             "Enter some with --value or --file"
         )
-    for check in outcome.checks:
-        print(json.dumps(check.summary()) if format == "json" else "\n".join(pairs.in_words(check)))
-    if chart and outcome.checks:
-        from specvigil.analysis.report.control_chart import write_control_chart
+    for each in reviews:
+        print(json.dumps(each.summary()) if format == "json" else "\n".join(each.in_words()))
+    if chart and reviews:
+        from specvigil.daemon.history.laboratory.chart import write_laboratory_chart
 
-        write_control_chart(chart, outcome.checks)
+        subtitle = f"{loaded.name}, {measuring.name}: {live.name}, version {live.version}"
+        write_laboratory_chart(chart, subtitle, reviews)
     if accept:
-        typer.echo(pairs.accept_corrections(loaded, live, outcome.checks), err=format == "json")
+        typer.echo(accept_corrections(loaded, live, reviews), err=format == "json")

@@ -19,6 +19,7 @@ from specvigil.config.edits import list_edits
 from specvigil.config.station import DAEMON, Web
 from specvigil.daemon import commands
 from specvigil.daemon.acquisition.pollers import Pollers
+from specvigil.daemon.history.laboratory.worker import LaboratoryWorker
 from specvigil.daemon.history.model_trial import check_replacement
 from specvigil.daemon.host.clock import ClockSteps, new_scheduler
 from specvigil.daemon.host.lock import claim
@@ -82,6 +83,7 @@ class Daemon:
         monitor = StationMonitor(publisher, alarms, self._retention, self._outputs)
         self._recorder = Recorder(publisher, alarms, monitor)
         self._pollers = Pollers(station, self._recorder, self._threads)
+        self._laboratory = LaboratoryWorker(self._recorder)
         self._scheduler = new_scheduler()
 
     def _add_page(self, web: Web) -> None:
@@ -148,6 +150,7 @@ class Daemon:
         stack.callback(self._outputs.stop)
         stack.callback(self._sign_off)
         stack.callback(self._pollers.stop)
+        stack.callback(self._laboratory.stop)
         self._follow(self.station, DAEMON)
         self._report_reload(None)
         self._outputs.start()  # once the present matches the station
@@ -204,10 +207,17 @@ class Daemon:
                     self._reload_models(who)
                     answer.set_result(None)
                 case _:
-                    outcome = carry_out(command, who, self._recorder, self._pollers)
-                    outcome.add_done_callback(lambda done: _pass_on(done, answer))
+                    self._hand_on(command, who).add_done_callback(lambda d: _pass_on(d, answer))
         except InputError as error:
             answer.set_exception(error)
+
+    def _hand_on(self, command: commands.Command, who: str) -> Future[Any]:
+        match command:
+            case commands.EnterLaboratoryValues():
+                return self._laboratory.enter(self.station, command, who)
+            case commands.ReviewLaboratory():
+                return self._laboratory.review(self.station)
+        return carry_out(command, who, self._recorder, self._pollers)
 
     def _audit(self, who: str, action: str, detail: str) -> None:
         self._recorder.call(self._recorder.publisher.audit, who, action, detail)
@@ -264,6 +274,7 @@ class Daemon:
         self.station = station
         self._pollers.follow(station)
         self._recorder.call(enter_into_service, station, self._recorder.publisher, who).result()
+        self._laboratory.review(station)
         self._schedule()
 
     def _schedule(self) -> None:

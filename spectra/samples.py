@@ -108,7 +108,7 @@ class Table:
         )
         return 2 * amounts >= len(cells) > 0
 
-    def _values(self, name: str) -> list[float | str]:
+    def values(self, name: str) -> list[float | str]:
         """Read each cell's number, or the reason that it has none."""
         cells = self._cells(name)
         mark = decimal_mark(cells) or self.decimal
@@ -134,7 +134,7 @@ class Table:
 
     def numbers(self, name: str) -> Floats:
         """Read a column as numbers, and refuse any cell that is not one."""
-        values = self._values(name)
+        values = self.values(name)
         for row, value in enumerate(values):
             if isinstance(value, str):
                 raise InputError(f"{self.place(row, self.name_of(name))}: {value}")
@@ -264,7 +264,7 @@ class Table:
         for name, cells in self.columns.items():
             if time_columns and name == time_columns[-1] and fold(name) != "date":
                 continue
-            values = self._values(name) if self.is_numeric(name) else cells
+            values = self.values(name) if self.is_numeric(name) else cells
             role = fold(name)
             for spectrum, own, cell, value in zip(spectra, readings, cells, values, strict=True):
                 spectrum.readings = own

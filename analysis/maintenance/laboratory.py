@@ -1,100 +1,224 @@
-"""Checks an analyser against laboratory values, and corrects its bias and slope."""
+"""Checks an analyser's numbers against laboratory values, and corrects its bias and slope."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import stdtrit
 
+from specvigil.analysis.maintenance.present_period import present_period
+from specvigil.analysis.maintenance.proposal import SOUND, Proposal, propose
 from specvigil.analysis.model import Model
 from specvigil.analysis.steps import Linear
 from specvigil.analysis.verdict.limits import half_width
 from specvigil.analysis.verdict.outputs import Interval
 from specvigil.common.errors import InputError
+from specvigil.common.quantities import format_value
 from specvigil.spectra.spectrum import Floats
 
-FEWEST_FOR_BIAS, FEWEST_FOR_SLOPE = 3, 8
-SLOPES = (0.5, 2.0)  # beyond these the model is wrong, not out of adjustment
 RUN = 8  # differences in a row on one side of zero, which chance gives once in 128
+RECENT = 3  # pairs, of which one that is out of control raises the alarm
+FEWEST_FOR_INTERVAL = 8  # pairs, whose scatter may then widen the corrected model's interval
 
 
 @dataclass(frozen=True, eq=False)
 class LaboratoryCheck:
-    """The proposal is `slope * analyser + offset`. Differences are analyser less laboratory."""
+    """One number's pairs in order of time, and the correction that the present ones call for.
+
+    Differences are analyser less laboratory.
+    """
 
     model: str
     version: str
     target: str
+    unit: str | None
     labels: Sequence[str]
     analyser: Floats
     laboratory: Floats
-    kept: NDArray[np.bool_]  # False for a pair too far from the rest to be believed
-    sigma: float  # of a difference, as the model's interval has it
-    slope: float
-    offset: float
-    advice: str
+    sigmas: Floats  # the standard error of each difference
+    factors: Floats  # by which the cell's conditions multiplied each of the model's own values
+    start: int  # the first pair since the error last changed
+    kept: NDArray[np.bool_]  # the pairs from there on, but for any too far from the rest
+    proposal: Proposal  # for the model's own values
 
     @property
     def differences(self) -> Floats:
+        """How much too high the analyser read."""
         return self.analyser - self.laboratory
+
+    @property
+    def present(self) -> NDArray[np.bool_]:
+        """Which pairs are of the present period."""
+        return np.arange(len(self.labels)) >= self.start
+
+    @property
+    def left_out(self) -> NDArray[np.bool_]:
+        """Which pairs of the present period are too far from the rest to be believed."""
+        return self.present & ~self.kept
+
+    @property
+    def slope(self) -> float:
+        """The correction is `slope * analyser + offset`."""
+        return self.proposal.slope
+
+    @property
+    def offset(self) -> float:
+        """The correction's offset, at the cell's usual conditions."""
+        return self.proposal.offset * float(np.median(self.factors[self.present]))
+
+    @property
+    def proposes(self) -> bool:
+        """Whether there is a correction to accept."""
+        return not self.proposal.why_not
 
     @property
     def remaining(self) -> Floats:
         """The kept differences, as they would be after the correction."""
-        return (self.slope * self.analyser + self.offset - self.laboratory)[self.kept]
+        after = self.slope * self.analyser + self.proposal.offset * self.factors
+        return (after - self.laboratory)[self.kept]
 
     @property
-    def proposes(self) -> bool:
-        return (self.slope, self.offset) != (1, 0)
+    def bias(self) -> float:
+        """The mean of the kept differences."""
+        return float(self.differences[self.kept].mean())
 
     @property
+    def rmse(self) -> float:
+        """The root mean square of the kept differences."""
+        return _rms(self.differences[self.kept])
+
+    @property
+    def rmse_corrected(self) -> float:
+        """The same after the correction."""
+        return _rms(self.remaining)
+
+    @cached_property
     def out_of_control(self) -> NDArray[np.bool_]:
-        """Beyond three sigma, or the end of a long run on one side."""
-        signs = np.sign(self.differences)
+        """Which present pairs lie beyond three sigma, or end a long run on one side."""
+        signs = np.sign(self.differences) * self.present
         runs = np.abs(np.convolve(signs, np.ones(RUN))[: len(signs)]) == RUN
-        signals: NDArray[np.bool_] = runs | (np.abs(self.differences) > 3 * self.sigma)
-        return signals
+        signals: NDArray[np.bool_] = runs | (np.abs(self.differences) > 3 * self.sigmas)
+        return signals & self.present
+
+    @property
+    def alarm(self) -> str | None:
+        """Why the analyser is out of control now, if it is."""
+        if not self.out_of_control[-RECENT:].any():
+            return None
+        last = int(np.flatnonzero(self.out_of_control)[-1])
+        return f"{self.target} is out of control at {self._pair(last)}"
+
+    @property
+    def advice(self) -> str:
+        """What to do, in a sentence or two."""
+        slope, offset, why_not = self.slope, self.offset, self.proposal.why_not
+        if why_not == SOUND and self.alarm:
+            return "No correction is proposed yet. Check the last samples, and enter another."
+        if why_not:
+            return why_not
+        if slope == 1:
+            side = "high" if offset < 0 else "low"
+            return f"Correct the bias: the analyser reads {self.amount(abs(offset))} {side}."
+        added = f", add {self.amount(offset)}" if offset else ""
+        return f"Correct the slope: multiply by {slope:.5g}{added}."
 
     def summary(self) -> dict[str, object]:
-        """Plain JSON."""
-        differences = self.differences[self.kept]
+        """Give the findings as plain JSON. The figures are of the present period."""
         return {
             "target": self.target,
+            "unit": self.unit,
             "pairs": len(self.labels),
-            "left_out": list(compress(self.labels, ~self.kept)),
+            "present_pairs": int(self.present.sum()),
+            "since": self.labels[self.start],
+            "left_out": list(compress(self.labels, self.left_out)),
             "out_of_control": list(compress(self.labels, self.out_of_control)),
-            "bias": float(differences.mean()),
-            "rmse": math.sqrt(np.mean(differences**2)),
-            "rmse_corrected": math.sqrt(np.mean(self.remaining**2)),
+            "bias": self.bias,
+            "rmse": self.rmse,
+            "rmse_corrected": self.rmse_corrected,
             "slope": self.slope,
             "offset": self.offset,
             "advice": self.advice,
         }
 
+    def in_words(self) -> Iterator[str]:
+        """Give the findings as lines for people."""
+        bias = f"{'+' if self.bias > 0 else ''}{self.amount(self.bias)}"
+        figures = f"bias {bias}, RMS {self.amount(self.rmse)}"
+        yield f"{self.target} (pairs: {self.kept.sum()}): {figures}. {self.advice}"
+        if self.start:
+            since = self.labels[self.start]
+            yield f"  the present period began at {since}; earlier pairs, not used: {self.start}"
+        for pair in np.flatnonzero(self.left_out).tolist():
+            yield f"  left out, as too far from the rest: {self._pair(pair)}"
+        for pair in np.flatnonzero(self.out_of_control).tolist():
+            yield f"  out of control: {self._pair(pair)}"
+
+    def amount(self, value: float) -> str:
+        """Write an error or a correction, with its unit."""
+        return format_value(float(f"{value:.4g}"), self.unit)
+
+    def _pair(self, pair: int) -> str:
+        read, true = (format_value(v[pair], self.unit) for v in (self.analyser, self.laboratory))
+        return f"{self.labels[pair]} (analyser {read}, laboratory {true})"
+
+
+def _rms(values: Floats) -> float:
+    return math.sqrt(np.mean(values**2))
+
 
 def check_against_laboratory(
-    model: Model, target: str, analyser: ArrayLike, laboratory: ArrayLike, labels: Sequence[str]
+    model: Model,
+    target: str,
+    analyser: ArrayLike,
+    laboratory: ArrayLike,
+    labels: Sequence[str],
+    *,
+    half_widths: Sequence[float | None] = (),
+    factors: Sequence[float] = (),
+    unit: str | None = None,
 ) -> LaboratoryCheck:
-    """Pairs in order of time, each labelled by its time or sample. `analyser` is from `model`."""
+    """Compare a model's values with the laboratory's. The pairs are in order of time.
+
+    `half_widths` are those of the results' own intervals. `factors` are what the cell's conditions
+    multiplied the values by, after the model and so after any correction of it.
+    """
     interval = _interval(model, target)
     read, true = np.asarray(analyser, dtype=np.float64), np.asarray(laboratory, dtype=np.float64)
     if not 0 < len(read) == len(true) == len(labels):
         raise InputError(f"no laboratory value of {target} has a result to compare. Enter some.")
-    if (wrong := ~(np.abs(read) + np.abs(true) < 1e100)).any():
+    if (wrong := ~(np.abs(read) + np.abs(true) < 1e30)).any():
         raise InputError(f"{labels[int(wrong.argmax())]}: {target} is not a number. Correct it.")
-    sigma = interval.half_width_at(float(np.median(read))) / 1.96
-    kept = _believable(read, true, sigma)
+    own = zip(read.tolist(), half_widths or [None] * len(read), strict=True)
+    widest = np.array([half or interval.half_width_at(value) for value, half in own]) / 1.96
+    widest = widest.clip(1e-9 * (interval.high - interval.low) or 1e-9)  # a model may be exact
+    sigmas = widest * _short_term_share(model, target)
+    scale = np.array(factors or np.ones(len(read)))
+    start, kept, excess = present_period(true / scale, (read - true) / scale, sigmas / scale)
+    sigmas = np.minimum(sigmas * excess, widest)
+    own_read, own_true, own_sigmas = ((each / scale)[kept] for each in (read, true, sigmas))
+    proposal = propose(own_read, own_true, own_sigmas, (interval.low, interval.high))
+    if not (proposal.why_not or kept[-1]):
+        last_is_sound = abs(read[-1] - true[-1]) <= 3 * sigmas[-1]
+        if last_is_sound or not kept[-2]:
+            proposal = Proposal(why_not="The error may have changed again. Enter another value.")
     return LaboratoryCheck(
-        model.name, model.version, target, list(labels), read, true, kept, sigma,
-        *_proposal(read[kept], true[kept], sigma),
+        model.name, model.version, target, unit or model.units.get(target), list(labels),
+        read, true, sigmas, scale, start, kept, proposal,
     )  # fmt: skip
 
 
+def _short_term_share(model: Model, target: str) -> float:
+    """An interval also allows for drift, which is what a check must see. The RMSECV does not."""
+    error = model.about.get("metrics", {}).get(target, {}).get("rmsecv")
+    usual = _interval(model, target).half_width
+    return min(1.96 * float(error) / usual, 1.0) if error and usual else 1.0
+
+
 def corrected(model: Model, check: LaboratoryCheck) -> Model:
-    """A new version that gives the corrected values, and names `model` as its parent."""
+    """Give a new version with the proposed correction, which names `model` as its parent."""
     if check.version != model.version:
         raise InputError(
             f"the check is of version {check.version}, and {model.name} is now {model.version}. "
@@ -102,9 +226,22 @@ def corrected(model: Model, check: LaboratoryCheck) -> Model:
         )
     if not check.proposes:
         raise InputError(f"there is no correction of {check.target} to accept. {check.advice}")
-    shown = half_width(check.remaining) if len(check.remaining) >= FEWEST_FOR_SLOPE else 0.0
-    basis = {"pairs": int(check.kept.sum())}
-    return adjusted(model, check.target, check.slope, check.offset, basis, shown)
+    remaining = check.remaining / check.factors[check.kept]
+    shown = half_width(remaining) if len(remaining) >= FEWEST_FOR_INTERVAL else 0.0
+    slope, offset, _ = check.proposal
+    return adjusted(model, check.target, slope, offset, {"pairs": len(remaining)}, shown)
+
+
+def corrections_of(model: Model, target: str) -> tuple[str, float, float]:
+    """Give the version that a model was corrected from, and the whole slope and offset since."""
+    records = model.about.get("corrections", ())
+    slope, offset = 1.0, 0.0
+    if model.about.get("parent") not in [record["parent"] for record in records]:
+        return model.version, slope, offset  # it has had none, or was last changed in another way
+    for record in records:
+        if record["target"] == target:
+            slope, offset = record["slope"] * slope, record["slope"] * offset + record["offset"]
+    return records[0]["parent"], slope, offset
 
 
 def adjusted(
@@ -143,45 +280,3 @@ def _interval(model: Model, target: str) -> Interval:
             f"Its numbers are: {', '.join(numeric) or 'none'}."
         )
     return numeric[target]
-
-
-def _believable(read: Floats, true: Floats, sigma: float) -> NDArray[np.bool_]:
-    """A mistyped value or a swapped bottle lies far from a line through the rest."""
-    errors = true - read
-    if len(read) >= FEWEST_FOR_SLOPE:
-        order, half = np.argsort(read), len(read) // 2
-        low, high = order[:half], order[-half:]
-        if (apart := read[high] > read[low]).any():
-            slopes = (errors[high] - errors[low])[apart] / (read[high] - read[low])[apart]
-            errors = errors - np.median(slopes) * read
-    distances = np.abs(errors - np.median(errors))
-    kept: NDArray[np.bool_] = distances <= 5 * max(1.4826 * float(np.median(distances)), sigma)
-    return kept
-
-
-def _proposal(read: Floats, true: Floats, sigma: float) -> tuple[float, float, str]:
-    count, differences = len(read), read - true
-    if count < FEWEST_FOR_BIAS:
-        return 1.0, 0.0, f"A correction needs at least {FEWEST_FOR_BIAS} pairs."
-    centred = read - read.mean()
-    if count >= FEWEST_FOR_SLOPE and (spread := float(centred @ centred)):
-        slope = float(centred @ true) / spread
-        scatter = math.sqrt(np.sum((true - true.mean() - slope * centred) ** 2) / (count - 2))
-        # Over a narrow range the analyser's own noise flattens the line, and one far pair sets it.
-        wide = np.std(np.sort(read)[1:-1]) * abs(slope) >= 3 * max(scatter, abs(slope) * sigma)
-        if wide and abs(slope - 1) > stdtrit(count - 2, 0.995) * scatter / math.sqrt(spread) + 1e-9:
-            if not SLOPES[0] <= slope <= SLOPES[1]:
-                cure = "Check the laboratory's unit, or calibrate again."
-                return 1.0, 0.0, f"The slope is {slope:.3g}, too far from 1 to correct. {cure}"
-            offset = float(true.mean() - slope * read.mean())
-            return slope, offset, f"Correct the slope: multiply by {slope:.5g}, add {offset:.4g}."
-    bias, scatter = float(differences.mean()), float(differences.std(ddof=1))
-    if abs(bias) <= stdtrit(count - 1, 0.975) * max(scatter, sigma / 2) / math.sqrt(count):
-        if scatter > 3 * sigma:
-            cure = "Check the sampling, the times and the unit, or calibrate again."
-            return 1.0, 0.0, f"The differences scatter too widely for any correction. {cure}"
-        return 1.0, 0.0, f"The bias of {bias:.3g} is within chance, so no correction is needed."
-    if true.any() and abs(bias) > 5 * sigma and not 0.2 < abs(true.mean() / (read.mean() or 1)) < 5:
-        return 1.0, 0.0, "The values differ manyfold. Check the laboratory's unit."
-    side = "high" if bias > 0 else "low"
-    return 1.0, -bias, f"Correct the bias: the analyser reads {abs(bias):.4g} {side}."

@@ -1,78 +1,47 @@
-"""The control chart of an analyser against the laboratory."""
+"""A control chart: errors in order of time, between their limits."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
 
-import numpy as np
+from specvigil.analysis.report.page import GREY, RED, Chart, Trace, axes, line, points
 
-from specvigil.analysis.maintenance.laboratory import RUN, LaboratoryCheck
-from specvigil.analysis.report.page import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    RED,
-    Chart,
-    Section,
-    Trace,
-    axes,
-    line,
-    points,
-    write_page,
-)
-from specvigil.spectra.spectrum import Floats
+Marks = Mapping[str, tuple[str, str]]  # the colour and symbol of each kind of point
 
 
-def write_control_chart(path: Path | str, checks: Sequence[LaboratoryCheck]) -> None:
-    models = ", ".join(dict.fromkeys(f"{c.model}, version {c.version}" for c in checks))
-    write_page(path, "Laboratory check", models, [_section(check) for check in checks])
+class ControlPoint(NamedTuple):
+    """One check of an analyser."""
+
+    time: datetime
+    error: float
+    limit: float | None  # either side of zero
+    kind: str
+    label: str
 
 
-def _section(check: LaboratoryCheck) -> Section:
-    summary = check.summary()
-    figures = {
-        "Pairs": summary["pairs"],
-        "Out of control": int(check.out_of_control.sum()),
-        "Bias": summary["bias"],
-        "RMS difference": summary["rmse"],
-    }
-    ends = np.array([check.analyser.min(), check.analyser.max()])
-    fits = [line(ends, ends, "agreement", GREY)]
-    if check.proposes:
-        figures["After correction"] = summary["rmse_corrected"]
-        fits.append(line(ends, check.slope * ends + check.offset, "proposed", GREEN))
-
-    order, span = np.arange(1.0, len(check.labels) + 1, dtype=float), [0.5, len(check.labels) + 0.5]
-    limits = [
-        line(span, [sigmas * check.sigma] * 2, f"{sigmas}σ", colour, "dash", showlegend=False)
-        for sigmas, colour in ((-3, RED), (-2, ORANGE), (0, GREY), (2, ORANGE), (3, RED))
+def control_chart(checks: Sequence[ControlPoint], marks: Marks, error: str, note: str) -> Chart:
+    """Draw each check's error against the local time. `error` names the vertical axis."""
+    times = [f"{check.time.astimezone():%Y-%m-%d %H:%M:%S.%f}" for check in checks]
+    limited = [
+        (time, c.limit) for time, c in zip(times, checks, strict=True) if c.limit is not None
     ]
-    joined = line(order, check.differences, "", "#b9c7d9", showlegend=False, hoverinfo="skip")
-    control = Chart(
-        "Differences in order of time",
-        "The limits are two and three times the model's standard error. "
-        f"{RUN} in a row on one side are out of control too.",
-        [*limits, joined, *_pairs(check, order, check.differences)],
-        axes("check", "analyser − laboratory"),
-    )
-    against = Chart(
-        "Laboratory against analyser",
-        "A pair far from all the others is left out of the correction.",
-        [*fits, *_pairs(check, check.analyser, check.laboratory)],
-        axes("analyser", "laboratory"),
-    )
-    return Section(check.target, figures, check.advice, [control, against])
-
-
-def _pairs(check: LaboratoryCheck, x: Floats, y: Floats) -> list[Trace]:
-    labels, signals = np.array(check.labels), check.out_of_control
-    kinds = (
-        ("in control", BLUE, "circle", check.kept & ~signals),
-        ("out of control", RED, "diamond", check.kept & signals),
-        ("left out", RED, "x", ~check.kept),
-    )
-    return [
-        points(x[rows], y[rows], name, colour, labels[rows].tolist(), symbol=symbol)
-        for name, colour, symbol, rows in kinds
-        if rows.any()
+    x = [time for time, _ in limited]
+    traces = [
+        line(x, [side * limit for _, limit in limited], "", colour, "dash", showlegend=False)
+        for side, colour in ((-1, RED), (0, GREY), (1, RED))
     ]
+    traces += marked_points(times, [check.error for check in checks], checks, marks)
+    return Chart("Errors in order of time", note, traces, axes("local time", error), wide=True)
+
+
+def marked_points(
+    x: Sequence[object], y: Sequence[float], checks: Sequence[ControlPoint], marks: Marks
+) -> list[Trace]:
+    """Draw a point for each check, with the mark of its kind."""
+    traces = []
+    for kind, (colour, symbol) in marks.items():
+        if rows := [row for row, check in enumerate(checks) if check.kind == kind]:
+            labels = [checks[row].label for row in rows]
+            xs, ys = [x[row] for row in rows], [y[row] for row in rows]
+            traces.append(points(xs, ys, kind, colour, labels, symbol=symbol))
+    return traces

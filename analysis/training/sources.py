@@ -1,10 +1,13 @@
 """Where a calibration's rows come from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
 from specvigil.analysis.recipe import Recipe
+from specvigil.analysis.training.joining import join_tables
+from specvigil.analysis.training.request import alignment_for, described
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Signal, Unit
 from specvigil.spectra.table import Table, read_table
@@ -17,7 +20,7 @@ Source = Table | Path | str
 class Sources:
     """The tables to train and test on, and what the user says of their spectra."""
 
-    table: Source
+    table: Source | list[Path] | list[Table]  # several are joined, on the axis of the first
     test: Source | None = None
     spectra: Path | str | None = None  # a folder of the instrument files that the rows name
     unit: str | None = None
@@ -30,7 +33,12 @@ class Sources:
         for value, allowed in ((unit, get_args(Unit)), (self.signal, get_args(Signal))):
             if value and value not in allowed:
                 raise InputError(f"{value!r} is not known. Use one of: {', '.join(allowed)}.")
-        table = self._read(self.table, recipe)
+        sources: Sequence[Source] = self.table if isinstance(self.table, list) else [self.table]
+        table = self._read(sources[0], recipe)
+        if len(sources) > 1:
+            first = described(table, None, None)
+            others = [described(self._read(each, first), None, None) for each in sources[1:]]
+            table = join_tables([first, *others], alignment_for(first, recipe))
         return table, None if self.test is None else self._read(self.test, table)
 
     def _read(self, source: Source, other: Recipe | Table) -> Table:

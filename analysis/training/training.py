@@ -13,6 +13,7 @@ from specvigil.analysis.training.cross_validation import calibrate
 from specvigil.analysis.training.library import library_model
 from specvigil.analysis.training.request import Request, plan, plans_to_compare
 from specvigil.analysis.training.sources import Source, Sources
+from specvigil.spectra.table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,7 @@ class Trained:
 
 
 def train(
-    table: Source,
+    table: Source | list[Path] | list[Table],
     targets: str | Sequence[str],
     recipe: Recipe | str | Path = "auto",
     *,

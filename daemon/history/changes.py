@@ -1,6 +1,7 @@
 """Changes that a user makes to a station, whether or not its daemon is running."""
 
 import copy
+from contextlib import suppress
 from pathlib import Path
 
 from specvigil.analysis.model import Model, load_model
@@ -11,7 +12,7 @@ from specvigil.config.station_file import StationFile, read_settings
 from specvigil.daemon import commands
 from specvigil.daemon.history.model_trial import check_gives_values, check_replacement
 from specvigil.daemon.host.lock import claim, is_running
-from specvigil.daemon.host.mailbox import user
+from specvigil.daemon.host.mailbox import NotRunningError, user
 from specvigil.daemon.journal.format import FILE
 from specvigil.daemon.journal.reader import JournalReader
 from specvigil.daemon.journal.writer import Journal
@@ -34,6 +35,13 @@ def note(station: Identity, action: str, detail: str, keep: Change) -> None:
         journal.close()
         if journal.failure:
             raise InputError(f"cannot write the journal in {station.data_dir}: {journal.failure}")
+
+
+def note_laboratory(station: Identity, detail: str, keep: Change) -> None:
+    """Save a change to the laboratory pairs. A daemon that starts later reviews them itself."""
+    note(station, "laboratory", detail, keep)
+    with suppress(NotRunningError):
+        commands.ReviewLaboratory().send(station.data_dir)
 
 
 def _text_in_service(station_file: Path) -> str | None:

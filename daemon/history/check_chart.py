@@ -3,16 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from specvigil.analysis.report.control_chart import ControlPoint, control_chart
 from specvigil.analysis.report.page import (
     BLUE,
     GREY,
     RED,
-    Chart,
     Grid,
     Section,
-    axes,
-    line,
-    points,
     write_page,
 )
 from specvigil.daemon.events import CheckResult
@@ -29,27 +26,18 @@ def write_check_chart(path: Path, instrument: str, history: Sequence[CheckResult
     write_page(path, "Zero and span checks", instrument, sections)
 
 
-def _times(results: Sequence[CheckResult]) -> list[str]:
-    return [f"{result.time.astimezone():%Y-%m-%d %H:%M:%S}" for result in results]
-
-
 def _section(results: Sequence[CheckResult]) -> Section:
-    last, times = results[-1], _times(results)
+    last = results[-1]
     figures: dict[str, object] = {
         outcome.capitalize(): sum(result.outcome == outcome for result in results)
         for outcome in MARKS
     }
-    traces = [
-        line(times, [side * r.tolerance for r in results], "", colour, "dash", showlegend=False)
-        for side, colour in ((-1, RED), (0, GREY), (1, RED))
+    checks = [
+        ControlPoint(r.time, r.error or 0.0, r.tolerance, r.outcome, r.message) for r in results
     ]
-    for outcome, (colour, symbol) in MARKS.items():
-        if marked := [result for result in results if result.outcome == outcome]:
-            errors, labels = [r.error or 0.0 for r in marked], [r.message for r in marked]
-            traces.append(points(_times(marked), errors, outcome, colour, labels, symbol=symbol))
     error = f"reading − bottle ({last.unit})" if last.unit else "reading − bottle"
     note = "The red lines are the tolerance. A check that was not completed is drawn at zero."
-    chart = Chart("Errors in order of time", note, traces, axes("local time", error), wide=True)
+    chart = control_chart(checks, MARKS, error, note)
     rows = [
         [local_time(r.time), r.outcome, r.expected, r.measured, r.error, r.model_version]
         for r in reversed(results[-LISTED:])

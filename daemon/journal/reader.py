@@ -127,12 +127,16 @@ class JournalReader:
             self._pass_over(len(rows) - len(sound))
             yield sound
 
-    def measurements(self, span: Span) -> Iterator[tuple[int, Measurement]]:
-        """The spectra of the process, in order, each with its circumstances and its number."""
+    def measurements(
+        self, span: Span, process_only: bool = True
+    ) -> Iterator[tuple[int, Measurement]]:
+        """The process's spectra or all, in order, each with its circumstances and its number."""
         for page in self._pages("spectra", PAGE // 10, span):
             clause = f"NOT INDEXED WHERE id BETWEEN ? AND ? AND {WITHIN}"
             found = self._measurements(clause, *page, *span.values())
-            yield from ((number, each) for number, each in found if not each.purpose)
+            yield from (
+                (number, each) for number, each in found if not (process_only and each.purpose)
+            )
 
     def last_measurements(self, instrument: str, count: int) -> list[Measurement]:
         """The spectra behind an instrument's last results, whatever their times, oldest first."""

@@ -31,6 +31,7 @@ INSTRUMENT_ALARMS = {
     "lasting-doubt": BuiltIn("medium"),
     "unit-changed": BuiltIn("high", latched=True),
     "drift": BuiltIn("low"),
+    "laboratory-check": BuiltIn("medium"),
     "reference": BuiltIn("medium", latched=True),
     "sample": BuiltIn("low"),
     "no-flow": BuiltIn("high"),

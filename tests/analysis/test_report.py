@@ -2,13 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from specvigil.analysis.maintenance.laboratory import check_against_laboratory
 from specvigil.analysis.recipe import Recipe
-from specvigil.analysis.report.control_chart import write_control_chart
 from specvigil.analysis.report.training import write_report
 from specvigil.analysis.training.cross_validation import calibrate
 from specvigil.analysis.training.request import Request, plan
-from specvigil.analysis.training.training import model_of, train
+from specvigil.analysis.training.training import model_of
 from support.browser import page  # noqa: F401
 from support.mixtures import mixtures, readings
 
@@ -59,12 +57,3 @@ def test_a_model_of_readings_is_shown_beside_the_naive_forecasts(page, tmp_path)
     titles = show(page, report(tmp_path / "r.html", table, recipe, Request(["level"], ["rain"])))
     assert titles == ["Predicted against reference", "Residuals", "Errors"]
     assert "repeating the last value" in page.locator("table").inner_text()
-
-
-def test_the_control_chart_shows_each_pair_and_the_advice(page, tmp_path):  # noqa: F811
-    model, values = train(mixtures(), ["sugar"], "pls"), np.linspace(1, 9, 12)
-    check = check_against_laboratory(model, "sugar", values, values - 0.4, [MARKUP] * 12)
-    write_control_chart(tmp_path / "chart.html", [check])
-    assert len(show(page, tmp_path / "chart.html")) == 2
-    assert page.locator(".scatterlayer .point").count() == 24
-    assert "the analyser reads 0.4 high" in page.locator("main").inner_text()

@@ -1,0 +1,1 @@
+"""Laboratory values: entering them, keeping them, and what they say of a model."""
