@@ -14,6 +14,7 @@ from specvigil.daemon.loading import load_station
 from specvigil.daemon.processing.carry_over import carry_over
 from specvigil.daemon.processing.sample_state import SampleState
 from specvigil.daemon.records import now
+from specvigil.simulators.laboratory import Laboratory
 from support.command import eventually
 from support.patched import PATCHED, steer
 from support.plant import CONTACTS, SETTLE, SPAN, STREAMS, ZERO, Plant
@@ -255,6 +256,41 @@ def test_maintenance_ends_a_check_and_rests_the_valves(plant):
         with pytest.raises(InputError, match="incomplete: maintenance has begun"):
             asking.result(60)
         assert plant.manifold.open_valves == {"stream1"}
+
+
+@pytest.mark.parametrize("upset", ["reload", "instrument"])
+def test_a_check_that_is_cut_short_returns_to_the_sample(plant, upset):
+    with plant.set_up(check=[SPAN | {"settle": 4}]) as station:
+        plant.next_good()
+        asking = in_background(lambda: station.ask("validate"))
+        eventually(lambda: plant.manifold.cell_ppm()["methane"] > 395_000)
+        if upset == "reload":
+            plant.set_up(check=[SPAN], interval=0.05).ask("reload")
+        else:
+            plant.ftir.faults.pending.append("disconnect")
+        assert isinstance(asking.exception(60), InputError)
+        plant.wait_for_alarm("check-incomplete")
+        plant.next_good()
+    assert plant.worst_error(("good", "uncertain")) < CLOSE
+
+
+def test_files_scanned_in_maintenance_are_not_of_the_process(plant, tmp_path):
+    laboratory = Laboratory(tmp_path, speed=100, interval=0.2)
+    laboratory.manifold = plant.manifold
+    with laboratory.build("opus-folder") as exporter:
+        cell = {"name": "cell1", **exporter.settings(), "interval": 0.1, "models": ["gas.model"]}
+        plant.station.write(instrument=[cell | {"sampling": {"settle": 2 * SETTLE}}])
+        with plant.station as station:
+            plant.next_good()
+            station.ask("maintenance", on=True)
+            plant.switch("span")
+            eventually(lambda: plant.manifold.cell_ppm()["methane"] > 399_000)
+            plant.switch("stream1")
+            station.ask("maintenance", on=False)
+            plant.next_good()
+            assert station.ask("measure", id="grab")[0]["id"] == "grab"
+    assert max(r["values"]["methane"] for r in plant.journalled("nonprocess")) > 380_000
+    assert plant.worst_error(("good", "uncertain")) < CLOSE
 
 
 @pytest.mark.parametrize(
