@@ -219,6 +219,8 @@ class Model:
         """
         rows = list(spectra)
         histories = self.readings.histories(rows) if earlier is None else list(earlier)
+        if 0 < len(rows) <= FEWEST_IN_BATCH:
+            return self._estimate(rows, dry, histories)
         size = min(max(BATCH_VALUES // (len(self.axis) + 1), FEWEST_IN_BATCH), MOST_IN_BATCH)
         predictions = []
         with _collector_paused():

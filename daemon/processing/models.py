@@ -3,8 +3,8 @@
 import dataclasses
 import logging
 from collections.abc import Sequence
+from itertools import groupby
 
-from specvigil.analysis.inputs import Readings
 from specvigil.analysis.model import Model
 from specvigil.analysis.prediction import Prediction
 from specvigil.common.quantities import Quantity
@@ -16,6 +16,7 @@ from specvigil.daemon.processing.earlier_rows import EarlierRows
 from specvigil.daemon.processing.processor import Processor
 from specvigil.daemon.records import describe_error
 from specvigil.daemon.station import LoadedInstrument
+from specvigil.spectra.spectrum import Spectrum
 
 log = logging.getLogger(__name__)
 
@@ -71,39 +72,48 @@ class RunModels(Processor):
         }
 
     def process(self, measurement: Measurement) -> None:
-        spectrum = measurement.spectrum
-        earlier = self._earlier.advance(measurement, self._lags) if self._lags else []
-        for model, shadow in self._models:
-            prediction = self._estimate(model, measurement, earlier)
-            prediction.units = self._units[model.name]
-            result = Result(
-                measurement.instrument,
-                prediction,
-                model.name,
-                model.version,
-                spectrum.id,
-                spectrum.point,
-                shadow,
-                model.simulated,
-                time=measurement.time,
-            )
-            measurement.results.append(result)
+        self._run([measurement], self._dry.of(measurement))
 
-    def _estimate(
-        self, model: Model, measurement: Measurement, earlier: Sequence[Readings]
-    ) -> Prediction:
-        if measurement.refusal:
-            return model.refusal([measurement.refusal])
+    def process_all(self, measurements: Sequence[Measurement]) -> None:
+        for dry, alike in groupby(measurements, self._dry.of):
+            self._run(list(alike), dry)
+
+    def _run(self, measurements: list[Measurement], dry: Spectrum | None) -> None:
+        lags = self._lags
+        earlier = [self._earlier.advance(each, lags) if lags else [] for each in measurements]
+        spectra = [each.spectrum for each in measurements]
+        for model, shadow in self._models:
+            try:
+                predictions = model.estimate_all(spectra, dry, earlier)
+            except Exception as error:  # a fault of ours must cost these results alone, and show
+                log.exception("the model %s failed", model.name)
+                reason = f"the model failed: {describe_error(error)}"
+                predictions = [model.refusal([reason]) for _ in spectra]
+            for measurement, prediction in zip(measurements, predictions, strict=True):
+                measurement.results.append(self._result(measurement, model, shadow, prediction))
+
+    def _result(
+        self, measurement: Measurement, model: Model, shadow: bool, prediction: Prediction
+    ) -> Result:
         spectrum = measurement.spectrum
-        try:
-            prediction = model.estimate(spectrum, dry=self._dry.of(measurement), earlier=earlier)
-        except Exception as error:  # a fault of ours must cost one result, and show
-            log.exception("the model %s failed", model.name)
-            return model.refusal([f"the model failed: {describe_error(error)}"])
-        for name in (*model.inputs, *model.optional_inputs) if spectrum.reading_doubts else ():
-            if doubt := reading_doubt(spectrum, name):
-                prediction.doubt(doubt)
-        return prediction
+        if measurement.refusal:
+            prediction = model.refusal([measurement.refusal])
+        elif spectrum.reading_doubts:
+            for name in (*model.inputs, *model.optional_inputs):
+                if doubt := reading_doubt(spectrum, name):
+                    prediction.doubt(doubt)
+        prediction.units = self._units[model.name]
+        return Result(
+            measurement.instrument,
+            prediction,
+            model.name,
+            model.version,
+            spectrum.id,
+            spectrum.point,
+            shadow,
+            model.simulated,
+            time=measurement.time,
+        )
 
 
 class CheckAmounts(Processor):

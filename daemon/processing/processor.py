@@ -14,6 +14,11 @@ class Processor(ABC):
     def process(self, measurement: Measurement) -> None:
         """Change the measurement in place."""
 
+    def process_all(self, measurements: Sequence[Measurement]) -> None:
+        """Do the same to many, in order. A processor may do that faster than one by one."""
+        for measurement in measurements:
+            self.process(measurement)
+
     def quantities(self) -> Mapping[str, Sequence[Quantity]]:
         """The values that it adds, by the name of the model that they are published under."""
         return {}

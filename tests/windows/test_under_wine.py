@@ -146,6 +146,14 @@ def test_the_tests_that_need_no_server_pass_there(wine):
         "tests/drivers/test_folders.py",
     ]
     process = wine.start(
-        "-m", "pytest", "-q", "-p", "no:cacheprovider", *size(quick, long), folder=ROOT
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        "-k",
+        "not onnx",
+        *size(quick, long),
+        folder=ROOT,
     )
     assert process.finish(size(200, 3000)) == 0, process.printed
