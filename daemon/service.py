@@ -22,6 +22,7 @@ from specvigil.daemon.acquisition.pollers import Pollers
 from specvigil.daemon.history.laboratory.worker import LaboratoryWorker
 from specvigil.daemon.history.model_trial import check_replacement
 from specvigil.daemon.host.clock import ClockSteps, new_scheduler
+from specvigil.daemon.host.inbox import Inbox
 from specvigil.daemon.host.lock import claim
 from specvigil.daemon.host.mailbox import Mailbox
 from specvigil.daemon.host.systemd import Watchdog, notify
@@ -61,10 +62,9 @@ class Daemon:
         self.station = station
         self.present = Present(station.name)
         self._threads = Threads()
-        # A plain flag and a SimpleQueue, as a signal handler may take no lock.
+        # A plain flag and an Inbox, as a signal handler may take no lock.
         self._stopping = False
-        self._requests: queue.SimpleQueue[tuple[commands.Command, str, Future[Any]]]
-        self._requests = queue.SimpleQueue()
+        self._requests: Inbox[tuple[commands.Command, str, Future[Any]]] = Inbox()
         self._expected: tuple[object, str, float] | None = None  # model files, who, until when
         self._held = ExitStack()  # what is let go of when the daemon has stopped
         self._held.callback(claim(station.data_dir).release)

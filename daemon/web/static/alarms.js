@@ -1,7 +1,7 @@
 // The alarms that are not normal, the most urgent first. No row moves under someone's hand.
 
 import { command } from "./daemon.js";
-import { button, byId, fill, keep, make, note } from "./dom.js";
+import { button, byId, fill, keep, make, note, write } from "./dom.js";
 import { askThenAct } from "./form.js";
 import { clock } from "./words.js";
 
@@ -57,7 +57,7 @@ function row([alarm, operator]) {
   const title = make("div", "", make("strong", "", alarm.name), make("small", "", `${place} · ${state(alarm)}`));
   return [
     make("span", "priority", alarm.priority),
-    make("div", "what", title, make("div", "", alarm.message)),
+    make("div", "what", title, make("div", "")),
     operator && make("div", "controls", ...controls(alarm)),
   ];
 }
@@ -79,7 +79,8 @@ export function showAlarms(status) {
   shown.forEach((alarm, index) => {
     rows[index].className = `alarm ${alarm.priority} ${alarm.state}`;
     fill(rows[index], [{ ...alarm, time: null, message: null }, operator], () => row([alarm, operator]));
-    rows[index].querySelector(".what").lastChild.textContent = alarm.message; // its figures change often
+    // Apart from the rest, as its figures change often and the buttons must stay.
+    write(rows[index].querySelector(".what").lastChild, (alarm.active ? "" : "It was: ") + alarm.message);
   });
   byId("alarms").hidden = !shown.length;
   note(byId("alarm-note"), operator ? refusal : READ_ONLY);

@@ -6,6 +6,7 @@ import { localTime } from "./words.js";
 
 const SERIES = 6; // colours in the style sheet
 const CEILING = 200; // per cent of its limit, above which a diagnostic is drawn at the top
+const SPREAD = 0.3; // of the distance between two classes
 const [GOOD, UNCERTAIN, BAD] = [0, 1, 2];
 const UNITS = { nm: "Wavelength (nm)", "1/cm": "Wavenumber (cm⁻¹)" };
 const FULL_HEIGHT = { overlaying: "y", visible: false, range: [0, 1], fixedrange: true };
@@ -81,7 +82,7 @@ function limitLine(y, yref = "y") {
 function samplesOf(trace) {
   return trace.time.map((time, index) => ({
     x: localTime(time), position: trace.position[index], status: trace.status[index], value: trace.value[index],
-    low: trace.low[index], high: trace.high[index], joined: trace.joined[index],
+    low: trace.low[index], high: trace.high[index], joined: trace.joined[index], point: trace.point,
   }));
 }
 
@@ -131,14 +132,16 @@ function band(stretches, tint) {
 
 // Classes stand in their natural order, all of them, whichever the span holds.
 function classAxis(classes) {
-  return { type: "linear", range: [-0.2, classes.length - 0.8], tickvals: [...classes.keys()], ticktext: classes.map(plain) };
+  return { type: "linear", range: [-0.25, classes.length - 0.75], tickvals: [...classes.keys()], ticktext: classes.map(plain) };
 }
 
 export function drawTrend(node, past, traces, { unit, classes: known }, points, limits, ends) {
   if (!needsDrawing(node, past)) return;
   const seen = traces.flatMap(({ value }) => value).filter((value) => typeof value === "string");
   const classes = [...new Set([...known, ...[...new Set(seen)].sort()])];
-  const height = ({ value }) => (classes.length ? classes.indexOf(value) : value);
+  // Points in one class are drawn a little apart, or the last would hide the others.
+  const shift = (point) => (SPREAD * (points.indexOf(point) - (points.length - 1) / 2)) / points.length;
+  const height = ({ value, point }) => (classes.length ? classes.indexOf(value) + shift(point) : value);
   const samples = traces.map(samplesOf);
   const drawn = traces.flatMap(({ point }, index) => {
     const tint = colour(seriesClass(points.indexOf(point)));
@@ -152,6 +155,8 @@ export function drawTrend(node, past, traces, { unit, classes: known }, points, 
   });
   const amounts = { type: "linear", hoverformat: ".6~g", title: { text: plain(unit ?? ""), standoff: 6 } };
   const yaxis = classes.length ? classAxis(classes) : amounts;
+  // A class's height is no amount, and must not be shown as one.
+  if (classes.length) for (const trace of [...drawn, doubted]) trace.hoverinfo = trace.hoverinfo.replace("+y", "");
   drawOverTime(node, [...drawn, doubted, stripes(having(BAD))], yaxis, limits.map((rule) => rule.limit), ends);
 }
 

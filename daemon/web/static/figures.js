@@ -26,6 +26,6 @@ export function figureNode({ label, labelClass, value, spread, state, verdict, a
     label && make("span", labelClass, label),
     make("div", "", make("span", "value", value), make("span", "verdict", verdict)),
     make("small", "", spread, spread && age && " · ", make("span", "age", age)),
-    stage && make("small", "", stage),
-    reasons && make("small", "doubt", reasons));
+    // One line, always there, so that the page does not jump as doubts come and go.
+    age && Object.assign(make("small", "remark", stage, stage && reasons && " · ", make("span", "doubt", reasons)), { title: reasons }));
 }
