@@ -74,9 +74,12 @@ class Delivery(Runner[Sink[Any]]):
 
     def _allowed(self) -> int:
         """Wait until the pace allows some records, and say how many."""
+        waits = 0
         while not (count := self.pace.take(self._journal.position, self._batch)):
-            self._call(self.output.idle)  # live values go on meanwhile
-            time.sleep(IDLE / 2)
+            if waits:  # the pace is a very slow one, and live values must go on meanwhile
+                self._call(self.output.idle)
+            time.sleep(IDLE)
+            waits += 1
         return count
 
     def _deliver(self, records: list[Record]) -> bool:

@@ -37,7 +37,8 @@ class Plant:
         self.influx = stack.enter_context(InfluxDB(folder / "influx"))
         self.influx.query("CREATE DATABASE lab")
         self.historian = stack.enter_context(Subscriber(self.broker.port, STREAM, session="plant"))
-        self.written, self.rows, self.backups, self.down = [], [], [], set()
+        self.written, self.rows, self.backups = [], [], []
+        self.before_a_restore = set()  # spectra that may have been measured twice
         self.choices = dict.fromkeys(["points", "grader", "second", "renamed", "strict"], False)
         shutil.copy(syrup.model, folder / "sugar.model")
         self.station = WebStation(
@@ -115,6 +116,7 @@ class Plant:
 
     def restore(self):
         self.chance.choice([self.station.stop, self.station.kill])()
+        self.before_a_restore.update(self.written)
         shutil.rmtree(self.station.data_dir)
         shutil.copytree(self.chance.choice(self.backups), self.station.data_dir)
         self.new_file()
@@ -148,8 +150,11 @@ class Plant:
         numbered = {(result["seq"], result["id"]) for result in (*stream, *results)}
         assert len(numbered) == len(dict(numbered)), "a number was used twice"
         query = "SELECT id FROM result WHERE instrument = 'nir' AND model = 'sugar'"
-        if missing := {*self.written} - {row["id"] for row in self.influx.query(query, "lab")}:
+        stored = Counter(row["id"] for row in self.influx.query(query, "lab"))
+        if missing := {*self.written} - {*stored}:
             return "database", missing
+        for counts in (stored, Counter(name for _, name in numbered)):
+            assert {name for name in counts if counts[name] > 1} <= self.before_a_restore
         picture, page = topics_of(status), topics_of(self.station.request("/api/status").json())
         held = retained(self.broker.port)
         stages = {t: body["to"] for t, body in held.items() if t.split("/")[1] == "stage"}
