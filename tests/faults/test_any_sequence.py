@@ -157,6 +157,8 @@ class Plant:
             assert {name for name in counts if counts[name] > 1} <= self.before_a_restore
         picture, page = topics_of(status), topics_of(self.station.request("/api/status").json())
         held = retained(self.broker.port)
+        for topic in [topic for topic in held if topic.endswith("/maintenance")]:
+            held[topic] = held[topic]["on"]
         stages = {t: body["to"] for t, body in held.items() if t.split("/")[1] == "stage"}
         held = {t: body for t, body in held.items() if t.split("/")[1] not in UNCOMPARED}
         for name, other in (("page", page), ("retained", held)):
@@ -181,7 +183,7 @@ class Plant:
             ) from error
 
 
-UNCOMPARED = ("counts", "stage", "delivered")
+UNCOMPARED = ("counts", "stage", "run", "delivered")
 STEPS = [
     Plant.new_file, Plant.several_files, Plant.late_file, Plant.rewritten_table,
     Plant.rewritten_file, Plant.reload, Plant.reload, Plant.swap, Plant.kill, Plant.backup,
@@ -194,6 +196,7 @@ def topics_of(status):
     topics = {"daemon/state": {"state": "online"}}
     for name, instrument in status["instruments"].items():
         topics[f"{name}/health"] = instrument["health"]
+        topics[f"{name}/maintenance"] = bool(instrument["maintenance"])
         for result in instrument["results"]:
             body = {key: value for key, value in result.items() if key != "current"}
             topics[f"{name}/latest{subject(result['model'], result.get('point'))}"] = body

@@ -6,6 +6,8 @@ import time
 
 import pytest
 
+from specvigil.daemon.events import Event
+from specvigil.daemon.outputs.mqtt import topics
 from specvigil.daemon.outputs.mqtt.delivered import REMEMBERED
 from support.command import eventually
 from support.scans import following, write_scan
@@ -28,6 +30,17 @@ def latest(broker):
 def restore(station, backup):
     shutil.rmtree(station.data_dir)
     shutil.copytree(backup, station.data_dir)
+
+
+def test_every_kind_of_present_topic_is_known_as_the_daemons_own():
+    class Blank:
+        def __getattr__(self, _):
+            return "x"
+
+    kinds = {kind.series.fget(Blank())[0] for kind in Event.__subclasses__()} - {"audit"}
+    assert len(kinds) > 8
+    for kind in kinds:
+        assert topics.is_retained(topics.retained_topic("lab", (kind, "nir", ""))), kind
 
 
 def test_a_stage_that_changed_in_an_outage_is_shown_after_a_restart(tmp_path, syrup):

@@ -13,8 +13,8 @@ LATEST = {
 }
 # The levels after the instrument under which the daemon retains messages, and nobody else should.
 RETAINED = {
-    *LATEST.values(), "stage", "alarm", "health", "purge", "maintenance", "check", "counts",
-    "delivered",
+    *LATEST.values(), "stage", "alarm", "health", "purge", "maintenance", "check", "run",
+    "counts", "delivered",
 }  # fmt: skip
 
 
