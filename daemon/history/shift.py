@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from scipy.ndimage import median_filter
+from scipy.ndimage import median_filter, rank_filter
 
 from specvigil.common.errors import InputError
 from specvigil.common.quantities import STATUSES, Status
@@ -27,6 +27,8 @@ SHIFT = timedelta(hours=8)
 LOOK_BACK = timedelta(hours=1)  # for what already stood at the start
 NOT_RUNNING = "not running"
 GAPS_COMPARED = 21  # neighbouring gaps between results, whose median is the usual one
+# A stream is measured in bursts. A pause is part of its pace if so many gaps nearby are as long.
+PAUSES, GAPS_SEARCHED = 3, 201
 TREND_STEPS = 240
 
 
@@ -170,7 +172,9 @@ def _summary(
     )
     good, inside = statuses == STATUSES.index("good"), times >= start
     counts = {name: int(np.sum(statuses[inside] == code)) for code, name in enumerate(STATUSES)}
-    availability = _share(times[good], _current_until(times, health)[good], start, end)
+    availability = _share(
+        times[good], _current_until(times, health, bool(source.point))[good], start, end
+    )
     used = good & inside & np.isfinite(numbers)
     if not used.any():
         return ValueSummary(source, counts, availability, series.classes)
@@ -188,16 +192,20 @@ def _summary(
     return ValueSummary(source, counts, availability, series.classes, mean, lowest, highest, trend)
 
 
-def _current_until(times: Floats, health: list[Health]) -> Floats:
+def _current_until(times: Floats, health: list[Health], in_bursts: bool) -> Floats:
     """A result stands until the next, a function check, or the time when it would be stale.
 
     The pace is taken from the results, as the station file may have changed since.
     """
     gaps = np.diff(times)
-    # A lone gap may be an outage, and must not pass for the pace.
-    usual = median_filter(gaps, GAPS_COMPARED) if len(gaps) > 2 else np.zeros(len(gaps))
-    usual = np.append(usual, usual[-1] if len(usual) else 0)
-    stale = times + np.maximum(LEAST_PATIENCE, MISSES * usual)
+    lasts = np.full(len(times), LEAST_PATIENCE)
+    if len(gaps) > 2:  # a lone gap may be an outage, and must not pass for the pace
+        patience = MISSES * median_filter(gaps, GAPS_COMPARED)
+        if in_bursts:
+            pause = rank_filter(np.pad(gaps, GAPS_SEARCHED), -PAUSES, GAPS_SEARCHED)
+            patience = np.maximum(patience, 1.5 * pause[GAPS_SEARCHED:-GAPS_SEARCHED])
+        lasts = np.maximum(lasts, np.append(patience, patience[-1]))
+    stale = times + lasts
     checks = np.sort([h.time.timestamp() for h in health if h.state == "function_check"] + [np.inf])
     until: Floats = np.minimum.reduce(
         [stale, np.append(times[1:], np.inf), checks[np.searchsorted(checks, times, "right")]]

@@ -10,6 +10,8 @@ import pytest
 
 from specvigil.analysis.prediction import Prediction
 from specvigil.daemon.events import AlarmChange, Audit, CheckResult, Health, Result
+from specvigil.daemon.history.shift import summarise
+from specvigil.daemon.journal.reader import JournalReader, Span
 from specvigil.daemon.journal.writer import Journal
 from support.station import Station
 
@@ -51,16 +53,29 @@ def events():
     yield Audit("cell1", "operator", "acknowledge", "high", time=at(7))
 
 
-@pytest.fixture(scope="module")
-def station(tmp_path_factory):
-    station = Station(tmp_path_factory.mktemp("shift"))
-    station.data_dir.mkdir()
-    journal = Journal(station.data_dir)
-    for event in events():
+def write_journal(folder, events):
+    folder.mkdir()
+    journal = Journal(folder)
+    for event in events:
         journal.add(*event.series, event.time, event.body("lab"))
     journal.commit()
     journal.close()
+    return folder
+
+
+@pytest.fixture(scope="module")
+def station(tmp_path_factory):
+    station = Station(tmp_path_factory.mktemp("shift"))
+    write_journal(station.data_dir, events())
     return station
+
+
+def test_a_stream_is_available_between_its_turns_and_not_in_an_outage(tmp_path):
+    turns = [minute for minute in range(0, 60, 2) if not 20 < minute < 40]
+    results = (result(turn + scan / 60, 1.0, point="inlet") for turn in turns for scan in range(5))
+    with JournalReader(write_journal(tmp_path / "state", results)) as reader:
+        shift = summarise(reader, Span(None, at(0), at(60)))
+    assert shift.values[0].availability == pytest.approx(100 * 43 / 60, abs=0.5)
 
 
 def test_the_table_has_the_true_figures(station):
