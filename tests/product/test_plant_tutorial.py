@@ -34,6 +34,7 @@ def is_of(stream, methane, leak=0.0):
     return 0.5 * mean < methane < 1.5 * mean + leak
 
 
+@pytest.mark.timeout(600)
 def test_plant(from_wheel, tmp_path):
     program("mbpoll")
     folder, ports = tmp_path / "work", three_ports()
