@@ -146,5 +146,6 @@ def _longest_spacing(times: NDArray[np.float64]) -> NDArray[np.float64] | float:
 
 
 def _running_mean(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    sums = np.convolve(values, np.ones(SMOOTHING))[: len(values)]
-    return sums / np.minimum(np.arange(1, len(values) + 1), SMOOTHING)
+    """The first few take the first whole mean, or each piece of a trace would begin with a jump."""
+    means = sliding_window_view(values, min(SMOOTHING, len(values))).mean(axis=1)
+    return np.pad(means, (len(values) - len(means), 0), "edge")
