@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint reliability bench wine wine-python
+.PHONY: demo test lint reliability bench wine wine-python docs
 
 demo: .venv/demo-installed
 	$(BIN)/specvigil demo $(ARGS)
@@ -21,6 +21,9 @@ wine-python: .venv/dev-installed
 bench: .venv/dev-installed .venv/bench-installed
 	for topic in station journal calibration selection files folder; do \
 		$(BIN)/python -m benchmarks.$$topic || exit; done
+
+docs: .venv/dev-installed
+	$(BIN)/python -m specvigil.cli.reference_pages docs
 
 # mypy and import-linter do not follow the package-dir mapping, so they see the checkout by a link.
 lint: .venv/dev-installed
