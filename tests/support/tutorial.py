@@ -9,12 +9,20 @@
 | any other | Adds it to the end of that file, which may be new |
 """
 
+import os
 import re
 import subprocess
 
 from support.needs import ROOT
 
 BLOCK = re.compile(r"(.*?)^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+SH = ["sh", "-ec"]
+# With SPECVIGIL_PWSH set to PowerShell's path, that runs each command that is waited for.
+PWSH = [os.environ.get("SPECVIGIL_PWSH"), "-NoProfile", "-Command"]
+STOP_ON_ERROR = """$ErrorActionPreference = 'Stop'; $PSNativeCommandUseErrorActionPreference = $true
+try {{
+{}
+}} catch {{ exit [Math]::Max(1, $LASTEXITCODE) }}"""
 
 
 class Tutorial:
@@ -60,14 +68,15 @@ class Tutorial:
             text += f"\n{code}"
         path.write_text(text, "utf-8")
 
-    def shell(self, code, stdin=subprocess.DEVNULL, **options):
+    def shell(self, code, stdin=subprocess.DEVNULL, shell=SH, **options):
         return subprocess.Popen(
-            ["sh", "-ec", code], cwd=self.folder, env=self.environ, stdin=stdin,
+            [*shell, code], cwd=self.folder, env=self.environ, stdin=stdin,
             encoding="utf-8", **options,
         )  # fmt: skip
 
     def run(self, code, status=0):
-        with self.shell(code, stdout=subprocess.PIPE) as process:
+        shell, script = (PWSH, STOP_ON_ERROR.format(code)) if PWSH[0] else (SH, code)
+        with self.shell(script, shell=shell, stdout=subprocess.PIPE) as process:
             printed = process.stdout.read()
         assert process.returncode == status, code
         return printed
