@@ -2,10 +2,22 @@
 
 import os
 import re
+import secrets
+import time
 from pathlib import Path
 
 FILE, LINE = "sequence", b"%020d %d %020d\n"
 STRIDE = 100_000
+
+
+def after_restore(journalled: int) -> int:
+    """A number above all that can have been issued since a backup, also after other restores.
+
+    It is the clock's count of microseconds, which no station outruns. If the clock has been set
+    back, a random leap must do.
+    """
+    by_clock = time.time_ns() // 1000
+    return by_clock if by_clock > journalled else journalled + 10**12 + secrets.randbelow(10**12)
 
 
 class Sequence:

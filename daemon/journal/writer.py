@@ -16,7 +16,7 @@ from specvigil.common.errors import InputError
 from specvigil.daemon.journal import format
 from specvigil.daemon.journal.reader import JournalReader
 from specvigil.daemon.journal.salvage import salvage_if_damaged
-from specvigil.daemon.journal.sequence import Sequence
+from specvigil.daemon.journal.sequence import Sequence, after_restore
 from specvigil.daemon.records import Body, Record, nanoseconds, to_json
 from specvigil.spectra.spectrum import Floats
 
@@ -82,8 +82,7 @@ class Journal:
         query = "SELECT max(json_extract(body, '$.seq')) FROM records WHERE json_valid(body)"
         seq = head["seq"] if "seq" in head else self.db.execute(query).fetchone()[0] or 0
         if format.BACKUP in self.state:
-            # Restored, it cannot know what was issued since, but that was under 1000 a second.
-            seq = max(seq + 10**9, int(clock.time() * 1000))
+            seq = after_restore(seq)
         whole = whole and format.DAMAGE not in self.state
         self.sequence = Sequence(self.data_dir, seq, self.position, whole)
 

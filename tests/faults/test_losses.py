@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import time
 from contextlib import closing, suppress
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -123,6 +124,26 @@ def test_a_backup_copied_over_a_killed_journal_is_not_mixed_with_its_log(tmp_pat
     journal = Journal(killed)
     assert (held(killed), journal.went_back, journal.counts["damaged_records"]) == (7, True, 0)
     journal.close()
+
+
+def test_backups_of_a_restored_journal_reuse_no_number_however_often_restored(tmp_path, killed):
+    def restored(backup, name):
+        journal = Journal(shutil.copytree(backup, tmp_path / name))
+        journal.remember({format.BACKUP: None})
+        add_results(journal, 3)
+        journal.close()
+        return journal.sequence.last
+
+    def backup_of(folder):
+        with JournalReader(folder) as reader:
+            back_up(reader, folder / "copy")
+        return folder / "copy"
+
+    lasts = [120, restored(backup_of(killed), "a")]
+    second = backup_of(tmp_path / "a")
+    lasts += [restored(second, "b"), restored(second, "c"), restored(killed / "copy", "d")]
+    assert all(later - 3 >= earlier for earlier, later in pairwise(lasts))
+    assert lasts[-1] < 2**53  # which JavaScript and Prometheus still hold exactly
 
 
 def test_an_unfinished_backup_does_not_look_like_one(tmp_path, killed, monkeypatch):
