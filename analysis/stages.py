@@ -1,22 +1,20 @@
-"""Stages of a process: when a measuring point changed stage, and where a wetting run's lie."""
+"""Decides when a measuring point has passed from one stage of a process to another."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from specvigil.analysis.prediction import Prediction
-from specvigil.common.errors import InputError
 
 EVIDENCE = 2.5  # three sure results in a row, or more that are less sure
+FINAL = 1.6  # two sure results, which are enough when no more will come
 DOUBTED = 0.5  # the weight of an uncertain result, beside a good one
-DRY_BELOW, SATURATED_FROM = 0.1, 0.8  # of the rise from dry to saturated
 
 
 @dataclass(frozen=True, slots=True)
-class StageChange:
+class Transition:
+    """A point's passing from one stage to another."""
+
     before: str | None  # None when the point's stage first becomes known
     after: str
     began: float  # the time of the result with which the new stage took over
@@ -40,7 +38,12 @@ class StageTracker:
         """Plain JSON, from which a new tracker carries on."""
         return {"stage": self.stage, "rivals": dict(self._rivals)}
 
-    def update(self, time: float, prediction: Prediction, target: str) -> StageChange | None:
+    @property
+    def pending(self) -> str | None:
+        """The other class with most evidence, though not yet enough."""
+        return max(self._rivals, key=lambda stage: self._rivals[stage]["evidence"], default=None)
+
+    def update(self, time: float, prediction: Prediction, target: str) -> Transition | None:
         """`time` may be in any unit; it comes back as `began`. A `bad` result changes nothing."""
         if target not in prediction.values:
             return None
@@ -57,37 +60,23 @@ class StageTracker:
             return None
         rival = {**rival, "evidence": rival["evidence"] + weight}
         rival["certain"] |= good
+        self._rivals[named] = rival
         # The first stage has none to overturn, and a short one must not be missed.
-        if rival["evidence"] < (EVIDENCE if self.stage else EVIDENCE / 2):
-            self._rivals[named] = rival
-            return None
-        change = StageChange(self.stage, named, rival["began"], rival["certain"])
-        self.stage, self._rivals = named, {}
+        needed = EVIDENCE if self.stage else EVIDENCE / 2
+        return self._adopt(named) if rival["evidence"] >= needed else None
+
+    def conclude(self) -> Transition | None:
+        """With no more results to come, accept a pending change that two sure ones bear out."""
+        stage = self.pending
+        return self._adopt(stage) if stage and self._rivals[stage]["evidence"] >= FINAL else None
+
+    def _adopt(self, stage: str) -> Transition:
+        rival = self._rivals[stage]
+        change = Transition(self.stage, stage, rival["began"], rival["certain"])
+        self.stage, self._rivals = stage, {}
         return change
 
 
-def propose_stages(water: ArrayLike) -> list[str]:
-    """Dry, absorbing or saturated for each reading of one run, given in order of time.
-
-    Water content and the balance's mass serve alike, and so does a drying run. The curve is made
-    monotonic first, so that a knock on the balance neither sets its ends nor splits a stage.
-    """
-    readings = np.asarray(water, dtype=np.float64)
-    if readings.ndim != 1 or len(readings) < 5 or not np.isfinite(readings).all():
-        raise InputError("stages need at least five readings of water or mass, each a number.")
-    padded = np.pad(readings, 2, mode="edge")
-    padded[:3], padded[-3:] = np.median(readings[:3]), np.median(readings[-3:])
-    curve = np.median(np.lib.stride_tricks.sliding_window_view(padded, 5), axis=1)
-    forwards = slice(None, None, 1 if curve[-1] >= curve[0] else -1)
-    rising, ordered = curve[forwards], readings[forwards]
-    rising = (np.maximum.accumulate(rising) + np.minimum.accumulate(rising[::-1])[::-1]) / 2
-    rise = rising[-1] - rising[0]
-    scatter = np.median(np.abs(np.diff(ordered, 2)))
-    if rise <= 4 * scatter or np.abs(curve[forwards] - rising).max() > rise / 4:
-        raise InputError(
-            "the readings do not climb from dry to saturated, so they show no stages. "
-            "Choose the times of one whole wetting or drying run."
-        )
-    share = (rising[forwards] - rising[0]) / rise
-    stages = np.array(["dry", "absorbing", "saturated"])
-    return [str(stage) for stage in stages[np.digitize(share, [DRY_BELOW, SATURATED_FROM])]]
+def skips_drying(change: Transition, classes: Collection[str]) -> bool:
+    """Whether a change is one that no specimen makes, and so shows that it was exchanged."""
+    return (change.before, change.after) == ("saturated", "dry") and "absorbing" in classes

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks import run_report
 from benchmarks.common import GASES, load, seconds, show
 from specvigil.analysis.training import train
 from specvigil.daemon.events import Result
@@ -123,6 +124,7 @@ def main():
     show(header, ([name, *(found[name] for found in columns)] for name in columns[0]))
     (least,) = seconds(lambda: subprocess.run([*COMMAND, "--help"], capture_output=True))
     show(["Command", "Time"], [["`--help`", f"{least:.2f} s"]])
+    run_report.main()
 
 
 if __name__ == "__main__":

@@ -14,15 +14,11 @@ from specvigil.common.errors import InputError
 
 if TYPE_CHECKING:
     from specvigil.daemon.journal.reader import JournalReader, Span
-    from specvigil.spectra.spectrum import Spectrum
 
 app = typer.Typer()
 Time = Annotated[
     str | None,
     typer.Option(metavar="TIME", help="As 2027-03-01T14:30, local unless it has a zone."),
-]
-Kind = Literal[
-    "result", "shadow", "reading", "stage", "alarm", "health", "audit", "laboratory", "spectra"
 ]
 
 
@@ -67,68 +63,6 @@ def span_option(instrument: str | None, since: str | None, until: str | None) ->
     if last and until and ":" not in until:  # a date alone means the whole of that day
         last = (last.replace(tzinfo=None) + timedelta(days=1, milliseconds=-1)).astimezone()
     return Span(instrument, first, last)
-
-
-@app.command()
-def export(
-    station: StationFile,
-    format: Annotated[Literal["csv", "json"], typer.Option()] = "csv",
-    kind: Annotated[Kind, typer.Option(help="What to print.")] = "result",
-    instrument: Annotated[str | None, typer.Option(metavar="NAME", help="Only this one.")] = None,
-    since: Time = None,
-    until: Time = None,
-    stages: Annotated[
-        bool, typer.Option("--stages", help="The spectra of one wetting run, with proposed stages.")
-    ] = False,
-) -> None:
-    """Print a station's results, events or spectra. It is safe while the station runs.
-
-    \b
-    Example:
-      specvigil export station.toml --since 2027-03-01T00:00 > results.csv
-      specvigil export station.toml --instrument xds --stages > run.csv
-    """
-    from specvigil.daemon.history import export as tables
-    from specvigil.daemon.history.laboratory.pairs import exported
-    from specvigil.daemon.history.record_table import write_records
-    from specvigil.daemon.records import to_json
-    from specvigil.spectra.printing import json_lines
-    from specvigil.spectra.spreadsheet import write_csv
-
-    span, out = span_option(instrument, since, until), sys.stdout.buffer
-    with journal_of(station) as reader:
-        names = reader.instruments()
-        spectra = stages or kind == "spectra"
-        spectrometers = [name for name in names if names[name]] or list(names)
-        if spectra and not instrument and len(spectrometers) == 1:
-            instrument = spectrometers[0]
-            span = span._replace(instrument=instrument)
-        if (spectra or instrument) and instrument not in (*names, "daemon"):
-            raise InputError(f"give --instrument, as one of: {', '.join(names)}")
-        if spectra:
-
-            def journalled() -> Iterator["Spectrum"]:
-                return (tables.with_all_doubts(each) for _, each in reader.measurements(span))
-
-            run = tables.with_stages(list(journalled())) if stages else None
-            found = run.copy if run else journalled
-
-            if format == "json":
-                out.writelines(json_lines((None, tables.as_stored(s)) for s in found()))
-            else:
-                out.writelines(tables.spectra_table(found))
-            if run:
-                print(*tables.proposal(run), sep="\n", file=sys.stderr)
-        elif kind == "laboratory":
-            pairs = exported(reader.state(), names, span)
-            if format == "json":
-                out.writelines(to_json(pair) + b"\n" for pair in pairs)
-            else:
-                write_csv(tables.rows(pairs.copy))
-        elif format == "json":
-            out.writelines(b"\n".join([*page, b""]) for page in reader.json_pages(kind, span))
-        else:
-            write_records(reader.json_pages(kind, span), out)
 
 
 @app.command()

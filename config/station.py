@@ -191,6 +191,7 @@ class InstrumentSettings(Settings):
     readings: list[str] | None = None  # the instruments whose readings to attach; all by default
     reference: ReferenceSettings | None = None
     cell: Cell | None = None
+    water_bands: bool | None = None  # by default, for an XDS with no model of real specimens
     on_demand: bool = False
     replicates: Annotated[int, Field(ge=1, le=100)] = 1
     sampling: SamplingSettings = SamplingSettings()

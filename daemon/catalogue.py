@@ -8,6 +8,7 @@ from specvigil.common.quantities import Quantity
 
 # These stand where a model's name would. An average's has its period after it.
 DERIVED, AVERAGE = "derived", "average-"
+WATER_BANDS = "water-bands"
 
 
 @dataclass(frozen=True, slots=True)

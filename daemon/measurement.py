@@ -20,13 +20,15 @@ class Measurement:
     spectrum: Spectrum
 
     purpose: Purpose | None = None  # what was in the beam, if it was not the process
+    run: str | None = None  # the name of the run that was open at its time
     refusal: str | None = None  # why no model may use it
     reading_units: dict[str, str] = field(default_factory=dict)
-    dry_number: int | None = None  # which of the instrument's dry spectra was in force
+    dry_number: int | None = None  # which of the instrument's dry spectra was in force; 0 for none
     after_gap: bool | None = None  # for models with lags; None until someone has judged it
     out_of_order: bool | None = None  # older than a spectrum that was taken before it
 
     started: float = 0.0  # when its scan began, on the monotonic clock
+    dry_mass_g: float | None = None  # of its run's specimen, if that was stated
     named_by_hand: bool = False  # someone asked for it, and said which point it is of
     current_until: float = 0.0  # on the monotonic clock; 0 if it came too late to be the present
     results: list[Result] = field(default_factory=list)
@@ -44,4 +46,12 @@ class Measurement:
             result.prediction.doubt(reason)
 
 
-CIRCUMSTANCES = ("purpose", "refusal", "reading_units", "dry_number", "after_gap", "out_of_order")
+CIRCUMSTANCES = (
+    "purpose",
+    "run",
+    "refusal",
+    "reading_units",
+    "dry_number",
+    "after_gap",
+    "out_of_order",
+)

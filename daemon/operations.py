@@ -10,6 +10,7 @@ from specvigil.daemon.acquisition.on_demand import MeasureJob
 from specvigil.daemon.acquisition.pollers import Pollers
 from specvigil.daemon.acquisition.references import DryJob, ReferenceJob
 from specvigil.daemon.recorder import Recorder
+from specvigil.daemon.run_control import begin_run, end_run
 
 
 def carry_out(
@@ -34,6 +35,10 @@ def carry_out(
             return pollers.of(command.instrument).submit(CheckJob(command.check, who))
         case commands.Measure():
             return pollers.of(command.instrument).submit(MeasureJob(command))
+        case commands.BeginRun():
+            return recorder.call(begin_run, command, who, recorder)
+        case commands.EndRun():
+            return recorder.call(end_run, command, who, recorder)
         case commands.TakeDry():
             return pollers.of(command.instrument).submit(DryJob(command.point, who))
     raise InputError(f"the daemon cannot carry out {command.name!r}")

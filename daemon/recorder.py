@@ -12,6 +12,7 @@ from specvigil.common.errors import InputError
 from specvigil.config.station import DAEMON
 from specvigil.daemon.events import Event
 from specvigil.daemon.journal.format import PackedSpectrum
+from specvigil.daemon.journal.runs import runs_of
 from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.monitoring.alarms import AlarmBook
 from specvigil.daemon.monitoring.instrument_monitor import InstrumentMonitor
@@ -78,6 +79,7 @@ class Recorder:
         self.publisher.release()
         monitors = {}
         for name, instrument in instruments.items():
+            instrument.runs = runs_of(self.journal.state, name)
             monitors[name] = self.monitors.get(name) or InstrumentMonitor(
                 instrument, self.publisher, self.alarms
             )

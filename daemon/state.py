@@ -80,7 +80,10 @@ class SavedSpectrum(Saved[Spectrum]):
 ALARMS = Saved[Body]("alarm")  # alarm, point
 AWAITING_SAMPLE = Saved[bool]("awaiting-sample")
 AVERAGES = Saved[Body]("average")  # average, point
+BALANCE_ZERO = Saved[tuple[str, float]]("zero")  # holds the run, and its first mass
 BOOKMARKS = Saved[str]("bookmark")  # the driver's key
+DRY_DEPTHS = Saved[tuple[str, list[float]]]("dry-depths")  # point; holds the run, and the depths
+DRY_RUNS = Saved[str]("dry-run")  # point; holds the run of its last dry spectrum
 DRY_SPECTRA = SavedSpectrum("dry")  # point, number
 EARLIER_ROWS = Saved[Body]("earlier")  # point
 EXPECTS_GAS = Saved[bool]("expects-gas")

@@ -74,6 +74,13 @@ class LoadedInstrument:
         return self.settings.value_units | dict(self.driver.type.units(self.driver.settings))
 
     @property
+    def follows_water_bands(self) -> bool:
+        """Whether its runs give the water bands' depths, as they must before there is a model."""
+        if self.settings.water_bands is not None:
+            return self.settings.water_bands
+        return self.settings.driver == "xds" and all(model.simulated for model in self.models)
+
+    @property
     def needed_readings(self) -> list[str]:
         """The readings that its live results depend on."""
         names = [

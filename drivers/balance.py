@@ -13,6 +13,7 @@ from specvigil.spectra.spectrum import Spectrum
 
 GRAMS = {"g": 1, "kg": 1e3, "mg": 1e-3, "ug": 1e-6, "ct": 0.2, "lb": 453.59237, "oz": 28.349523125}
 UNITS = {"mass_g": "g", "water_pct": "%"}
+MOVING = "the weight is not stable"
 LONGEST_LINE = 80
 SICS_WEIGHT = re.compile(r"S ([SD]) +(-?\d+(?:\.\d+)?) +(\S+)")
 # Fixed columns, so that the tail of a line can never pass for a whole one. A balance that is
@@ -99,8 +100,8 @@ class Balance(Driver[BalanceSettings]):
         if unit not in GRAMS:
             raise SampleError(f"the balance weighs in {unit!r}. Set it to grams")
         readings = {"mass_g": self._filter(value * GRAMS[unit])}
-        doubts = ["the weight is not stable"] if moving else []
-        if dry := self.settings.dry_mass_g:
+        doubts = [MOVING] if moving else []
+        if (dry := self.settings.dry_mass_g) and not self.in_run:
             readings["water_pct"] = 100 * (readings["mass_g"] - dry) / dry
             if readings["water_pct"] < -1:
                 raise SampleError(

@@ -34,6 +34,7 @@ class Driver(ABC, Generic[S]):
     takes: ClassVar[tuple[ReferenceKind, ...]] = ()  # what `measure_reference` can measure
     flow_cell: ClassVar[bool] = False  # its sample is a gas, which takes time to displace another
     repeats: ClassVar[bool] = False  # identical spectra are on purpose, and not a frozen detector
+    in_run = False  # set by the daemon: the specimen is a run's, and not the one of the settings
 
     def __init__(self, settings: S, bookmarks: Mapping[str, str] | None = None) -> None:
         self.settings = settings

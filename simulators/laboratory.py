@@ -43,14 +43,13 @@ class Laboratory:
     speed: float = 1  # simulated seconds in a real one
     interval: float = 1  # real seconds between exports
     seed: int = 0
-    cycle: bool = False
     terminals: bool = False
     rates: Mapping[str, float] = field(default_factory=dict)
     delay: float = 15
 
     def __post_init__(self) -> None:
         clock = stopwatch(self.speed)
-        self.rock, self.manifold = Rock(clock, self.cycle), Manifold(clock)
+        self.rock, self.manifold = Rock(clock), Manifold(clock)
 
     def build(self, name: str, port: int = 0) -> Simulator:
         """Make the simulator of this name, on a TCP port or on any free one."""

@@ -7,6 +7,7 @@ from specvigil.spectra.spectrum import Floats
 
 AXIS: Floats = np.arange(400, 2500, 0.5)  # the XDS's, in nm
 DRY_MASS_G = 922.6
+HEIGHT_MM, AREA_CM2 = 100.0, 40.0
 SATURATED_PCT = 5.0
 POINTS = {"low": 0.2, "middle": 0.5, "high": 0.8}  # shares of the block's height
 RISE_SECONDS = 3000  # for the front to climb the block
@@ -55,16 +56,18 @@ def scan(water_pct: float, random: np.random.Generator, nm: Floats = AXIS) -> Fl
 
 
 class Rock:
-    """A block that wets from below. With `cycle`, it dries again, over and over."""
+    """A block that wets from below."""
 
-    def __init__(self, clock: Clock, cycle: bool = False) -> None:
-        self.clock, self.cycle = clock, cycle
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._began, self._pace = clock, 0.0, 1.0
+
+    def exchange(self, pace: float = 1.0) -> None:
+        """Put a dry block in its place, which takes up water `pace` times as quickly."""
+        self._began, self._pace = self._clock(), pace
 
     def water_pct(self, height: float) -> float:
         """Give the present water content at a share of the block's height."""
-        seconds = self.clock()
-        if self.cycle:
-            seconds = TOTAL_SECONDS - abs(seconds % (2 * TOTAL_SECONDS) - TOTAL_SECONDS)
+        seconds = (self._clock() - self._began) * self._pace
         half_way = height * RISE_SECONDS + WETTING_SECONDS / 2
         steepness = 2 * np.log(99) / WETTING_SECONDS
         return float(SATURATED_PCT / (1 + np.exp(-steepness * (seconds - half_way))))

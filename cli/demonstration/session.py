@@ -12,6 +12,7 @@ from urllib.request import urlopen
 
 from specvigil.cli.demonstration.broker import embedded_broker, free_port
 from specvigil.cli.demonstration.retrain import model_path
+from specvigil.cli.demonstration.rocks import wet_rocks
 from specvigil.cli.demonstration.view import View
 from specvigil.common.errors import InputError
 from specvigil.common.system import stopping_on_request
@@ -26,9 +27,9 @@ from specvigil.simulators.training import APPLE_SCANS
 
 MARK = "# Written by `specvigil demo`. Its instruments and its models' training are simulated.\n"
 SIMULATORS = {"rock": "xds", "balance": "balance", "gas": "opus", "fruit": "usb2000-serial"}
-SPEED = 80  # the rock wets in 75 s, and dries in as many
+SPEED = 80  # a rock wets in 75 s
 KEYS: dict[str, dict[str, object]] = {
-    "rock": {"interval": 0.2, "settle": 0.1},
+    "rock": {"interval": 0.2, "settle": 0.1, "water_bands": False},
     "balance": {"interval": 0.5},
     "gas": {},
     "fruit": {"average": APPLE_SCANS, "reference": {"signal": "reflectance", "max_age": 3e7}},
@@ -64,7 +65,7 @@ def run_demo(
         station = folder / "station.toml"
         if station.exists() and not station.read_bytes().startswith(MARK.strip().encode()):
             raise InputError(f"{station} is not the demo's. Choose another --data-dir")
-        laboratory = Laboratory(folder / "demo-exports", SPEED, interval=0.5, cycle=True)
+        laboratory = Laboratory(folder / "demo-exports", SPEED, interval=0.5)
         simulators = {
             name: stack.enter_context(laboratory.build(kind)) for name, kind in SIMULATORS.items()
         }
@@ -88,7 +89,7 @@ def run_demo(
         if loaded.settings.influx:
             _create_database(loaded.settings.influx.url, bucket)
         try:
-            _run(Daemon(loaded), duration, simulators["fruit"], laboratory.folder)
+            _run(Daemon(loaded), duration, simulators["fruit"], laboratory)
         except DaemonError as error:
             raise SystemExit(f"specvigil: {error}") from error
 
@@ -121,8 +122,9 @@ def _create_database(url: str, name: str) -> None:
         urlopen(f"{url}/query", urlencode({"q": f'CREATE DATABASE "{quoted}"'}).encode(), 2).close()
 
 
-def _run(daemon: Daemon, duration: float | None, fruit: Simulator, exports: Path) -> None:
+def _run(daemon: Daemon, duration: float | None, fruit: Simulator, laboratory: Laboratory) -> None:
     ended = threading.Event()
+    researcher = threading.Thread(target=wet_rocks, args=(daemon, laboratory.rock, SPEED, ended))
 
     def attend() -> None:
         while not daemon.present.drivers:
@@ -133,19 +135,21 @@ def _run(daemon: Daemon, duration: float | None, fruit: Simulator, exports: Path
             with View(daemon) as view:
                 while not ended.wait(0.2):
                     view.update()
-                    _clear_old(exports)
+                    _clear_old(laboratory.folder)
         finally:
             daemon.stop()  # as when the pipe that it prints to has closed
 
     logging.getLogger("specvigil").setLevel(logging.WARNING)
     attendant = threading.Thread(target=attend, name="view")
     attendant.start()
+    researcher.start()
     try:
         with stopping_on_request(daemon.stop):
             daemon.run(duration)
     finally:
         ended.set()
         attendant.join()
+        researcher.join()
 
 
 def _take_references(daemon: Daemon, fruit: Simulator) -> None:

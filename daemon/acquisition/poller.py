@@ -301,6 +301,7 @@ class Poller:
 
     def _acquire(self, replicates: int) -> list[Spectrum]:
         scans: list[Spectrum] = []
+        self.driver.in_run = self.instrument.in_run
         try:
             while len(scans) < replicates and (spectrum := self.call(self.driver.acquire)):
                 # A driver may fill one buffer again and again.

@@ -36,7 +36,9 @@ def analyse_again(
         measurement = dataclasses.replace(journalled, results=[])
         for processor in processors:
             processor.process(measurement)
-        yield next(result for result in measurement.results if result.model == model.name)
+        result = next(result for result in measurement.results if result.model == model.name)
+        result.run = measurement.run
+        yield result
 
 
 def replay(

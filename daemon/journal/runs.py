@@ -47,6 +47,11 @@ def runs_in(state: Mapping[str, Any]) -> list[Run]:
     return sorted(runs, key=lambda run: run.began)
 
 
+def runs_of(state: Mapping[str, Any], instrument: str) -> list[Run]:
+    """The runs of one instrument, oldest first."""
+    return [run for run in runs_in(state) if instrument in run.instruments]
+
+
 def list_runs(reader: JournalReader) -> list[Run]:
     """A journal's runs, oldest first."""
     return runs_in(reader.state(KEY))
@@ -58,11 +63,11 @@ def _decode(body: Body) -> Run:
 
 
 def choose_runs(runs: Sequence[Run], names: Iterable[str]) -> list[Run]:
-    """The runs of these names, in that order. With no name, the latest run."""
+    """The runs of these names, in that order."""
     if not runs:
         raise InputError("the journal has no runs. Begin one when a specimen is in place")
     by_name = {run.name: run for run in runs}
-    chosen = list(dict.fromkeys(names)) or [runs[-1].name]
+    chosen = list(dict.fromkeys(names))
     if unknown := [name for name in chosen if name not in by_name]:
         latest = ", ".join(run.name for run in runs[-NAMES_OFFERED:])
         raise InputError(f"there is no run {unknown[0]!r}. The latest are: {latest}")

@@ -55,7 +55,7 @@ class InstrumentMonitor:
         self._process_alarms = ProcessAlarms(self._name, alarms)
         self.sampling = SamplingMonitor(instrument, publisher, alarms)
         self._averages = Averages(self._name, publisher, self._process_alarms.apply)
-        self._stages = StageMonitor(self._name, publisher)
+        self.stages = StageMonitor(self._name, publisher)
         self._drift = DriftMonitor(self._name, publisher.journal)
         self._points: dict[str | None, _PointState] = {}
         self._lacking: tuple[float, list[str]] | None = None  # since when, and which readings
@@ -80,7 +80,7 @@ class InstrumentMonitor:
             self._alarms.declare((self._name, "stale", point), "high")
         self._process_alarms.follow(loaded.rules, self._points)
         self._averages.follow(loaded.averages)
-        self._stages.follow(loaded, self._points)
+        self.stages.follow(loaded, self._points, instrument.runs)
         self.sampling.follow(instrument)
         self._drift.follow(loaded.models)
         self._note_units()
@@ -123,7 +123,7 @@ class InstrumentMonitor:
     def gives(self, event: Event) -> bool:
         """Whether the instrument, as it is now set up, could have given an event."""
         if isinstance(event, StageChange):
-            return self._stages.stands(event)
+            return self.stages.stands(event)
         if isinstance(event, CheckResult):
             return self.sampling.gives(event)
         if not isinstance(event, Result):
@@ -155,7 +155,7 @@ class InstrumentMonitor:
             return
         results = [result for result in measurement.results if not result.shadow]
         for result in results:
-            self._stages.observe(result)
+            self.stages.observe(result)
         if spectrum.point not in self._points:
             if self.instrument.loaded.settings.points:
                 return  # it was measured just before a reload removed its point

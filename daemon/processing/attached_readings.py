@@ -9,10 +9,12 @@ from typing import NamedTuple
 from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.processing.pace import Pace
 from specvigil.daemon.processing.processor import Processor
+from specvigil.daemon.processing.runs import MASS, UPTAKE, WATER
 from specvigil.daemon.station import LoadedInstrument
 from specvigil.spectra.spectrum import Spectrum
 
 KEPT = 3600  # readings a source: an export can reach its folder long after the scan
+OF_SPECIMEN = (MASS, UPTAKE, WATER)  # the nearest of these may be of the specimen before
 
 
 class Reading(NamedTuple):
@@ -22,6 +24,7 @@ class Reading(NamedTuple):
     value: float | str
     unit: str | None
     doubt: str
+    run: str | None
 
 
 class _Entry(NamedTuple):
@@ -77,6 +80,7 @@ class RecentReadings:
                         value,
                         measurement.reading_units.get(name),
                         "; ".join(doubts),
+                        measurement.run,
                     )
 
     def first_after(self, time: datetime, name: str, sources: list[str] | None) -> object:
@@ -117,15 +121,15 @@ class AttachReadings(Processor):
     def process(self, measurement: Measurement) -> None:
         spectrum = measurement.spectrum
         if self._units:
-            measurement.reading_units = {
+            measurement.reading_units |= {
                 name: self._units[name] for name in spectrum.readings if name in self._units
             }
         if not len(spectrum.y):
             lasts = 1.5 * self._pace.period(measurement.time) + 2
             self._recent.add(replace(measurement, results=[], state_changes={}), lasts)
             return
-        for name, value, unit, doubt in self._recent.at(measurement.time, self._sources):
-            if name in spectrum.readings:
+        for name, value, unit, doubt, run in self._recent.at(measurement.time, self._sources):
+            if name in spectrum.readings or (run != measurement.run and name.endswith(OF_SPECIMEN)):
                 continue
             spectrum.readings = {**spectrum.readings, name: value}
             if unit:

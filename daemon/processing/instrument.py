@@ -1,14 +1,17 @@
 """One instrument while the daemon runs: its condition, and its pipeline."""
 
 import time
+from collections.abc import Sequence
 from datetime import datetime
 
+from specvigil.daemon.journal.runs import Run
 from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.processing.attached_readings import RecentReadings, find_reading
 from specvigil.daemon.processing.carry_over import FlushCurves
 from specvigil.daemon.processing.memory import InstrumentMemory
 from specvigil.daemon.processing.pipeline import analysis, preparation, review, trial
 from specvigil.daemon.processing.replicates import average, disagreement
+from specvigil.daemon.processing.runs import assign_run
 from specvigil.daemon.processing.sample_state import SampleState
 from specvigil.daemon.processing.tidy import new_measurement
 from specvigil.daemon.records import now
@@ -32,6 +35,7 @@ class Instrument:
         self.missed_polls = 0
         self.latest: dict[str | None, Measurement] = {}  # by measuring point
         self.last: Measurement | None = None  # whatever it was of
+        self.runs: Sequence[Run] = ()  # oldest first; the recorder's thread replaces them
         self._readings = readings
         readings.expect(self.name, loaded.driver.readings)
         self.restore({})
@@ -40,6 +44,12 @@ class Instrument:
     def function_check(self) -> str | None:
         """Why it gives no values just now."""
         return self.sample.function_check
+
+    @property
+    def in_run(self) -> bool:
+        """Whether a specimen's run is open."""
+        runs = self.runs
+        return bool(runs) and not runs[-1].ended
 
     def restore(self, state: State) -> None:
         """Take up what earlier runs have saved."""
@@ -71,12 +81,13 @@ class Instrument:
             measurement.started -= max(0.0, (now() - measurement.time).total_seconds())
         if self.sample.maintenance:  # before its readings are offered to other instruments
             measurement.purpose = "maintenance"
+        assign_run(measurement, self.runs)
         for processor in self._pipeline:
             processor.process(measurement)
         if measurement.purpose:
-            measurement.current_until = 0.0
-            for result in measurement.results:
-                result.purpose = measurement.purpose
+            measurement.current_until, measurement.run = 0.0, None
+        for result in measurement.results:
+            result.purpose, result.run = measurement.purpose, measurement.run
         if not measurement.out_of_order:
             self.last = measurement
             if measurement.purpose in (None, "maintenance"):
@@ -87,6 +98,8 @@ class Instrument:
         replicates = [new_measurement(self.name, scan) for scan in scans]
         measurement = new_measurement(self.name, average([each.spectrum for each in replicates]))
         if len(measurement.spectrum.y):
+            for replicate in replicates:
+                assign_run(replicate, self.runs)
             for processor in trial(self.loaded, self.memory, self._readings):
                 for replicate in replicates:
                     processor.process(replicate)

@@ -5,7 +5,9 @@ from specvigil.daemon.processing.earlier_rows import EarlierRows
 from specvigil.daemon.processing.empty_cell import EmptyCellHistory
 from specvigil.daemon.processing.pace import Pace
 from specvigil.daemon.processing.references import References
+from specvigil.daemon.processing.runs import ZeroBalance
 from specvigil.daemon.processing.tidy import DoubtRepeats
+from specvigil.daemon.processing.water_bands import FollowWaterBands
 from specvigil.daemon.state import REFERENCES, State
 from specvigil.daemon.station import LoadedInstrument
 
@@ -24,4 +26,6 @@ class InstrumentMemory:
         self.dry = DrySpectra(name, state)
         self.earlier = EarlierRows(name, self.pace, {} if replaying else state)
         self.empty_cell = EmptyCellHistory(name, state)
+        self.zero = ZeroBalance(name, state)
+        self.water_bands = FollowWaterBands(name, state)
         self.repeats = DoubtRepeats()

@@ -11,11 +11,13 @@ from specvigil.daemon.processing.attached_readings import AttachReadings, Recent
 from specvigil.daemon.processing.carry_over import DoubtUnsettled, FlushCurves
 from specvigil.daemon.processing.cell import CellCorrection
 from specvigil.daemon.processing.derived import DeriveValues
+from specvigil.daemon.processing.dry_spectra import AdoptFirstAsDry
 from specvigil.daemon.processing.earlier_rows import EarlierRows
 from specvigil.daemon.processing.empty_cell import DoubtEmptyCell
 from specvigil.daemon.processing.memory import InstrumentMemory
 from specvigil.daemon.processing.models import CheckAmounts, ReportReadings, RunModels
 from specvigil.daemon.processing.processor import Processor
+from specvigil.daemon.processing.runs import MASS, OF_A_RUN
 from specvigil.daemon.processing.sample_state import SampleState
 from specvigil.daemon.processing.sampling import AssignPurpose
 from specvigil.daemon.processing.tidy import AssignPoint
@@ -30,6 +32,7 @@ def preparation(
 ) -> list[Processor]:
     """The processors that find out a spectrum's circumstances."""
     processors = [
+        memory.zero,
         AttachReadings(instrument, memory.pace, readings),
         AssignPurpose(instrument, sample, readings),
     ]
@@ -40,6 +43,8 @@ def preparation(
         processors.append(memory.repeats)
     if instrument.settings.reference:
         processors.append(memory.references)
+    if any(model.needs_dry for model in (*instrument.models, *instrument.shadows)):
+        processors.append(AdoptFirstAsDry(memory.dry))
     return [*processors, memory.dry]
 
 
@@ -49,6 +54,8 @@ def analysis(instrument: LoadedInstrument, memory: InstrumentMemory) -> list[Pro
     if instrument.settings.cell:
         processors.append(CellCorrection(instrument.settings.cell))
     processors.append(CheckAmounts(instrument))
+    if instrument.follows_water_bands:
+        processors.append(memory.water_bands)
     if instrument.derived:
         processors.append(DeriveValues(instrument.derived))
     return processors
@@ -94,5 +101,7 @@ def catalogue_of(instrument: LoadedInstrument) -> tuple[Entry, ...]:
         for quantity in average.quantities
     ]
     units = instrument.reading_units
-    readings = (Quantity(reading, units.get(reading)) for reading in instrument.driver.readings)
+    readings = [Quantity(reading, units.get(reading)) for reading in instrument.driver.readings]
+    if MASS in instrument.driver.readings:
+        readings += [each for each in OF_A_RUN if each.name not in instrument.driver.readings]
     return (*entries, *(Entry(name, None, reading, points) for reading in readings))

@@ -1,0 +1,1 @@
+"""What a wetting run shows without a model: water bands, uptake, and proposed stages."""
