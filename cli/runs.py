@@ -9,7 +9,7 @@ import typer
 from specvigil.cli.export import RunNames, Saturation
 from specvigil.cli.history import Time, journal_of, span_option
 from specvigil.cli.operate import ask
-from specvigil.cli.station import InstrumentName, StationFile
+from specvigil.cli.station import InstrumentName, StationFile, data_dir
 from specvigil.common.errors import InputError
 
 app = typer.Typer()
@@ -38,18 +38,12 @@ def begin(
 
     Example: specvigil begin station.toml rock-a --dry-mass 922.6 --height low=20 --height high=80
     """
-    details = {"notes": notes, "dry_mass_g": dry_mass, "area_cm2": area}
-    heights = _heights(height or [])
-    print(
-        ask(
-            station,
-            "begin",
-            specimen=specimen,
-            instrument=instrument,
-            heights_mm=heights,
-            **details,
-        )
-    )
+    from specvigil.daemon.commands import parse_command
+
+    arguments = {"specimen": specimen, "instrument": instrument, "notes": notes}
+    sizes = {"dry_mass_g": dry_mass, "area_cm2": area, "heights_mm": _heights(height or [])}
+    # Checked here, as a number that is not finite would arrive as none at all.
+    print(parse_command("begin", arguments | sizes).send(data_dir(station)))
 
 
 def _heights(given: list[str]) -> dict[str, float]:
