@@ -29,6 +29,8 @@ Kind = Literal[
     "alarm",
     "health",
     "audit",
+    "check",
+    "nonprocess",
     "laboratory",
     "spectra",
 ]

@@ -119,7 +119,7 @@ def _model_panels(
         yield from _other_gases(station, instrument, model)
     if any(value.quantity.classes for value in model.values):
         stages = _records("stage", station, instrument).where(model=model.name)
-        query = stages.listed('"point", "target", "from", "to", "certain"')
+        query = stages.listed('"run", "point", "target", "from", "to", "certain"')
         yield panels.table("Stage changes", query, "None in this range")
     if model.computed:
         return
@@ -231,4 +231,8 @@ def _reading_panels(station: StationSettings, instrument: InstrumentOutline) -> 
         for status in ("good", "uncertain")
     ]
     trend = panels.chart("Readings", targets, instrument.patience, overrides=[_dots("B", "orange")])
-    return [_now(readings, instrument, "*::field"), trend | _renamed("")]
+    found = [_now(readings, instrument, "*::field"), trend | _renamed("")]
+    if instrument.settings.driver == "balance":
+        runs = _records("run", station, instrument).listed('"run", "specimen", "open", "notes"')
+        found.append(panels.table("Runs", runs, "None in this range"))
+    return found
