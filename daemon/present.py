@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from specvigil.common.quantities import Status
+from specvigil.common.quantities import Status, conversion_factor
 from specvigil.config.station import DAEMON
 from specvigil.daemon.catalogue import Entry
 from specvigil.daemon.events import (
@@ -99,6 +99,9 @@ class Present:
         name, prediction = entry.quantity.name, result.prediction
         if name not in prediction.values or not self.is_current(result):
             return Value(result=result)
+        unit, listed = prediction.units.get(name), entry.quantity.unit
+        if unit and listed and unit != listed and conversion_factor(unit, listed) != 1:
+            return Value(result=result)  # it was being measured as a reload changed the unit
         return Value(prediction.values[name], prediction.statuses[name], result)
 
     def events(self, kind: type[E], instrument: str | None = None) -> list[E]:

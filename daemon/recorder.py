@@ -10,13 +10,14 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from specvigil.common.errors import InputError
 from specvigil.config.station import DAEMON
-from specvigil.daemon.events import Event
+from specvigil.daemon.events import Event, Result
 from specvigil.daemon.journal.format import PackedSpectrum
 from specvigil.daemon.journal.runs import runs_of
 from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.monitoring.alarms import AlarmBook
 from specvigil.daemon.monitoring.instrument_monitor import InstrumentMonitor
 from specvigil.daemon.monitoring.station_monitor import StationMonitor
+from specvigil.daemon.processing.derived import is_outdated
 from specvigil.daemon.processing.instrument import Instrument
 from specvigil.daemon.publisher import Publisher
 from specvigil.daemon.records import describe_error
@@ -77,6 +78,11 @@ class Recorder:
     def follow(self, instruments: Mapping[str, Instrument]) -> None:
         """Make the monitors, the alarms and the present match the instruments as they now are."""
         self.publisher.release()
+        for result in self.present.events(Result):  # before any changed alarm rule is applied to it
+            if result.instrument in instruments and is_outdated(
+                result, instruments[result.instrument].loaded
+            ):
+                self.publisher.withdraw(result.series)
         monitors = {}
         for name, instrument in instruments.items():
             instrument.runs = runs_of(self.journal.state, name)

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from specvigil.analysis.prediction import Prediction
 from specvigil.daemon.events import Result
 from specvigil.daemon.host.clock import period_around
+from specvigil.daemon.processing.derived import averages_version
 from specvigil.daemon.publisher import Publisher
 from specvigil.daemon.state import AVERAGES
 from specvigil.daemon.station import AveragedValue
@@ -116,7 +117,7 @@ class Averages:
             self._instrument,
             prediction,
             model,
-            "1",
+            averages_version(self._averages, model),
             point=point,
             simulated=any(sums.simulated for _, sums in group),
             time=datetime.fromtimestamp(end, UTC),

@@ -12,7 +12,34 @@ from specvigil.daemon.formula import Interval
 from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.processing.attached_readings import find_reading, reading_doubt
 from specvigil.daemon.processing.processor import Processor
-from specvigil.daemon.station import DerivedValue
+from specvigil.daemon.station import AveragedValue, DerivedValue, LoadedInstrument
+
+
+def _version_of(definitions: object) -> str:
+    return hashlib.sha256(repr(definitions).encode()).hexdigest()[:8]
+
+
+def derived_version(values: Sequence[DerivedValue]) -> str:
+    """The version under which derived values are published. It changes with their formulas."""
+    return _version_of([(v.quantity.name, v.quantity.unit, v.formula.text) for v in values])
+
+
+def averages_version(averages: Sequence[AveragedValue], model: str) -> str:
+    """The same for the averages that are published under one name."""
+    own = (each for each in averages if each.model == model)
+    return _version_of(
+        [(each.settings.name, each.entry.quantity.name, each.entry.quantity.unit) for each in own]
+    )
+
+
+def is_outdated(result: Result, instrument: LoadedInstrument) -> bool:
+    """Whether a result is of an earlier formula or average, and so perhaps another quantity."""
+    versions = {
+        a.model: averages_version(instrument.averages, a.model) for a in instrument.averages
+    }
+    if instrument.derived:
+        versions[DERIVED] = derived_version(instrument.derived)
+    return result.model in versions and result.model_version != versions[result.model]
 
 
 class _Input(NamedTuple):
@@ -27,8 +54,7 @@ class DeriveValues(Processor):
     def __init__(self, values: Sequence[DerivedValue]) -> None:
         self._values = values
         self._units = {v.quantity.name: v.quantity.unit for v in values if v.quantity.unit}
-        definitions = [(v.quantity.name, v.quantity.unit, v.formula.text) for v in values]
-        self._version = hashlib.sha256(repr(definitions).encode()).hexdigest()[:12]
+        self._version = derived_version(values)
 
     def quantities(self) -> dict[str, list[Quantity]]:
         return {DERIVED: [value.quantity for value in self._values]}

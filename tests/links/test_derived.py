@@ -3,6 +3,7 @@
 import math
 import time
 from datetime import datetime
+from statistics import fmean
 
 import pytest
 from hypothesis import example, given
@@ -130,6 +131,21 @@ def test_derived_values_carry_units_intervals_statuses_and_alarms(tmp_path, syru
     assert "failure" not in states
 
 
+def test_an_edited_formula_leaves_no_value_of_the_old_one(tmp_path, syrup):
+    port, line = free_port(), steady(tmp_path, syrup, interval=600)
+    values = [{"address": 100, "instrument": "line", "value": "part"}]
+    output = {"kind": "modbus", "port": port, "values": values}
+    formulas = [derived("part", "sugar / 2")]
+    with Station(tmp_path, instrument=[line], derived=formulas, output=[output]) as station:
+        plc = Plc(port)
+        eventually(lambda: plc.number(100) == pytest.approx(21, abs=0.5))
+        station.ask("reload")
+        assert plc.number(100) == pytest.approx(21, abs=0.5)
+        station.write(derived=[derived("part", "sugar / 3")])
+        station.ask("reload")
+        assert plc.number(100) != pytest.approx(21, abs=0.5)
+
+
 def test_check_lists_the_mistakes_in_formulas_and_averages(tmp_path, syrup):
     formulas = [derived("a", "suger + 1"), derived("b", "grade * 2"), derived("sugar", "sugar")]
     formulas += [derived("c", "1 + 1"), derived("d", "sugar", instrument="lime")]
@@ -180,8 +196,10 @@ def test_an_average_is_of_good_process_values_and_says_what_it_covers(tmp_path, 
         assert datetime.fromisoformat(each["time"]).timestamp() % 2 == 0
         assert each["statuses"] == {"mean": "uncertain", "mean_coverage": "good"}
         earlier = [result["values"]["sugar"] for result in results if result["seq"] < each["seq"]]
+        if each["values"]["mean"] != pytest.approx(fmean(earlier)):
+            earlier.pop()  # the first result of the next period can be what ends this one
+        assert each["values"]["mean"] == pytest.approx(fmean(earlier))
         results = results[len(earlier) :]
-        assert each["values"]["mean"] == pytest.approx(sum(earlier) / len(earlier))
 
 
 def test_an_average_outlasts_a_kill(tmp_path, syrup):
