@@ -22,6 +22,8 @@ Move = Callable[[Floats], Floats] | None
 
 @dataclass(eq=False)
 class Alignment:
+    """Puts a spectrum on a model's axis, in its unit and signal."""
+
     axis: Floats
     unit: str | None
     signal: str | None

@@ -82,6 +82,7 @@ def stored(kind: str) -> Callable[[type[T]], type[T]]:
 
 
 def digest(content: bytes) -> str:
+    """The SHA-256 of some bytes, in hexadecimal."""
     return hashlib.sha256(content).hexdigest()
 
 
@@ -137,6 +138,7 @@ def _at_default(part: object, field: Field[Any]) -> bool:
 
 
 def zipped(members: dict[str, bytes]) -> bytes:
+    """An archive of some members, which is the same for the same members."""
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         for name, content in members.items():
             member = zipfile.ZipInfo(name)  # with no date or host, so equal models are equal files

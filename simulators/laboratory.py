@@ -13,7 +13,7 @@ from specvigil.simulators.exports import OpusExporter, VisionExporter
 from specvigil.simulators.faults import Faults
 from specvigil.simulators.manifold import Manifold
 from specvigil.simulators.modbus import SimulatedTransmitter, SimulatedValves
-from specvigil.simulators.ocean import Bench
+from specvigil.simulators.ocean import Optics
 from specvigil.simulators.opus import SimulatedOpus
 from specvigil.simulators.rock import Rock
 from specvigil.simulators.scene import stopwatch
@@ -63,9 +63,9 @@ class Laboratory:
             case "xds":
                 return VisionExporter(folder, self.rock, self.interval, faults, seed)
             case "usb2000-serial":
-                return SerialUsb2000(self._serial(name, port), Bench(seed), faults, self.speed)
+                return SerialUsb2000(self._serial(name, port), Optics(seed), faults, self.speed)
             case "usb2000":
-                return UsbUsb2000(Bench(seed), faults, self.speed, port)
+                return UsbUsb2000(Optics(seed), faults, self.speed, port)
             case "visa":
                 return SimulatedAnalyser(SocketPort(port), self.manifold, faults, seed)
             case "balance" | "balance-sbi":

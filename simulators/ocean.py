@@ -1,4 +1,4 @@
-"""The optical bench of a USB2000, whichever wire it is read over."""
+"""The optics of a USB2000, whichever wire it is read over."""
 
 from collections import deque
 
@@ -16,7 +16,7 @@ MASKED = {4095: 26, 65535: 18}  # pixels that no light reaches, by full scale
 DROOP = 0.06  # the share of its efficiency that the detector has lost at full scale
 
 
-class Bench:
+class Optics:
     """The lamp, the sample and the detector of a USB2000.
 
     A new apple comes by for each measurement, unless the view is "reference" or "dark".

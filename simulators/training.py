@@ -52,17 +52,17 @@ def _single_gases(random: np.random.Generator) -> Iterator[Sample]:
 
 
 def _apples(random: np.random.Generator) -> Iterator[Sample]:
-    bench = ocean.Bench(int(random.integers(2**32)))
+    optics = ocean.Optics(int(random.integers(2**32)))
 
     def linearised(view: str) -> Floats:
-        counts = bench.scan(view, Condition(), APPLE_SCANS) / APPLE_SCANS
-        response = (counts - counts[: ocean.MASKED[bench.full_scale]].mean()) / bench.full_scale
+        counts = optics.scan(view, Condition(), APPLE_SCANS) / APPLE_SCANS
+        response = (counts - counts[: ocean.MASKED[optics.full_scale]].mean()) / optics.full_scale
         charge: Floats = (response / (1 - ocean.DROOP * response))[_LIT]
         return charge
 
     while True:
         dark, white, apple = map(linearised, ("dark", "reference", "sample"))
-        yield {"brix": bench.apple.brix}, (apple - dark) / (white - dark)
+        yield {"brix": optics.apple.brix}, (apple - dark) / (white - dark)
 
 
 @dataclass(frozen=True)

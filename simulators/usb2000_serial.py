@@ -2,7 +2,7 @@
 
 from specvigil.simulators.device import Device, Port
 from specvigil.simulators.faults import Faults
-from specvigil.simulators.ocean import Bench
+from specvigil.simulators.ocean import Optics
 
 YES, NO = bytes([6]), bytes([21])
 RATES = (2400, 4800, 9600, 19200, 38400, 57600, 115200)
@@ -33,10 +33,10 @@ class SerialUsb2000(Device):
     checksum_last = True
 
     def __init__(
-        self, port: Port, bench: Bench, faults: Faults | None = None, speed: float = 1
+        self, port: Port, optics: Optics, faults: Faults | None = None, speed: float = 1
     ) -> None:
         super().__init__(port, faults)
-        self.bench, self.speed = bench, speed
+        self.optics, self.speed = optics, speed
         self.power_up()
 
     def settings(self) -> dict[str, object]:
@@ -45,7 +45,7 @@ class SerialUsb2000(Device):
     def power_up(self) -> None:
         super().power_up()
         self.registers = {letter: limits[0] for letter, limits in REGISTERS.items()}
-        self.bench.power_up()
+        self.optics.power_up()
 
     def hears(self) -> bool:
         return self.port.baud() in (None, RATES[self.registers["K"]])
@@ -70,7 +70,7 @@ class SerialUsb2000(Device):
 
     def _query(self, letter: str) -> bytes:
         if letter == "x":
-            slot, slots = self._word(), self.bench.slots
+            slot, slots = self._word(), self.optics.slots
             return YES + slots[slot].encode() + self.slot_ending if slot < len(slots) else NO
         return YES + _words(self.registers[letter]) if letter in "BAIKTJy" else NO
 
@@ -87,13 +87,13 @@ class SerialUsb2000(Device):
             self.reply(YES if confirmed else NO)
         if letter == "y":
             registers.update(K=2, T=0, J=0)
-        self.bench.ms = registers["I"] % 256 if registers["y"] else registers["I"]
-        self.bench.lamp = bool(registers["J"])
+        self.optics.ms = registers["I"] % 256 if registers["y"] else registers["I"]
+        self.optics.lamp = bool(registers["J"])
 
     def _scan(self) -> None:
         condition, scans = self.faults.next(), self.registers["A"]
-        self.pause(scans * self.bench.ms / 1000 / self.speed)
-        pixels = self.bench.scan(self.view, condition, scans).astype(">u2")
+        self.pause(scans * self.optics.ms / 1000 / self.speed)
+        pixels = self.optics.scan(self.view, condition, scans).astype(">u2")
         ending = [0xFFFD]
         if self.registers["k"]:
             ending.insert(1 if self.checksum_last else 0, sum(pixels.tolist()) % 65536)

@@ -17,27 +17,27 @@ import numpy as np
 
 from specvigil.simulators.device import TICK, Simulator
 from specvigil.simulators.faults import Faults
-from specvigil.simulators.ocean import Bench
+from specvigil.simulators.ocean import Optics
 
 SPECTRA = 0x82
 
 
 class UsbUsb2000(Simulator):
-    """A USB2000, or a USB2000+ if its bench has 16 bits, or with `firmware` 3 a Flame-S."""
+    """A USB2000, or a USB2000+ if its detector has 16 bits, or with `firmware` 3 a Flame-S."""
 
     high_speed = True  # otherwise 12 Mbit/s, as behind a USB 1.1 hub or an isolator
 
     def __init__(
         self,
-        bench: Bench,
+        optics: Optics,
         faults: Faults | None = None,
         speed: float = 1,
         port: int = 0,
         firmware: int = 2,
     ) -> None:
         super().__init__(faults)
-        self.bench, self.speed, self.firmware = bench, speed, firmware
-        self.plus = bench.full_scale > 4095
+        self.optics, self.speed, self.firmware = optics, speed, firmware
+        self.plus = optics.full_scale > 4095
         self.replies = 0x81 if self.plus else 0x87
         # For each endpoint, the transfers that wait, each with the time when it is ready.
         self.queues: dict[int, deque[tuple[float, bytes]]] = {
@@ -85,14 +85,14 @@ class UsbUsb2000(Simulator):
         code, value = command[0], int.from_bytes(command[1:], "little")
         answer = None
         if code == 0x01:
-            self.bench.power_up()
+            self.optics.power_up()
             self.queues[SPECTRA].append((0, self._frame(np.full(2048, 100.0))))
         elif code == 0x02:
-            self.bench.ms = value / 1000 if self.plus else value % 65536
+            self.optics.ms = value / 1000 if self.plus else value % 65536
         elif code == 0x03:
-            self.bench.lamp = bool(value)
+            self.optics.lamp = bool(value)
         elif code == 0x05:
-            text = self.bench.slots[value] if value < len(self.bench.slots) else ""
+            text = self.optics.slots[value] if value < len(self.optics.slots) else ""
             answer = command[:2] + text.encode("latin-1").ljust(15, b"\0")
         elif code == 0x09:
             self._scan()
@@ -111,8 +111,8 @@ class UsbUsb2000(Simulator):
 
     def _scan(self) -> None:
         condition = self.faults.next()
-        fault, frame = condition.fault, self._frame(self.bench.scan(self.view, condition))
-        ready = time.monotonic() + self.bench.ms / 1000 / self.speed
+        fault, frame = condition.fault, self._frame(self.optics.scan(self.view, condition))
+        ready = time.monotonic() + self.optics.ms / 1000 / self.speed
         self._trouble = fault
         # USB checks its packets, so damage shows as bytes out of step and not as changed ones.
         transfers = {
@@ -129,7 +129,7 @@ class UsbUsb2000(Simulator):
         if trouble == "hang":
             raise _Stuck
         if trouble == "disconnect":
-            self.bench.power_up()
+            self.optics.power_up()
             self.queues[SPECTRA].clear()
             raise OSError(errno.ENODEV, "No such device")
         queue = self.queues[endpoint]

@@ -126,6 +126,7 @@ def service_files(
 
 
 def install_steps(folder: Path, names: Iterable[str], station: StationSettings) -> list[str]:
+    """The commands that install and start the written files."""
     unit, users, rules = (folder.absolute() / name for name in names)
     data_dir = station.station.data_dir.resolve()
     steps: list[list[object]] = [

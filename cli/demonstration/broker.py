@@ -12,12 +12,14 @@ from specvigil.common.errors import InputError
 
 
 def free_port() -> int:
+    """A port on loopback that nothing listens at just now."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
 
 
 @contextmanager
 def embedded_broker() -> Iterator[str]:
+    """Run a broker within this, and give its address."""
     try:
         from amqtt.broker import Broker
     except ImportError as error:

@@ -12,6 +12,8 @@ def _equal(value: int) -> Json:
 
 
 def alert_rules(station: str, source: Json) -> Json:
+    """A station's alert rules, as Grafana's provisioning reads them."""
+
     def rule(title: str, query: str, test: Json, priority: str, summary: str, wait: str) -> Json:
         expressions: dict[str, Json] = {
             "B": {"type": "reduce", "reducer": "last", "expression": "A"},

@@ -97,6 +97,7 @@ def _checks(station: str, instrument: str) -> list[Json]:
 
 
 def station_rows(station: StationSettings) -> dict[str, list[Json]]:
+    """The panels of one station's health, by the headings of their rows."""
     name = station.station.name
     counts, results, audit = (Records(k).where(station=name) for k in ("counts", "result", "audit"))
     sinks = ["influx", "mqtt"] if station.mqtt else ["influx"]
@@ -125,6 +126,7 @@ def station_rows(station: StationSettings) -> dict[str, list[Json]]:
 
 
 def fleet_rows() -> dict[str, list[Json]]:
+    """The panels that show every station in a database."""
     counts = Records("counts")
     return {
         "Now": _present({}, "station", "instrument"),

@@ -64,4 +64,5 @@ class Records:
 
 
 def target(query: str, alias: str = "", form: str = "time_series") -> Json:
+    """A query as a panel holds it."""
     return {"rawQuery": True, "query": query, "resultFormat": form, "alias": alias}

@@ -28,10 +28,12 @@ WORDS = {  # colours, wherever these stand in a table
 
 
 def colour(name: str) -> Json:
+    """One fixed colour."""
     return {"mode": "fixed", "fixedColor": name}
 
 
 def mapping(colours: Mapping[str, str], texts: Mapping[str, str] | None = None) -> Json:
+    """A colour, and optionally other words, for each of some values."""
     options = {
         value: {"color": shade, "text": (texts or {}).get(value, value)}
         for value, shade in colours.items()
@@ -40,6 +42,7 @@ def mapping(colours: Mapping[str, str], texts: Mapping[str, str] | None = None) 
 
 
 def override(matcher: str, name: str, properties: Json) -> Json:
+    """Settings for those of a panel's fields that a matcher picks."""
     return {
         "matcher": {"id": matcher, "options": name},
         "properties": [{"id": key, "value": value} for key, value in properties.items()],
@@ -55,6 +58,7 @@ def panel(
     overrides: Sequence[Json] = (),
     size: tuple[int, int] = (12, 8),
 ) -> Json:
+    """A panel of any kind, which is yet to be placed."""
     return {
         "type": kind,
         "title": title,
@@ -100,6 +104,7 @@ def timeline(
     overrides: Sequence[Json] = (),
     size: tuple[int, int] = (12, 8),
 ) -> Json:
+    """A panel of states over time."""
     defaults = {
         "color": colour("text"),
         "mappings": [states],
@@ -121,6 +126,7 @@ def table(title: str, query: str, empty: str, size: tuple[int, int] = (12, 8)) -
 
 
 def dashboard(uid: str, title: str, source: Json, rows: Mapping[str, Sequence[Json]]) -> Json:
+    """Lay out rows of panels as a dashboard."""
     placed: list[Json] = []
     numbers, y = count(1), 0
     for index, (heading, panels) in enumerate(rows.items()):

@@ -5,7 +5,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import tee
+from itertools import islice, tee
 
 from specvigil.analysis.model import Model
 from specvigil.common.quantities import STATUSES, conversion_factor
@@ -16,6 +16,8 @@ from specvigil.daemon.processing.memory import InstrumentMemory
 from specvigil.daemon.processing.pipeline import analysis
 from specvigil.daemon.state import State
 from specvigil.daemon.station import LoadedInstrument
+
+BATCH = 256  # spectra that a model calculates at once
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,13 +34,14 @@ def analyse_again(
     """What a model gives for journalled measurements, through the daemon's own pipeline."""
     trial = dataclasses.replace(instrument, models=[model], shadows=[])
     processors = analysis(trial, InstrumentMemory(trial, state, replaying=True))
-    for journalled in measurements:
-        measurement = dataclasses.replace(journalled, results=[])
+    copies = (dataclasses.replace(journalled, results=[]) for journalled in measurements)
+    while batch := list(islice(copies, BATCH)):
         for processor in processors:
-            processor.process(measurement)
-        result = next(result for result in measurement.results if result.model == model.name)
-        result.run = measurement.run
-        yield result
+            processor.process_all(batch)
+        for measurement in batch:
+            result = next(result for result in measurement.results if result.model == model.name)
+            result.run = measurement.run
+            yield result
 
 
 def replay(
