@@ -69,21 +69,35 @@ class ReferenceJob:
         if self.kind not in poller.driver.takes:
             raise InputError(f"{loaded.name} cannot take a {self.kind} spectrum")
         position = _settings(poller).position if self.kind == "reference" else None
-        take: Job = _TakeReference(self)
+        take = _TakeReference(self)
         reason = "purging for a reference"
         if position:
-            steps: tuple[Job, ...] = (Move(position, loaded.settle), Flush(), _RequireFlow(), take)
+            purge = (Move(position, loaded.settle), Flush(), _RequireFlow())
+            step: Job = _AlarmOnFailure((*purge, take), self.who)
         elif self.broker:
-            steps = (Sequence((_AwaitPurge(self.broker), take), last=EndPurge()),)
+            asked = _AlarmOnFailure((_AwaitPurge(self.broker), take), self.who)
+            step = Sequence((asked,), last=EndPurge())
         else:
-            steps, reason = (take,), f"taking a {self.kind} spectrum"
+            # If the sample is plainly still there, there is no need to wait for it afterwards.
+            take.refuse(poller, take.sample_in_first(poller))
+            step, reason = take, f"taking a {self.kind} spectrum"
         back = ReturnToSample(loaded.settle_after_reference)
+        return Sequence((LeaveSample(reason, "purge"), step), last=back).run(poller)
+
+
+@dataclass(frozen=True)
+class _AlarmOnFailure:
+    """Steps that nobody may be watching."""
+
+    steps: tuple[Job, ...]
+    who: str
+
+    def run(self, poller: Poller) -> object:
         try:
-            return Sequence((LeaveSample(reason, "purge"), *steps), last=back).run(poller)
+            return [step.run(poller) for step in self.steps][-1]
         except (StepError, SampleError, InstrumentError) as error:
-            if position or self.broker:
-                which = "scheduled " if self.who == SCHEDULE else ""
-                poller.set_alarm("reference", f"the {which}reference was not taken: {error}")
+            which = "scheduled " if self.who == SCHEDULE else ""
+            poller.set_alarm("reference", f"the {which}reference was not taken: {error}")
             raise
 
 
@@ -93,21 +107,34 @@ class _TakeReference:
 
     job: ReferenceJob
 
-    def run(self, poller: Poller) -> str:
-        instrument, driver, kind = poller.instrument, poller.driver, self.job.kind
-        references, gas = instrument.memory.references, None
-        if kind == "reference":
-            instrument.sample.purged_at = time.monotonic()
-            if not self.job.broker or _settings(poller).position:  # else the last scan was before
-                gas = gas_shown(instrument.loaded, instrument.last)
-        candidate = dataclasses.replace(poller.call(driver.measure_reference, kind), time=now())
-        objection = references.objection(kind, candidate)
-        if gas and kind not in references.kept:  # the first has no other to be compared with
-            objection = f"the last result still shows {gas}"
+    def _gas(self, poller: Poller) -> str | None:
+        """The gas in the last scan. Where the plant purges, that scan was before the purge."""
+        by_plant = self.job.broker and not _settings(poller).position
+        if self.job.kind == "dark" or by_plant:
+            return None
+        return gas_shown(poller.instrument.loaded, poller.instrument.last)
+
+    def sample_in_first(self, poller: Poller) -> str | None:
+        """A first reference has no other to be compared with, but a model may see the gas."""
+        first = "reference" not in poller.instrument.memory.references.kept
+        gas = self._gas(poller)
+        return f"the last result still shows {gas}" if first and gas else None
+
+    def refuse(self, poller: Poller, objection: str | None) -> None:
+        """Raise the alarm and an InputError, if there is an objection and no order to force it."""
         if objection and not self.job.force:
-            message = f"a new {kind} spectrum was refused, since {objection}"
+            message = f"a new {self.job.kind} spectrum was refused, since {objection}"
             poller.set_alarm("reference", message)
             raise InputError(f"{message}. Clear the beam and try again, or force it")
+
+    def run(self, poller: Poller) -> str:
+        instrument, driver, kind = poller.instrument, poller.driver, self.job.kind
+        references = instrument.memory.references
+        if kind == "reference":
+            instrument.sample.purged_at = time.monotonic()
+        candidate = dataclasses.replace(poller.call(driver.measure_reference, kind), time=now())
+        objection = self.sample_in_first(poller) or references.objection(kind, candidate)
+        self.refuse(poller, objection)
         poller.call(driver.adopt_reference, kind)
         references.kept[kind] = candidate
         saved = REFERENCES.change(instrument.name, kind, to=candidate)
@@ -115,7 +142,7 @@ class _TakeReference:
         outcome = f"took a {kind} spectrum"
         if objection:
             outcome += f", forced although {objection}"
-            if gas:  # the sample itself now reads as zero
+            if self._gas(poller):  # the sample itself now reads as zero
                 saved |= instrument.memory.empty_cell.expect(False)
         poller.set_alarm("reference", None)
         audit, who = poller.recorder.publisher.audit, self.job.who

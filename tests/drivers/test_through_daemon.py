@@ -100,6 +100,8 @@ def test_repeated_references_are_accepted_and_one_of_the_sample_is_refused(tmp_p
     with Laboratory(tmp_path, speed=1000).build(name) as simulator:
         keys = {"signal": "counts"} if name == "opus" else {}
         keys |= {"name": name, "interval": 0.2, "reference": {"signal": "transmittance"}}
+        if name == "opus":  # a gas cell would wait a minute for its sample
+            keys["reference"]["settle"] = 0
         with Station(tmp_path, instrument=[simulator.settings() | keys]) as station:
             eventually(lambda: journalled(station, name))
             for simulator.view in ["reference", "dark"][: 1 if name == "opus" else 2] * 3:
