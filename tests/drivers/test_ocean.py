@@ -29,7 +29,7 @@ def usb_unit(serial_number="SIM00001", full_scale=4095, **options):
 
 
 def assert_true_counts(spectrum, unit, ms):
-    truth = unit.bench.full_scale * unit.bench.light("reference", Condition(), ms)
+    truth = unit.optics.full_scale * unit.optics.light("reference", Condition(), ms)
     np.testing.assert_allclose(spectrum.x, ocean.AXIS)
     # Uncorrected, the detector's droop is 3 % and its baseline 4 %.
     assert np.mean(spectrum.y[LIT] / truth[LIT]) == pytest.approx(1, abs=0.004)
@@ -54,13 +54,13 @@ def test_each_usb_model_gives_fresh_true_counts_despite_leftovers(full_scale, fi
         with opened(unit, integration_ms=70, average=3, lamp=True, lamp_wait=0) as driver:
             assert driver.found.startswith(f"{model} SIM00001")
             assert_true_counts(driver.acquire(), unit, 70)
-            assert unit.bench.lamp
+            assert unit.optics.lamp
 
 
 def test_a_usb2000_plus_at_12_mbit_with_full_slots_is_read_and_only_black_pixels_are_dark():
     with usb_unit(full_scale=65535) as unit:
         unit.view, unit.high_speed = "reference", False
-        unit.bench.slots[3], unit.bench.slots[6] = "-1.60000000e-05", "1.0000000000000"
+        unit.optics.slots[3], unit.optics.slots[6] = "-1.60000000e-05", "1.0000000000000"
         with opened(unit) as driver:
             assert driver.advice() is None
             assert_true_counts(driver.acquire(), unit, 100)
@@ -85,11 +85,11 @@ def test_the_frame_exposed_before_a_change_of_time_is_dropped(unit):
 
 def test_a_time_over_255_ms_does_not_wrap(unit):
     with opened(unit, integration_ms=300):
-        assert unit.bench.ms == 300
+        assert unit.optics.ms == 300
 
 
 def test_zero_coefficients_are_refused_by_name_and_give_no_infinity(unit):
-    unit.bench.slots[6:] = ["0"] * 9
+    unit.optics.slots[6:] = ["0"] * 9
     with pytest.raises(InstrumentError, match="non-linearity"), opened(unit, nonlinearity=True):
         pass
     with opened(unit) as driver:
@@ -102,7 +102,7 @@ def test_zero_coefficients_are_refused_by_name_and_give_no_infinity(unit):
     [(2, "", {}, "wavelength coefficients"), (0, "B2", {"serial_number": "A1"}, "B2, not A1")],
 )
 def test_a_wrong_or_uncalibrated_unit_is_refused(unit, slot, text, keys, message):
-    unit.bench.slots[slot] = text
+    unit.optics.slots[slot] = text
     with pytest.raises(InstrumentError, match=message), opened(unit, **keys):
         pass
 
@@ -163,7 +163,7 @@ def test_an_automatic_time_moves_only_with_an_adopted_reference(unit):
 
 
 def test_a_dark_is_taken_with_the_lamp_off_and_the_next_spectrum_with_it_on(unit):
-    unit.view, unit.bench.switched_lamp = "reference", True
+    unit.view, unit.optics.switched_lamp = "reference", True
     with opened(unit, lamp=True, lamp_wait=0) as driver:
         dark, after = driver.measure_reference("dark"), driver.acquire()
     assert abs(dark.y).max() < 25
@@ -195,7 +195,7 @@ def test_reopening_one_usb_unit_leaves_another_alone():
             resets = a.resets
             with opened(b, usb_backend=bus, serial_number="B") as second:
                 assert second.acquire().exposure.startswith("B,")
-            assert (a.resets, a.bench.ms) == (resets, 40)
+            assert (a.resets, a.optics.ms) == (resets, 40)
             assert first.acquire().exposure.startswith("A,")
             with pytest.raises(InstrumentError, match="in use"), opened(a):
                 pass
