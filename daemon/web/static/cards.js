@@ -65,7 +65,7 @@ function valueCard({ detail, instrument, past, ends, now }, value, points, sever
   const latest = instrument[LISTS[kind]].filter(gives).sort((a, b) => place(a) - place(b));
   // A bad result of the first release names no value, and stands for all of its model's.
   const traces = past.traces.filter((trace) => belongs({ ...trace, name: trace.name || name }, value));
-  const limits = detail.limits.filter((rule) => rule.value === name && rule.model === model && kind !== "shadow" && !value.former);
+  const limits = detail.limits.filter((rule) => rule.value === name && rule.model === model && kind !== "shadow" && (!value.former || latest.length));
   const why = [...detail.models, ...detail.shadows].find((each) => each.name === model)?.no_skill[name];
   return {
     kind: LISTS[kind], title: name, model, unit,

@@ -11,6 +11,7 @@ import { HEALTH, healthOf, isoTimes } from "./words.js";
 
 const PATIENCE = 30000; // ms
 const SLOWEST = 60000; // ms between refreshes of a span in which little can change
+const LONGEST_REST = 5000; // ms: one answer that was held up must not freeze the trends
 const STEPS = 1000; // a span is refreshed when one of this many parts of it has passed
 let view = {}; // the chosen instrument's status, and what has been fetched of it
 let status = null;
@@ -67,7 +68,8 @@ export async function refreshDetail() {
     // A slow computer or a long span is refreshed less often, so that the buttons stay quick.
     const ended = view.span.until < view.now - SLOWEST;
     const step = view.span.latest || view.past.summarised < 1 ? 0 : ended ? SLOWEST : (view.ends[1] - view.ends[0]) / STEPS;
-    view.dueAt = began + Math.max(Math.min(step, SLOWEST), 4 * (performance.now() - began));
+    const rest = Math.min(3 * (performance.now() - began), LONGEST_REST);
+    view.dueAt = performance.now() + Math.max(Math.min(step, SLOWEST), rest);
     view.answered = wanted;
     document.dispatchEvent(new Event("drawn"));
   }
