@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 from specvigil.common.errors import InputError
 from specvigil.config.station import DAEMON
 from specvigil.daemon.events import Event, Result
+from specvigil.daemon.host.inbox import Inbox
 from specvigil.daemon.journal.format import PackedSpectrum
 from specvigil.daemon.journal.runs import runs_of
 from specvigil.daemon.measurement import Measurement
@@ -51,7 +52,7 @@ class Recorder:
         self.publisher, self.alarms, self.station_monitor = publisher, alarms, monitor
         self.journal, self.present = publisher.journal, publisher.present
         self.monitors: dict[str, InstrumentMonitor] = {}
-        self._waiting: queue.SimpleQueue[_Measured | _Call] = queue.SimpleQueue()
+        self._waiting: Inbox[_Measured | _Call] = Inbox()
         self._room = threading.Semaphore(2 * BATCH)  # a slow disk holds the pollers back
         self._accepting = threading.Lock()
         self._finished = False
@@ -154,7 +155,7 @@ class Recorder:
     def _take_batch(self, patience: float) -> None:
         for count in range(BATCH):
             try:
-                item = self._waiting.get(block=count == 0, timeout=patience)
+                item = self._waiting.get(timeout=0 if count else patience)
             except queue.Empty:
                 return
             if isinstance(item, _Measured):
