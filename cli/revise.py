@@ -1,4 +1,4 @@
-"""Commands that change a station's models: swap, roll back, and correct by the laboratory."""
+"""Commands that change a station's models: swap, roll back, correct and update."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,6 +8,7 @@ import typer
 from specvigil.cli.history import Time, journal_of, time_option
 from specvigil.cli.operate import Force, Point
 from specvigil.cli.station import InstrumentName, StationFile
+from specvigil.cli.update import suggest, update
 from specvigil.common.errors import InputError
 
 app = typer.Typer()
@@ -92,6 +93,7 @@ def laboratory(
     from specvigil.daemon.history.laboratory.samples import read_samples, typed_sample
     from specvigil.daemon.history.laboratory.versions import PairsOfModel
     from specvigil.daemon.loading import load_station
+    from specvigil.daemon.records import now
 
     loaded = load_station(station)
     measuring = loaded.instrument(instrument)
@@ -101,7 +103,7 @@ def laboratory(
     units = measuring.units_of(live)
     samples = read_samples(file, live, units) if file else []
     if values or time or sample:
-        taken = time_option("--time", time, need_clock=True)
+        taken = now() if time == "now" else time_option("--time", time, need_clock=True)
         typed = {name: text for name, _, text in (v.rpartition("=") for v in values or [])}
         samples.append(typed_sample(typed, taken, sample, point, live, units))
     with journal_of(station) as reader:
@@ -127,3 +129,7 @@ def laboratory(
         write_laboratory_chart(chart, subtitle, reviews)
     if accept:
         typer.echo(accept_corrections(loaded, live, reviews), err=format == "json")
+
+
+app.command()(suggest)
+app.command()(update)

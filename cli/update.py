@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from specvigil.cli import calibrate
@@ -11,11 +10,9 @@ from specvigil.cli.history import Time, journal_of, time_option
 from specvigil.cli.station import InstrumentName, StationFile
 from specvigil.common.errors import InputError
 
-app = typer.Typer()
 ModelOption = Annotated[str | None, Option(metavar="NAME", help="If it runs several.")]
 
 
-@app.command()
 def update(
     station: StationFile,
     tables: Annotated[
@@ -78,7 +75,6 @@ def update(
     print(f"Nothing in service has changed. Shadow {output}, or swap it for {live.name}.")
 
 
-@app.command()
 def suggest(
     source: Annotated[Path, Argument(metavar="STATION|MODEL", help="A station file, or a model.")],
     files: Annotated[

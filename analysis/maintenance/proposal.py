@@ -26,7 +26,7 @@ MANYFOLD = (
 )
 ONE_LEVEL = (
     "The analyser is off, but pairs at so nearly one level cannot tell a bias from a span error. "
-    "Enter a value at a second level, or a zero."
+    "Enter a value at a second level, or a zero if the calibration reaches it."
 )
 
 

@@ -67,6 +67,7 @@ class InstrumentMonitor:
         """Make the points, alarms and stages match the instrument's settings and models."""
         self.instrument, loaded = instrument, instrument.loaded
         self._needed_readings = loaded.needed_readings
+        self._optional_readings = {n for model in loaded.models for n in model.optional_inputs}
         self._rules_read_readings = any(rule.model is None for rule in loaded.rules)
         self._points = {p: self._points.get(p) or _PointState() for p in self._present_points()}
         self._alarms.keep_only(
@@ -84,7 +85,7 @@ class InstrumentMonitor:
         self.sampling.follow(instrument)
         self._drift.follow(loaded.models)
         self._note_units()
-        if not self._needed_readings:
+        if not (self._needed_readings or self._optional_readings):
             self._note_lacking([])
         present = self._publisher.present
         for result in present.events(Result, self._name):  # a new or changed rule applies at once
@@ -173,9 +174,13 @@ class InstrumentMonitor:
             self._process_alarms.raise_again(PURGE_FALL, EMPTY)
         self._judge_results(results, point)
         self.sampling.observe(measurement)
-        if self._needed_readings:
-            readings = spectrum.readings
-            self._note_lacking([n for n in self._needed_readings if not find_reading(readings, n)])
+        if self._needed_readings or self._optional_readings:
+            # One that a model can do without has a doubt in its place, if it should be there.
+            names = [
+                *self._needed_readings,
+                *self._optional_readings & spectrum.reading_doubts.keys(),
+            ]
+            self._note_lacking([n for n in names if not find_reading(spectrum.readings, n)])
         if point.status != "bad":
             point.heard_at, point.current_until = time.monotonic(), measurement.current_until
             self._alarms.set_built_in(self._name, "stale", None, spectrum.point)

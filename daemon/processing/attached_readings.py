@@ -38,10 +38,11 @@ class RecentReadings:
     def __init__(self) -> None:
         self._sources: dict[str, deque[_Entry]] = {}
         self._names: dict[str, frozenset[str]] = {}  # all that each source may give
+        self.declared: dict[str, frozenset[str]] = {}  # those that its driver names beforehand
 
     def expect(self, source: str, names: Iterable[str]) -> None:
         """Say which readings a source has, before it has given any."""
-        self._names[source] = frozenset(names)
+        self._names[source] = self.declared[source] = frozenset(names)
 
     def forget(self, source: str) -> None:
         """Drop a source that the station no longer has."""
@@ -59,13 +60,15 @@ class RecentReadings:
         if (entries := self._sources.get(source)) and entries[-1].measurement.spectrum.readings:
             self.add(Measurement(source, time, Spectrum()), 0)
 
+    def offered(self, sources: list[str] | None) -> dict[str, frozenset[str]]:
+        """The names that each of some sources, or of all, is known to give."""
+        return {s: n for s, n in self._names.copy().items() if sources is None or s in sources}
+
     def at(self, time: datetime, sources: list[str] | None) -> Iterator[Reading]:
         """The readings nearest to a time. A name in two sources becomes `source.name`."""
         if not self._sources:
             return
-        offered = {
-            s: n for s, n in self._names.copy().items() if n and (sources is None or s in sources)
-        }
+        offered = self.offered(sources)
         # Counted over silent sources too, so that one never stands in for another.
         counts = Counter(name for names in offered.values() for name in names)
         for source in offered:
@@ -147,6 +150,6 @@ def find_reading(readings: Mapping[str, object], name: str) -> str | None:
 
 def reading_doubt(spectrum: Spectrum, name: str) -> str | None:
     """Any doubt about one of a spectrum's readings, in words that name the reading."""
-    key = find_reading(spectrum.readings, name)
+    key = find_reading(spectrum.readings, name) or find_reading(spectrum.reading_doubts, name)
     doubt = spectrum.reading_doubts.get(key) if key else None
     return f"{name}: {doubt}" if doubt else None

@@ -8,7 +8,7 @@ from specvigil.daemon.processing.references import References
 from specvigil.daemon.processing.runs import ZeroBalance
 from specvigil.daemon.processing.tidy import DoubtRepeats
 from specvigil.daemon.processing.water_bands import FollowWaterBands
-from specvigil.daemon.state import REFERENCES, State
+from specvigil.daemon.state import READING_SOURCES, REFERENCES, State
 from specvigil.daemon.station import LoadedInstrument
 
 
@@ -29,3 +29,5 @@ class InstrumentMemory:
         self.zero = ZeroBalance(name, state)
         self.water_bands = FollowWaterBands(name, state)
         self.repeats = DoubtRepeats()
+        sources = READING_SOURCES.entries(state, name)
+        self.reading_sources = {reading: source for (reading,), source in sources.items()}

@@ -20,6 +20,7 @@ from specvigil.daemon.processing.processor import Processor
 from specvigil.daemon.processing.runs import MASS, OF_A_RUN
 from specvigil.daemon.processing.sample_state import SampleState
 from specvigil.daemon.processing.sampling import AssignPurpose
+from specvigil.daemon.processing.silent_readings import DoubtSilentReadings
 from specvigil.daemon.processing.tidy import AssignPoint
 from specvigil.daemon.station import LoadedInstrument
 
@@ -36,6 +37,8 @@ def preparation(
         AttachReadings(instrument, memory.pace, readings),
         AssignPurpose(instrument, sample, readings),
     ]
+    if any(model.optional_inputs for model in (*instrument.models, *instrument.shadows)):
+        processors.append(DoubtSilentReadings(instrument, memory.reading_sources, readings))
     if instrument.settings.points and not instrument.settings.stream:
         processors.append(AssignPoint(instrument.settings.points))
     processors.append(memory.pace)

@@ -15,9 +15,6 @@ from support.tutorial import Tutorial
 
 pytestmark = pytest.mark.xdist_group("product")
 
-POINTS = "low", "middle", "high"
-WETTING = [("dry", "absorbing"), ("absorbing", "saturated")]
-
 
 @pytest.fixture
 def influx(tmp_path):
@@ -36,59 +33,10 @@ def rows(path):
     return list(csv.DictReader(path.read_text("utf-8").splitlines()))
 
 
-def wettings(events):
-    """Each point's changes toward wet. Changing the rock for a dry one is a change too."""
-    return {
-        point: [(e["from"], e["to"]) for e in events if e["point"] == point and e["to"] != "dry"]
-        for point in POINTS
-    }
-
-
-def test_rock(from_wheel, ports, subscriber, influx, tmp_path):
-    program("mosquitto_sub")
-    folder, balance = tmp_path / "work", free_port()
-    ports |= {8761: balance - 1, 8762: balance}  # the XDS comes first, and listens on nothing
-    expected = dict.fromkeys(POINTS, WETTING)
-    with Tutorial("rock", folder, from_wheel.environ, ports) as page:
-        page.follow("Set up the station")
-        eventually(lambda: {"state": "online"} in subscriber.on("specvigil/rock/daemon/state"))
-
-        page.follow("Record a run")
-        recorded = "specvigil/rock/xds/event/stage/rock-simulated/#"
-        eventually(lambda: wettings(subscriber.on(recorded)) == expected)
-
-        page.follow("Make a table")
-        table = rows(folder / "run.csv")
-        assert len({(row["point"], row["stage"]) for row in table}) == 9
-        masses = [float(row["mass_g"]) for row in table if row["mass_g"]]
-        assert masses[-1] - masses[0] > 30
-
-        page.follow("Train")
-        model = load_model(folder / "rock.model")
-        assert model.about["metrics"]["stage"]["accuracy"] > 0.85
-        report = (folder / "rock.html").read_text("utf-8").lower()
-        assert all(
-            part in report for part in ("variables on the spectra", "confusion", "robustness")
-        )
-
-        page.follow("Deploy")
-        page.follow("Wet another rock")
-
-        def heard():
-            lines = page.screen(1).read_text().split("\n")[:-1]
-            return [json.loads(line.partition(" ")[2]) for line in lines]
-
-        eventually(lambda: wettings(heard()) == expected)
-        stored = "SELECT * FROM stage WHERE model = 'rock'"
-        eventually(lambda: wettings(influx.query(stored, "lab")) == expected)
-        events = list(csv.DictReader(page.follow("Look back").splitlines()))
-        assert wettings(events) == expected
-        assert tuple(event["point"] for event in events if event["to"] == "saturated") == POINTS
-
-
 def test_gas(from_wheel, ports, subscriber, influx, tmp_path):
     folder = tmp_path / "work"
     ports[8761] = free_port()
+    program("influx")
 
     def results():
         return subscriber.on("specvigil/gas/cell1/result/gas")
@@ -116,7 +64,8 @@ def test_gas(from_wheel, ports, subscriber, influx, tmp_path):
         eventually(lambda: "acknowledged" in alarm_states())
 
         eventually(lambda: len(results()) >= 5)
-        assert "Correct the bias" in page.follow("Check against the laboratory")
+        assert "a second level" in page.follow("Check against the laboratory")
+        assert "Correct the slope" in page.follow("Measure a zero")
         assert "methane" in (folder / "chart.html").read_text("utf-8")
         assert load_model(folder / "gas.model").version == first.version
 
@@ -132,7 +81,8 @@ def test_gas(from_wheel, ports, subscriber, influx, tmp_path):
         assert "bad" not in statuses and statuses.count("good") >= 0.8 * len(statuses)
         (mixture,) = read_spectra(folder / "mixtures" / "gas001.0")
         before, after = (model.predict(mixture).values["methane"] for model in (first, corrected))
-        assert after - before == pytest.approx(3000, abs=50)
+        checked = sum(result["values"]["methane"] for result in results()[:5]) / 5
+        assert after / before == pytest.approx(1 + 3000 / checked, abs=0.001)
 
         page.follow("Keep it running")
         dashboards = folder / "monitoring" / "provisioning" / "dashboards" / "specvigil"

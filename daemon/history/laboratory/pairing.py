@@ -95,7 +95,7 @@ def _pair(
                     f"{sample.place}: an earlier row gives {target} for the same result, of "
                     f"{time}. Keep one row, or their mean"
                 )
-            pair = with_result(pair, result.model_version or "", result.prediction)
+            pair = with_result(pair, model, result.model_version or "", result.prediction)
             current = source.current(pair)
             # What the analyser gave at the time is worth keeping, if this version gives nothing.
             pairs[pair.key(name)] = pair if current.analyser is None else current

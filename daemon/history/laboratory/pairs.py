@@ -13,10 +13,13 @@ from specvigil.daemon.journal.format import pack_measurement, unpack_measurement
 from specvigil.daemon.journal.reader import JournalReader, Span
 from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.records import Body, nanoseconds
-from specvigil.daemon.state import LABORATORY_PAIRS, Change, Saved, State
-
-LABORATORY_AXES = Saved[str]("laboratory-axis")  # checksum
-LABORATORY_SPECTRA = Saved[Body]("laboratory-spectrum")  # seq
+from specvigil.daemon.state import (
+    LABORATORY_AXES,
+    LABORATORY_PAIRS,
+    LABORATORY_SPECTRA,
+    Change,
+    State,
+)
 
 MOST_KEPT = 20_000_000  # characters of an instrument's spectra, as the state is held in memory
 _IN_KEY = ("model", "number", "target")

@@ -17,13 +17,19 @@ from specvigil.daemon.station import LoadedInstrument
 from specvigil.spectra.spectrum import Spectrum
 
 GONE = "it is another version's result, and its spectrum is gone"
+OUT_OF_RANGE = "outside the calibrated range"
 TRIAL_OFFSET = 0.01  # of the calibrated range
 
 
-def with_result(pair: Pair, version: str, prediction: Prediction) -> Pair:
-    """The pair with what a version gave for its sample."""
+def with_result(pair: Pair, model: Model, version: str, prediction: Prediction) -> Pair:
+    """The pair with what a version of a model gave for its sample."""
     value, interval = prediction.values.get(pair.target), prediction.intervals.get(pair.target)
     good = prediction.statuses.get(pair.target) == "good"
+    span = next((each.range for each in model.quantities if each.name == pair.target), None)
+    if span and value is not None and not isinstance(pair.laboratory, str):
+        # A bias takes a zero out of the range, and that pair is the very one to show it.
+        only_range = all(OUT_OF_RANGE in reason for reason in prediction.reasons)
+        good |= only_range and span[0] <= pair.laboratory <= span[1]
     return replace(
         pair,
         version=version,
@@ -62,8 +68,10 @@ class PairsOfModel:
         if recalculated := self._by_corrections(pair):
             return recalculated
         if not (measurement := self.measurement(pair)):
-            return with_result(pair, self.model.version, self.model.refusal([GONE]))
-        pair = with_result(pair, self.model.version, self.predict(measurement, self.model))
+            return with_result(pair, self.model, self.model.version, self.model.refusal([GONE]))
+        pair = with_result(
+            pair, self.model, self.model.version, self.predict(measurement, self.model)
+        )
         return replace(pair, factor=self._factor(pair))
 
     def predict(self, measurement: Measurement, model: Model) -> Prediction:
