@@ -6,8 +6,10 @@ from datetime import UTC, datetime
 from specvigil.analysis.report import wetting_charts as charts
 from specvigil.analysis.report.page import Grid, Section, render_page, shown
 from specvigil.analysis.wetting.findings import RunFindings, Spell
+from specvigil.analysis.wetting.proposal import BY_ONSET
 
 STRAIGHT = 0.98  # R² of the uptake against root time, below which its slope is no sorptivity
+LATE = 0.25  # of the uptake: a line that starts further below zero shows a slow beginning
 
 
 def render_runs(station: str, runs: Sequence[RunFindings], tables: Mapping[str, str]) -> bytes:
@@ -39,7 +41,7 @@ def _figures(run: RunFindings) -> dict[str, object]:
         "Spectra": sum(len(point.seconds) for point in run.scans.points.values()),
         "Dry mass (g)": run.dry_mass_g and f"{run.dry_mass_g:g}",
         f"Uptake ({unit})": uptake and uptake.change,
-        "Final water content (%)": weighings.final_water_pct,
+        "Last water content (%)": weighings.final_water_pct,
         f"Sorptivity ({unit}/√min)": fit and fit.slope,
         "Sorptivity (mm/√min)": run.sorptivity_mm,
         "Front's speed (mm/min)": front.speed and front.speed.slope,
@@ -54,10 +56,10 @@ def _warnings(run: RunFindings) -> Iterator[str]:
         yield f"There is no curve of uptake, since {run.weighings.problem}."
     elif not uptake.levelled:
         yield "The balance had not levelled off by the end, so the final water is not yet known."
-    if fit and fit.r2 < STRAIGHT:
+    if uptake and fit and (fit.r2 < STRAIGHT or fit.intercept < -LATE * uptake.change):
         yield (
-            f"The uptake is not straight against the square root of time (R² {fit.r2:.3f}), "
-            "so its sorptivity is only a rough figure."
+            "The uptake does not follow the square root of time from the start, so its sorptivity "
+            "is only the slope of the fitted stretch."
         )
 
 
@@ -82,12 +84,13 @@ def _summary(runs: Sequence[RunFindings]) -> Section:
 
 
 def _stages(runs: Sequence[RunFindings]) -> Section:
-    notes = [
-        _named(runs, run, f"At {point}: {proposal.caveat}" if point else proposal.caveat)
-        for run in runs
-        for point, proposal in run.proposals.items()
-        if proposal.caveat
-    ]
+    notes = [_named(runs, run, caveat) for run in runs for caveat in _caveats(run)]
+    bases = {spell.basis for run in runs for spell in run.spells}
+    if BY_ONSET in bases and len(bases) > 1:
+        notes.append(
+            "The 1930 nm band shows the very first water, so stages that rest on it alone begin "
+            "to absorb earlier than the others. Their times cannot be compared."
+        )
     grids = []
     for run in runs:
         proposed = Grid(_named(runs, run, "Proposed stages"), *_stage_rows(run, run.spells))
@@ -96,6 +99,12 @@ def _stages(runs: Sequence[RunFindings]) -> Section:
         )
         grids += [grid for grid in (proposed, modelled) if len(grid.rows) > 1]
     return Section("Stages", charts=list(charts.stages(runs)), grids=grids, notes=notes)
+
+
+def _caveats(run: RunFindings) -> Iterator[str]:
+    for caveat in dict.fromkeys(each.caveat for each in run.proposals.values() if each.caveat):
+        points = [name for name, each in run.proposals.items() if name and each.caveat == caveat]
+        yield f"{caveat.removesuffix('.')} ({', '.join(points)})." if points else caveat
 
 
 def _stage_rows(run: RunFindings, spells: Sequence[Spell]) -> tuple[list[list[object]], str]:

@@ -7,13 +7,14 @@ Spectra alone show when water arrives, and never that no more will come.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy.optimize import isotonic_regression, nnls
 
 from specvigil.analysis.wetting.bands import onset_of
 from specvigil.analysis.wetting.run import PointScans, Scans, Weighings
-from specvigil.analysis.wetting.uptake import FEWEST, Uptake, never_falling, without_knocks
+from specvigil.analysis.wetting.uptake import FEWEST, Uptake, without_knocks
 from specvigil.spectra.spectrum import Floats
 
+Points = dict[str | None, PointScans]
 STAGES = ("dry", "absorbing", "saturated")
 DRY_BELOW, SATURATED_FROM = 0.1, 0.8  # of the saturated specimen's water
 FULL = 0.95  # of a stated water content at saturation: the run has gone all the way
@@ -42,6 +43,8 @@ def propose_stages(
 ) -> dict[str | None, Proposal]:
     """Stage every point. `saturation_pct` is the saturated water content, if that is known."""
     points, uptake = scans.points, weighings.uptake
+    if not points:
+        return {}
     if uptake is None:
         return {name: _by_onset(each, str(weighings.problem)) for name, each in points.items()}
     shares, short = _specimen_shares(uptake, weighings, saturation_pct)
@@ -127,31 +130,47 @@ def _settled_from(point: PointScans, onset: int) -> int:
     return row if ended - settled > (ended - began) / 4 else count
 
 
-def _progress(point: PointScans) -> tuple[Floats, float]:
-    """How far each spectrum has gone from the first toward the last, and how far that is."""
+def _progress(point: PointScans, with_baseline: bool = True) -> tuple[Floats, float]:
+    """How far each spectrum has gone from the first ones toward the last, and how far that is."""
     rows = point.outlines[:, np.isfinite(point.outlines).all(axis=0)]
-    if len(rows) < FEWEST:
+    if len(rows) < FEWEST or rows.shape[1] < 3:
         return np.zeros(len(rows)), 0.0
-    way = rows[-1] - rows[0]
-    gone = never_falling(without_knocks(rows @ way / (np.linalg.norm(way) or 1)))
-    distance = float(gone[-1] - gone[0])
-    return (gone - gone[0]) / (distance or 1), distance
+    end = max(1, len(rows) // 20)  # spectra that are averaged at each end
+    way = rows[-end:].mean(axis=0) - rows[:end].mean(axis=0)
+    if not with_baseline:
+        channels = np.arange(len(way))
+        way = way - np.polyval(np.polyfit(channels, way, 1), channels)
+    gone = without_knocks(rows @ way / (np.linalg.norm(way) or 1))
+    first, last = float(gone[:end].mean()), float(gone[-end:].mean())
+    rising = isotonic_regression(gone).x
+    return ((rising - first) / (last - first or 1)).clip(0, 1), last - first
 
 
-def _scaled_to_balance(
-    points: dict[str | None, PointScans], uptake: Uptake
-) -> dict[str | None, Floats] | None:
+def _scaled_to_balance(points: Points, uptake: Uptake) -> dict[str | None, Floats] | None:
     """Each point's share of its water, or None if the points together cannot follow the balance.
 
-    A spectrum does not change in step with its water. So the share is a rising function of its
-    progress: the one with which the points' mean share best follows the balance.
+    A spectrum's baseline moves with the probe, but in a sand it is also what shows the last of
+    the water. So the balance decides whether it counts.
     """
-    found = {name: _progress(point) for name, point in points.items()}
+    fits = filter(None, (_fit_shares(points, uptake, baseline) for baseline in (False, True)))
+    miss, shares = min(fits, key=lambda fit: fit[0], default=(np.inf, {}))
+    return shares if miss <= WORST_FIT else None
+
+
+def _fit_shares(
+    points: Points, uptake: Uptake, with_baseline: bool
+) -> tuple[float, dict[str | None, Floats]] | None:
+    """The RMS by which the points' mean share misses the balance's, and each point's shares.
+
+    A spectrum does not change in step with its water. So the share is a rising function of its
+    progress: the one that misses least.
+    """
+    found = {name: _progress(point, with_baseline) for name, point in points.items()}
     furthest = max(distance for _, distance in found.values())
     wetness = {
         name: progress if uptake.wetting else 1 - progress
         for name, (progress, distance) in found.items()
-        if distance > AS_WET * furthest
+        if distance > max(0.0, AS_WET * furthest)
     }
     if not wetness:
         return None
@@ -163,7 +182,6 @@ def _scaled_to_balance(
     knots = np.unique([0, *np.quantile([0, *moving.flat], np.linspace(0, 1, KNOTS)), 1])
     ramps = np.clip((curves[..., None] - knots[:-1]) / np.diff(knots), 0, 1)
     rises, miss = nnls(ramps.mean(axis=0), weighed)
-    if miss / np.sqrt(len(times)) > WORST_FIT:
-        return None
-    shares = np.cumsum([0, *rises]) / rises.sum()
-    return {name: np.interp(each, knots, shares) for name, each in wetness.items()}
+    levels = np.cumsum([0, *rises]) / (rises.sum() or 1)
+    shares = {name: np.interp(each, knots, levels) for name, each in wetness.items()}
+    return float(miss / np.sqrt(len(times))), shares
