@@ -29,6 +29,7 @@ def answers(data_dir):
         return None
 
 
+@pytest.mark.timeout(1200)
 def test_two_specimens_from_start_to_report(from_wheel, tmp_path):
     folder, balance = tmp_path / "work", free_port()
     ports = {8761: balance - 1, 8762: balance}  # the XDS comes first, and listens on nothing
