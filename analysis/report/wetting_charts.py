@@ -98,7 +98,9 @@ def stages(runs: Runs) -> Iterator[Chart]:
     if bars:
         layout = axes(TIME, "", barmode="overlay", showlegend=True)
         layout["yaxis"] |= {"type": "category"}
-        note = "By the balance, dry is below 10 % of the saturated water, and saturated is from 80 %."
+        note = (
+            "By the balance, dry is below 10 % of the saturated water, and saturated is from 80 %."
+        )
         yield Chart("Proposed stages", note, bars, layout)
 
     traces, roots = [], []

@@ -84,6 +84,7 @@ def plant(tmp_path_factory, syrup, influx):
         balance.stable = False
         servers = {"influx": {"url": influx.url, "bucket": BUCKET}, "mqtt": {"url": broker.url}}
         with Station(folder, instrument=instruments, alarm=[alarm], **servers) as station:
+            station.ask("begin", specimen=AWKWARD, notes="dried overnight")
             station.command("grafana", "--output", folder / "out")
             eventually(lambda: station.health("scales") == "out_of_specification")
             balance.stable = True
