@@ -1,17 +1,15 @@
 """Follows one instrument's measurements: its alarms, stage changes, drift and health."""
 
-import logging
 import time
-from dataclasses import dataclass, field
-from datetime import datetime
 
-from specvigil.common.quantities import STATUSES, Status, conversion_factor
+from specvigil.common.quantities import STATUSES, conversion_factor
 from specvigil.daemon.catalogue import DERIVED
-from specvigil.daemon.events import CheckResult, Event, Health, HealthState, Result, StageChange
+from specvigil.daemon.events import CheckResult, Event, Result, StageChange
 from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.monitoring.alarms import AlarmBook
 from specvigil.daemon.monitoring.averages import Averages
 from specvigil.daemon.monitoring.drift import DriftMonitor
+from specvigil.daemon.monitoring.health import HealthMonitor, PointState
 from specvigil.daemon.monitoring.process_alarms import ProcessAlarms
 from specvigil.daemon.monitoring.sampling_monitor import SamplingMonitor
 from specvigil.daemon.monitoring.stages import StageMonitor
@@ -20,30 +18,11 @@ from specvigil.daemon.processing.empty_cell import EMPTY
 from specvigil.daemon.processing.instrument import Instrument
 from specvigil.daemon.processing.models import readings_of
 from specvigil.daemon.publisher import Publisher
-from specvigil.daemon.records import local_time
 from specvigil.daemon.state import POINTS, UNITS
 from specvigil.daemon.status import SENSOR_SILENT
 
-log = logging.getLogger(__name__)
-QUIET = 600.0  # seconds before the log tells again of one state, which may come and go
-REWORD = 5.0  # seconds between health records whose reasons alone differ
 SENSOR_GRACE = 5.0  # seconds: at a start, a sensor's first reading may follow the first spectrum
 PURGE_FALL = 300.0  # seconds in which purge gas may have brought the values down to zero
-FEWEST_DOUBTS = 3  # uncertain results in a row, without which a doubt is not a lasting one
-
-
-@dataclass
-class _PointState:
-    """What was last heard from one measuring point. Times are on the monotonic clock."""
-
-    heard_at: float = field(default_factory=time.monotonic)
-    current_until: float | None = None  # None until it has given a value
-    excused_until: float = 0.0  # after a function check, it has its usual time again
-    status: Status | None = None
-    reasons: list[str] = field(default_factory=list)
-    doubted_since: float = 0.0
-    doubts: int = 0  # results in a row that were not good
-    old_spectrum: datetime | None = None  # the time of the last one, if it came too late
 
 
 class InstrumentMonitor:
@@ -57,11 +36,9 @@ class InstrumentMonitor:
         self._averages = Averages(self._name, publisher, self._process_alarms.apply)
         self.stages = StageMonitor(self._name, publisher)
         self._drift = DriftMonitor(self._name, publisher.journal)
-        self._points: dict[str | None, _PointState] = {}
+        self._points: dict[str | None, PointState] = {}
         self._lacking: tuple[float, list[str]] | None = None  # since when, and which readings
-        self._logged: dict[str, float] = {}
-        self._health: Health | None = None
-        self._health_at = 0.0
+        self._health = HealthMonitor(self._name, publisher, alarms)
 
     def follow(self, instrument: Instrument) -> None:
         """Make the points, alarms and stages match the instrument's settings and models."""
@@ -69,7 +46,7 @@ class InstrumentMonitor:
         self._needed_readings = loaded.needed_readings
         self._optional_readings = {n for model in loaded.models for n in model.optional_inputs}
         self._rules_read_readings = any(rule.model is None for rule in loaded.rules)
-        self._points = {p: self._points.get(p) or _PointState() for p in self._present_points()}
+        self._points = {p: self._points.get(p) or PointState() for p in self._present_points()}
         self._alarms.keep_only(
             lambda alarm: (
                 alarm.instrument != self._name
@@ -189,7 +166,7 @@ class InstrumentMonitor:
 
     def _add_point(self, point: str | None) -> None:
         """The data name a new point. The unnamed one was only a guess, if it never gave a value."""
-        self._points[point] = _PointState()
+        self._points[point] = PointState()
         self._alarms.declare((self._name, "stale", point), "high")
         present = self._publisher.present
         shown = [r for r in present.events(Result, self._name) if r.point is None]
@@ -198,7 +175,7 @@ class InstrumentMonitor:
             self._alarms.keep_only(lambda alarm: alarm.key != (self._name, "stale", None))
         self._process_alarms.follow(self.instrument.loaded.rules, self._points)
 
-    def _judge_results(self, results: list[Result], point: _PointState) -> None:
+    def _judge_results(self, results: list[Result], point: PointState) -> None:
         worst, reasons, lacking = 0, [], []
         for result in results:
             lacking += self._process_alarms.apply(result)
@@ -229,8 +206,7 @@ class InstrumentMonitor:
             self._publisher.present.measuring.add(self._name)
         self._averages.review(self._points)
         for name, point in self._points.items():
-            self._review_silence(name, point)
-            self._review_doubt(name, point)
+            self._health.review_point(instrument, name, point)
         if (
             self._lacking
             and not instrument.function_check
@@ -238,88 +214,6 @@ class InstrumentMonitor:
         ):
             message = f"its results depend on {', '.join(self._lacking[1])}, which has no reading"
             alarms.set_built_in(self._name, SENSOR_SILENT, f"{message}. Check the sensor")
-        drifting = bool(self._standing("drift"))
+        drifting = bool(alarms.standing((self._name, "drift", None)))
         alarms.set_built_in(self._name, "drift", self._drift.finding(drifting))
-        self._review_health(heartbeat)
-
-    def _review_silence(self, name: str | None, point: _PointState) -> None:
-        instrument = self.instrument
-        until = point.current_until or point.heard_at + instrument.patience(name)
-        sample = instrument.sample
-        if sample.maintenance or (sample.function_check and not instrument.failure):
-            point.excused_until = time.monotonic() + instrument.patience(name)
-        if (
-            time.monotonic() <= max(until, point.excused_until)
-            or instrument.loaded.settings.on_demand
-        ):
-            return
-        cause = instrument.failure or instrument.function_check or self._standing("sample")
-        if not cause and point.old_spectrum:
-            cause = (
-                f"the newest spectrum is from {local_time(point.old_spectrum)}. "
-                "If it is new, check the clock of the instrument's computer"
-            )
-        if not cause and not sample.connected:
-            cause = "the valves' position is not known"
-        if (
-            not cause
-            and instrument.loaded.settings.sampling.stream_number
-            and sample.stream != name
-        ):
-            cause = "the plant has not selected this stream"
-        if not cause:
-            cause = "; ".join(point.reasons) if point.status == "bad" else "nothing arrives"
-        message = f"no value for {time.monotonic() - point.heard_at:.0f} s: {cause}"
-        self._alarms.set_built_in(self._name, "stale", message, name)
-
-    def _review_doubt(self, name: str | None, point: _PointState) -> None:
-        lasted = time.monotonic() - point.doubted_since
-        if point.status == "good":
-            self._alarms.set_built_in(self._name, "lasting-doubt", None, name)
-        elif (
-            point.status == "uncertain"
-            and not self.instrument.function_check
-            and point.doubts >= FEWEST_DOUBTS
-            and lasted >= self.instrument.loaded.settings.uncertain_after
-        ):
-            message = f"no good result for {lasted:.0f} s: {'; '.join(point.reasons)}"
-            self._alarms.set_built_in(self._name, "lasting-doubt", message, name)
-
-    def _standing(self, name: str, point: str | None = None) -> str | None:
-        return self._alarms.standing((self._name, name, point))
-
-    def _review_health(self, heartbeat: bool) -> None:
-        state, reasons = self._judge_health()
-        shown, moment = self._health, time.monotonic()
-        changed = shown is None or state != shown.state
-        reworded = shown and reasons != shown.reasons and moment > self._health_at + REWORD
-        if changed and reasons and moment > self._logged.get(state, -QUIET) + QUIET:
-            self._logged[state] = moment
-            log.info("%s: %s: %s", self._name, state.replace("_", " "), "; ".join(reasons))
-        if heartbeat or changed or reworded:
-            self._health = Health(self._name, state, reasons, self.instrument.missed_polls)
-            self._health_at = moment
-            self._publisher.publish(self._health)
-
-    def _judge_health(self) -> tuple[HealthState, list[str]]:
-        instrument, points = self.instrument, self._points
-
-        def reasons_for(status: Status) -> list[str | None]:
-            return [r for point in points.values() if point.status == status for r in point.reasons]
-
-        started = instrument.loaded.settings.on_demand or any(p.status for p in points.values())
-        maintenance = instrument.sample.maintenance
-        advice = [instrument.advice, self._standing("drift"), self._standing("reference")]
-        findings: tuple[tuple[HealthState, list[str | None]], ...] = (
-            ("function_check", [maintenance, instrument.failure] if maintenance else []),
-            ("failure", [instrument.failure]),
-            ("function_check", [instrument.function_check]),
-            ("failure", reasons_for("bad") or [self._standing("stale", p) for p in points]),
-            ("function_check", [] if started else ["waiting for the first measurement"]),
-            ("out_of_specification", reasons_for("uncertain")),
-            ("maintenance_required", [*advice, *self.sampling.advice()]),
-        )
-        for state, reasons in findings:
-            if stated := list(dict.fromkeys(filter(None, reasons))):
-                return state, stated
-        return "normal", []
+        self._health.review(instrument, self._points, self.sampling.advice(), heartbeat)
