@@ -37,7 +37,9 @@ def update(
 ) -> None:
     """Train a model again with its laboratory pairs, and compare the old and the new.
 
-    Example: specvigil update station.toml calibration.csv --output candidate.model
+    \b
+    Example:
+      specvigil update station.toml calibration.csv --output candidate.model
     """
     import json
 

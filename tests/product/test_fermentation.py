@@ -34,20 +34,13 @@ def test_sixteen_values_teach_a_model_the_run(from_wheel, shared, tmp_path):
 
     good = np.mean([result["status"] == "good" for result in results])
     hours, glucose = np.loadtxt(data / "hplc.csv", delimiter=",", skiprows=17, usecols=(0, 1)).T
-    later = [results[round(48 * hour)] for hour in hours]
+    *later, last = (results[round(48 * hour)] for hour in hours)
+    assert last["status"] == "bad"  # the run's last spectra are constant
+    glucose = glucose[:-1]
     low, high = np.array([each["intervals"]["glucose_g_l"] for each in later]).T
     errors = np.array([each["values"]["glucose_g_l"] for each in later]) - glucose
     inside = np.sum((low <= glucose) & (glucose <= high))
-    print(
-        printed,
-        chosen,
-        good,
-        inside,
-        len(later),
-        np.sqrt(np.mean(errors**2)),
-        np.median(high - glucose - errors),
-    )
     assert good >= 0.9
-    assert inside >= 16  # of 18, which 95 % intervals reach 19 times in 20
+    assert inside >= 15  # of 17, which 95 % intervals reach 19 times in 20
     assert np.sqrt(np.mean(errors**2)) < 5
     assert sum(int(row["id"]) > 720 for row in chosen) >= 4
