@@ -8,7 +8,7 @@ from itertools import count
 
 from specvigil.common.errors import InputError
 from specvigil.daemon.commands import BeginRun, EndRun
-from specvigil.daemon.events import RunChange
+from specvigil.daemon.events import Event, Result, RunChange
 from specvigil.daemon.journal.runs import Run, runs_in
 from specvigil.daemon.recorder import Recorder
 from specvigil.daemon.records import now
@@ -37,7 +37,13 @@ def begin_run(command: BeginRun, who: str, recorder: Recorder) -> str:
         heights_mm=command.heights_mm,
     )
     outcomes.append(_record(run, command.name, f"began the run {run.name}", who, recorder))
+    recorder.publisher.keep_only(lambda event: not _is_of_earlier_run(event, run))
     return "\n".join(outcomes)
+
+
+def _is_of_earlier_run(event: Event, run: Run) -> bool:
+    """The last specimen's values must not stand as current until this one is first measured."""
+    return isinstance(event, Result) and bool(event.run) and event.instrument in run.instruments
 
 
 def end_run(command: EndRun, who: str, recorder: Recorder) -> str:

@@ -78,12 +78,12 @@ def _specimen_shares(
 ) -> tuple[Floats, str]:
     """The specimen's share of its saturated water at each weighing, and why if it is cut short."""
     known = np.isfinite(weighings.water_pct)
-    if known.sum() == len(uptake.seconds):
+    if known.sum() >= max(FEWEST, 0.9 * len(known)):
         ends = without_knocks(weighings.water_pct[known])[[0, -1]]
         water = ends[0] + uptake.done * (ends[1] - ends[0])
         if saturation_pct:
             return water / saturation_pct, ""
-        if not uptake.wetting and water[-1] >= -1:  # the dry mass is known
+        if not uptake.wetting and water[-1] > -DRY_BELOW * water[0]:  # so the dry mass is known
             return water / water[0], ""
     shares = uptake.done if uptake.wetting else 1 - uptake.done
     return shares, "" if uptake.levelled else "the balance had not levelled off by the end"

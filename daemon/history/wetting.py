@@ -1,6 +1,6 @@
 """Reads one run's spectra and weighings from the journal, and proposes its stages."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -49,7 +49,7 @@ def read_run(
             elif each.instrument == selection.span.instrument:
                 count += 1
                 attached.extend(_weighing(each))
-                if not (each.refusal or each.spectrum.doubts):
+                if _is_sound(each):
                     yield each.spectrum
 
     scans = reduce_scans(sound_spectra())
@@ -61,6 +61,10 @@ def read_run(
     left_out = count - sum(len(point.seconds) for point in scans.points.values())
     proposals = propose_stages(scans, weighings, saturation_pct)
     return StagedRun(selection, scans, weighings, proposals, left_out)
+
+
+def _is_sound(measurement: Measurement) -> bool:
+    return not (measurement.refusal or measurement.spectrum.doubts)
 
 
 def _weighing(measurement: Measurement) -> list[Weighing]:
@@ -88,6 +92,7 @@ def with_stages(reader: JournalReader, staged: StagedRun) -> Iterator[Spectrum]:
     """A run's spectra as rows to train on, each with its `stage` and what that rests on."""
     points, run = staged.scans.points, staged.selection.run
     specimens = {run.name: run.specimen} if run else {}
+    same_time: Counter[object] = Counter()  # some instruments' times are whole seconds
     for measurement in staged.selection.measurements(reader):
         spectrum = measurement.spectrum
         if spectrum.point not in points:
@@ -96,7 +101,10 @@ def with_stages(reader: JournalReader, staged: StagedRun) -> Iterator[Spectrum]:
         measurement.spectrum.reading_doubts = doubts
         spectrum = as_row(measurement, specimens)
         proposal, seconds = staged.proposals[spectrum.point], points[spectrum.point].seconds
-        row = min(int(np.searchsorted(seconds, measurement.time.timestamp())), len(seconds) - 1)
+        place = (spectrum.point, measurement.time)
+        row = int(np.searchsorted(seconds, measurement.time.timestamp())) + same_time[place]
+        row = min(row, len(seconds) - 1)  # one in doubt gets the stage of the next sound one
+        same_time[place] += _is_sound(measurement)
         # At one of several points, the balance's figure must not pass for that point's own.
         renamed = {WATER: "specimen_water_pct"} if len(points) > 1 else {}
         readings = {renamed.get(name, name): value for name, value in spectrum.readings.items()}

@@ -82,7 +82,7 @@ def test_a_second_rock_is_a_run_of_its_own_with_its_own_zero(tmp_path):
 
         bench.water_pct, bench.dry_mass_g = 0, 500  # far below the station file's dry mass
         assert bench.begin("b", dry_mass_g=500.0).startswith("ended the run Rock #1")
-        assert (bench.shown()["run"], bench.shown()["stages"]) == ("b", [])
+        assert [bench.shown()[key] for key in ("run", "stages", "results")] == ["b", [], []]
         bench.scan(0)
         station.stop()
         station.start()
