@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from specvigil.analysis.gas_library.conditions import reading_for
 from specvigil.analysis.model import Model, load_model
 from specvigil.common.errors import InputError
 from specvigil.common.quantities import Quantity, conversion_factor
@@ -161,13 +162,12 @@ def _misfits(
 def _corrected_twice(instrument: LoadedInstrument) -> Iterator[str]:
     cell = instrument.settings.cell
     named = (cell.pressure, cell.temperature) if cell else ()
-    corrected = {name.casefold() for name in named if name}
     for model in (*instrument.models, *instrument.shadows):
         for name in model.optional_inputs:
-            if name.casefold() in corrected:
+            if reading_for(name, filter(None, named)):
                 yield (
                     f"cell: the model {model.name!r} already corrects for the reading {name!r}. "
-                    "Remove it from the cell, or give the sensor's reading another name"
+                    "Remove it from the cell, or give the sensor's reading another name, such as p1"
                 )
 
 

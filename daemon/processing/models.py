@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from itertools import groupby
 
+from specvigil.analysis.gas_library.conditions import reading_for
 from specvigil.analysis.model import Model
 from specvigil.analysis.prediction import Prediction
 from specvigil.common.quantities import Quantity
@@ -99,7 +100,8 @@ class RunModels(Processor):
         if measurement.refusal:
             prediction = model.refusal([measurement.refusal])
         elif spectrum.reading_doubts:
-            for name in (*model.inputs, *model.optional_inputs):
+            optional = (reading_for(n, spectrum.readings) or n for n in model.optional_inputs)
+            for name in (*model.inputs, *optional):
                 if doubt := reading_doubt(spectrum, name):
                     prediction.doubt(doubt)
         prediction.units = self._units[model.name]

@@ -6,8 +6,9 @@ for a station with no such sensor, and wrong for one whose sensor has fallen sil
 
 from zlib import crc32
 
+from specvigil.analysis.gas_library.conditions import reading_for
 from specvigil.daemon.measurement import Measurement
-from specvigil.daemon.processing.attached_readings import RecentReadings, find_reading
+from specvigil.daemon.processing.attached_readings import RecentReadings
 from specvigil.daemon.processing.processor import Processor
 from specvigil.daemon.state import READING_SOURCES
 from specvigil.daemon.station import LoadedInstrument
@@ -24,7 +25,7 @@ class DoubtSilentReadings(Processor):
         """`sources` says what gave each reading before. It is saved, to outlast a restart."""
         models = (*instrument.models, *instrument.shadows)
         self._names = list(dict.fromkeys(name for m in models for name in m.optional_inputs))
-        self._declared = dict.fromkeys(instrument.driver.readings)
+        self._declared = instrument.driver.readings
         self._from, self._sources, self._recent = instrument.settings.readings, sources, recent
         # Another folder or port is another source, which need not have the same readings.
         self._own = f"driver {crc32(repr(instrument.driver.settings).encode()):08x}"
@@ -35,12 +36,12 @@ class DoubtSilentReadings(Processor):
         # A source that lists its readings has given one up, if it no longer lists it.
         unlisted = [self._own, *(s for s in offered if not self._recent.declared.get(s))]
         for name in self._names if len(spectrum.y) else ():
-            giving = [s for s, names in offered.items() if find_reading(dict.fromkeys(names), name)]
+            giving = [s for s, names in offered.items() if reading_for(name, names)]
             before = self._sources.get(name)
-            if find_reading(spectrum.readings, name):
+            if reading_for(name, spectrum.readings):
                 if before != (source := giving[0] if giving else self._own):
                     self._sources[name] = source
                     saved = READING_SOURCES.change(measurement.instrument, name, to=source)
                     measurement.state_changes |= saved
-            elif giving or find_reading(self._declared, name) or before in unlisted:
+            elif giving or reading_for(name, self._declared) or before in unlisted:
                 spectrum.reading_doubts = {**spectrum.reading_doubts, name: SILENT}

@@ -218,6 +218,11 @@ def test_transmittance_gives_the_same(model):
         ({"path_m": 2.5}, 2),
         ({"PRESSURE_KPA": 105.0}, 1 / 1.05),
         ({"temperature_c": 190.0}, 463.15 / 453.15),
+        ({"Path length (m)": 2.5}, 2),
+        ({"path (cm)": 250.0}, 2),
+        ({"pressure_bar": 1.05}, 1 / 1.05),
+        ({"temperature (F)": 374.0}, 463.15 / 453.15),
+        ({"path": "scans/a.spc", "temp_room": 20.0}, 1),
     ],
 )
 def test_the_cells_conditions_scale_the_values(model, readings, factor):
@@ -231,6 +236,13 @@ def test_a_pressure_that_is_far_off_or_unusable_is_doubted(model, pressure):
     found = model.predict(sample(readings={"pressure_kPa": pressure}, alpha=300))
     assert found.status == "uncertain"
     assert "pressure_kPa" in found.reasons[0]
+
+
+@pytest.mark.parametrize("name", ["path", "pressure (barg)", "temperature"])
+def test_a_condition_in_no_known_unit_is_doubted(model, name):
+    found = model.predict(sample(readings={name: 2.0}, alpha=300))
+    assert found.status == "uncertain"
+    assert f"give {name} the library's name and unit" in found.reasons[0]
 
 
 def test_standards_from_cells_of_several_lengths_need_the_samples_path():
