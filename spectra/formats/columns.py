@@ -19,6 +19,7 @@ from specvigil.spectra.formats.headings import (
     axis_unit,
     is_result,
     is_setting,
+    may_be_statistic,
     may_name_axis,
     names_axis,
     role_of,
@@ -100,6 +101,10 @@ def _columns(numbers: Floats, headings: list[list[str]]) -> list[_Column]:
         for column in others:
             if column.words[0].lower() == "white":  # which is otherwise a sample's colour
                 column.role = "dark or reference"
+    if any(column.role == "mean" for column in others):
+        for column in others:
+            if may_be_statistic(column.words):
+                column.role = "deviation"
     # Unheaded pairs of x and y may each have an axis of their own.
     x, y = numbers[::2], numbers[1::2]
     if not headings and len(x) == len(y) and x.shape[1] > 7 and not any(map(is_regular, y)):

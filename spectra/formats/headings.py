@@ -27,14 +27,22 @@ _SETTING = re.compile(
 _KIND = r"( (signal|spectrum|scan|counts?|current|intensity|data))?"
 # A heading must be all of one of these, since `Dark roast` and `Std 1` are samples.
 _ROLES: dict[Role, str] = {
-    "dark or reference": rf"(raw )?(dark|(white )?ref(erence)?|background|bkg|dunkel){_KIND}"
-    r"|暗(电流|光谱|背景)?|(背景|参比|参考|白板)(光谱|信号)?",
+    "dark or reference": rf"(raw )?(dark|(white )?ref(erence)?|background|bkg|baseline){_KIND}"
+    r"|(dunkel|(weiß|weiss)?referenz|hintergrund)(spektrum|strom)?|référence|referencia"
+    r"|暗(电流|光谱|背景)?|(背景|参比|参考|白板|基线)(光谱|信号)?",
     "deviation": r"(.* )?(sd|std|st ?dev|std ?dev|deviation|sem|err|error|uncertainty|variance)"
+    r"|std ?err(or)?|standardabweichung|écart type"
     r"|(sd|st ?dev|std ?dev|standard deviation|uncertainty) \D+|min|max|σ|.*标准[偏误]?差",
-    "mean": r"mean|average|avg|median|平均值?",
+    "mean": r"mean|average|avg|median|mittelwert|moyenne|平均值?",
     "pixel": r"pixels?( number| no)?|index|像素",
     "raw signal": rf"(raw )?(sample|target|scope|raw|intensity|signal|counts|photon){_KIND}",
 }
+
+# Beside a mean, these say how it varies. Elsewhere, `Se` and `N` are samples.
+_STATISTIC = re.compile(
+    r"n|count|se|cv|rsd|var|sigma|snr|noise|(ci ?\d* ?)?(low|high|lo|hi|lower|upper)( ci)?|ci ?\d*"
+    r"|minimum|maximum|range"
+)
 
 
 def names_axis(heading: str) -> bool:
@@ -80,6 +88,15 @@ def role_of(words: tuple[str, ...]) -> Role:
     """Say what a column with these headings holds."""
     if any(map(names_axis, words)):
         return "axis"
-    name = re.sub(r"[(\[].*", "", narrow(words[0][:100]).lower()) if words else ""
-    name = " ".join(re.split(r"[\W_]+", name)).strip()
+    name = _plain_name(words)
     return next((role for role, known in _ROLES.items() if re.fullmatch(known, name)), "spectrum")
+
+
+def may_be_statistic(words: tuple[str, ...]) -> bool:
+    """Tell whether a column beside a mean would describe that mean, as `n` and `CV` do."""
+    return bool(_STATISTIC.fullmatch(_plain_name(words)))
+
+
+def _plain_name(words: tuple[str, ...]) -> str:
+    name = re.sub(r"[(\[].*", "", narrow(words[0][:100]).lower()) if words else ""
+    return " ".join(re.split(r"[\W_]+", name)).strip()

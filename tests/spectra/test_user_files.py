@@ -28,6 +28,22 @@ def test_every_file_reads_to_its_known_values(shared):
         assert holds_table(folder / name) == known["format"].startswith("table"), name
 
 
+@pytest.mark.parametrize(
+    ("headings", "samples"),
+    [
+        ("mean,stderr,n", [1]),
+        ("mean,CI_low,CI_high", [1]),
+        ("Dunkel,Referenz,Probe", [3]),
+        ("Baseline,leaf,stem", [2, 3]),
+        ("Se,N,CV", [1, 2, 3]),
+    ],
+)
+def test_statistics_and_references_are_no_samples(tmp_path, headings, samples):
+    rows = "".join(f"{400 + 2 * i},1.{i % 3},2.{i % 4},3.{i % 5}\n" for i in range(12))
+    (path := tmp_path / "scan.csv").write_text(f"Wavelength (nm),{headings}\n{rows}")
+    assert [spectrum.y[0] for spectrum in read_spectra(path)] == samples
+
+
 def test_concentrations_are_reference_values(shared):
     table = read_table(shared / "user_files/jcamp/VIAVI.dx")
     assert [table.numbers(f"Anonymized{i}")[0] for i in (1, 2, 3)] == [20.46, 23.73, 15.81]
