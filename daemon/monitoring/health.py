@@ -67,7 +67,7 @@ class HealthMonitor:
             return cause
         if point.old_spectrum:
             return (
-                f"the newest spectrum is from {local_time(point.old_spectrum)}. "
+                f"the last spectrum to arrive is from {local_time(point.old_spectrum)}. "
                 "If it is new, check the clock of the instrument's computer"
             )
         if not instrument.sample.connected:

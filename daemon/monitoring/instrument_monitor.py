@@ -129,6 +129,8 @@ class InstrumentMonitor:
         self._alarms.set_built_in(
             self._name, "sample", "; ".join(spectrum.doubts) if stray else None
         )
+        if measurement.out_of_order and spectrum.point in self._points:
+            self._points[spectrum.point].old_spectrum = measurement.time
         if stray or measurement.out_of_order:
             return
         results = [result for result in measurement.results if not result.shadow]

@@ -1,5 +1,6 @@
 """How often an instrument measures, and so for how long each of its values is current."""
 
+import math
 import time
 from collections import defaultdict, deque
 from datetime import UTC, datetime, timedelta
@@ -36,6 +37,7 @@ class Pace(Processor):
         self._previous = dict(self._newest)  # as stated, even if that is in the future
         self._gaps = {p: gaps for (p,), gaps in GAPS.entries(state, settings.name).items()}
         self._delays: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=MOST_GAPS))
+        self._least_age: dict[str, tuple[float, float]] = {}  # and when that was seen
 
     def period(self, after: datetime, polls: int = 1) -> float:
         """Seconds from a moment to the next poll, or to a later one."""
@@ -96,12 +98,24 @@ class Pace(Processor):
         measurement.state_changes |= NEWEST_TIME.change(self.settings.name, point, to=newest)
         self._note_gap(measurement, point, taken)
         age = present - newest
-        if taken >= self._started and age < LONGEST_PAUSE:
+        arrives_live = self._keeps_step(point, age, present) or taken >= self._started
+        if arrives_live and age < LONGEST_PAUSE:
             self._delays[point].append(age)
         # An export always takes some time to arrive, which is no sign of silence.
         left = self.patience(point) + min(self._delays[point], default=0) - age
         if left > 0:
             measurement.current_until = time.monotonic() + left
+
+    def _keeps_step(self, point: str, age: float, present: float) -> bool:
+        """Whether spectra go on arriving at one age, as they do from a clock that is slow.
+
+        In a backlog, each is younger than the one before.
+        """
+        least, since = self._least_age.get(point, (math.inf, present))
+        if age < least - LEAST_PATIENCE:
+            self._least_age[point] = age, present
+            return False
+        return present - since >= LEAST_PATIENCE
 
     def _note_gap(self, measurement: Measurement, point: str, moment: float) -> None:
         before, self._previous[point] = self._previous.get(point), moment

@@ -2,9 +2,10 @@
 
 from collections import deque
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from specvigil.drivers.folders.exports import Export, Rest, is_da
 from specvigil.drivers.folders.listing import Version, version_of
 from specvigil.drivers.folders.taken import Fingerprints, Progress, TakenSpectra, storable
 from specvigil.spectra.spectrum import Spectrum
+
+SAVED_WITHIN = timedelta(minutes=15)  # of its scan, for a file's date to vouch for its time
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,7 @@ class Intake:
             for index, spectrum in new.items()
             if index < whole
         ]
+        _settle_repeated_hour([each.spectrum for each in queued], read.version)
         queued.sort(key=lambda each: each.spectrum.time or 0)
         known = [fingerprint for fingerprint in fingerprints if fingerprint in self._taken]
         self._taken.found_in(name, known, whole_file=not export.start)
@@ -105,6 +109,28 @@ class Intake:
             spectrum.time = datetime.fromtimestamp(read.version.modified_ns / 1e9, UTC)
             spectrum.time += timedelta(microseconds=read.export.start + index)
         return spectrum
+
+
+def _settle_repeated_hour(spectra: list[Spectrum], version: Version) -> None:
+    """In the hour that comes twice, a file's date shows if its local times are the second ones."""
+    modified = datetime.fromtimestamp(version.modified_ns / 1e9, UTC)
+    times = []
+    for spectrum in spectra:
+        time = spectrum.time and _second_time(spectrum.time)
+        if not time or abs(modified - time) > SAVED_WITHIN:
+            return
+        times.append(time)
+    for spectrum, time in zip(spectra, times, strict=True):
+        spectrum.time = time
+
+
+def _second_time(time: datetime) -> datetime:
+    """The later moment at which a local clock shows this time, if it shows it twice."""
+    if isinstance(time.tzinfo, ZoneInfo):
+        offset = time.replace(fold=1).utcoffset() or timedelta()
+        return time.replace(tzinfo=timezone(offset))
+    is_local = time.tzname() == time.astimezone().tzname()
+    return time.replace(tzinfo=None, fold=1).astimezone() if is_local else time
 
 
 def _whole_records(new: dict[int, Spectrum], count: int, rest: Rest) -> int:

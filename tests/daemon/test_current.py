@@ -80,17 +80,43 @@ def test_no_file_is_current_for_longer_than_its_age_allows(ages):
         assert max(0, ages[-1]) + last.current_until - time.monotonic() <= pace.patience() + 1
 
 
+def currency(monkeypatch, backlog, live):
+    """Which of some live spectra, ten seconds apart and of these ages, are current."""
+    clock = [now()]
+    monkeypatch.setattr("specvigil.daemon.processing.pace.now", lambda: clock[0])
+    pace, found = Pace(InstrumentSettings(name="line", driver="xds"), True, {}), []
+    for wait, age in [*((0.01, age) for age in backlog), *((10, age) for age in live)]:
+        clock[0] += timedelta(seconds=wait)
+        measurement = Measurement("line", clock[0] - timedelta(seconds=age), Spectrum())
+        pace.process(measurement)
+        found.append(not measurement.is_history)
+    return found
+
+
+def test_a_clock_that_is_minutes_slow_gives_current_values_soon_after_a_start(monkeypatch):
+    assert all(currency(monkeypatch, range(2000, 599, -10), [600, 601, 599.5] * 30)[-90:])
+    assert not any(currency(monkeypatch, range(2000, 599, -10), []))
+    assert not any(currency(monkeypatch, [], [3600] * 30))
+
+
 def test_an_old_scan_is_history_from_the_first_start(tmp_path, syrup):
     instrument = folder(tmp_path, syrup.model, stale_after=2)
     with Station(tmp_path, instrument=[instrument], alarm=[HIGH]) as station:
         scan(station, 55, seconds_old=90 * 86400)
         stale = eventually(lambda: station.alarm("stale", active=True))
-        assert "the newest spectrum is from" in stale["message"]
+        assert "the last spectrum to arrive is from" in stale["message"]
         scan(station, 56, seconds_old=89 * 86400)
         assert station.alarm("stale")["active"]
         assert not (station.latest("line") or station.alarm("high")["active"])
         eventually(lambda: station.health("line") == "failure")
     assert [result["status"] for result in station.export()] == ["good", "good"]
+
+
+def test_the_stale_alarm_names_a_clock_that_was_set_back(tmp_path, syrup):
+    with Station(tmp_path, instrument=[folder(tmp_path, syrup.model, stale_after=2)]) as station:
+        scan(station, 30)
+        scan(station, 30, seconds_old=3600)
+        eventually(lambda: "check the clock" in station.alarm("stale").get("message", ""))
 
 
 def test_a_quick_instrument_that_dies_is_stale_within_seconds(tmp_path, syrup):

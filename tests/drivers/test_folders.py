@@ -144,6 +144,16 @@ def test_the_time_is_the_files_in_the_zone_of_visions_computer(tmp_path):
     assert follower.poll() == ["s2"]
 
 
+@pytest.mark.parametrize(("saved", "hour"), [(0, 0), (1, 1), (9, 0)])
+def test_a_files_date_settles_the_hour_that_comes_twice(tmp_path, saved, hour):
+    follower, night = Follower(tmp_path, timezone="Europe/Paris"), datetime(2026, 10, 25, 0, 30)
+    (tmp_path / "a.da").write_bytes(da_record(1, "s", night.replace(hour=2), np.ones(4200)))
+    modified = night.replace(hour=saved, second=5, tzinfo=UTC).timestamp()
+    os.utime(tmp_path / "a.da", (modified, modified))
+    follower.poll(20)
+    assert follower.spectra[0].time.timestamp() == night.replace(hour=hour, tzinfo=UTC).timestamp()
+
+
 def test_opus_files_come_oldest_first_and_only_when_whole(tmp_path):
     follower = Follower(tmp_path, "opus-folder", subfolders=True)
     (tmp_path / "day").mkdir()
