@@ -79,8 +79,6 @@ class Link:
             if not self._is_explained():
                 raise UnavailableError(f"lost the connection to {self._broker.url}") from None
             self._reconnect()
-        if self._session.is_silent:
-            raise self._silence()
 
     def _is_explained(self) -> bool:
         """Whether the broker has said why it hung up."""
