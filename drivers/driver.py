@@ -70,6 +70,13 @@ class Driver(ABC, Generic[S]):
     def acquire(self) -> Spectrum | None:
         """Take the next measurement, or give None when there is nothing new."""
 
+    def has_waiting(self) -> bool:
+        """Say whether the next spectrum is in memory, so that `acquire` can neither wait nor fail.
+
+        The daemon may then take it through the models together with the last, which is faster.
+        """
+        return False
+
     @abstractmethod
     def close(self) -> None:
         """Let go of the instrument. Safe to call when it is not open."""

@@ -85,7 +85,7 @@ class Replay(Driver[ReplaySettings]):
         return f"{len(self._spectra)} spectra in {path}"
 
     def acquire(self) -> Spectrum | None:
-        if self._played >= len(self._spectra) and not self.settings.loop:
+        if not self.has_waiting():
             return None
         recorded = self._spectra[self._played % len(self._spectra)]
         self._played += 1
@@ -101,6 +101,9 @@ class Replay(Driver[ReplaySettings]):
             readings=recorded.readings,
             doubts=recorded.doubts,
         )
+
+    def has_waiting(self) -> bool:
+        return self.settings.loop or self._played < len(self._spectra)
 
     def close(self) -> None:
         self._spectra, self._recordings = [], []

@@ -6,7 +6,7 @@ import logging
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property
@@ -31,6 +31,7 @@ T = TypeVar("T")
 IDLE = 0.05  # seconds to wait when an instrument polled flat out has nothing new
 YIELD = 0.003  # and when it outruns a server, whose backlog would in time overflow the journal
 LONGEST_READING_WAIT = 60.0  # seconds, in case a file bears a time in the future
+BATCH_SECONDS, MOST_IN_BATCH = 0.005, 32  # of spectra that are waiting, and are calculated together
 COMPUTE_LOCK = ComputeLock()
 
 
@@ -86,6 +87,7 @@ class Poller:
         self._scheduled = bool(settings.schedule) or (settings.on_demand and not follows_files)
         self._due = None if self._scheduled else time.perf_counter()  # of the next poll
         self._phase_is_set = False
+        self._batch_size = 1
 
     @cached_property
     def driver(self) -> Driver[Any]:
@@ -256,16 +258,23 @@ class Poller:
         drains = self.driver.drains
         while True:
             try:
-                got = self.scan(replicates) is not None
+                got = self.scan(replicates, with_waiting=replicates == 1) is not None
             except SampleError:
                 got = drains
             if not (got and drains) or self.stopping.is_set():
                 return got
 
     def scan(
-        self, replicates: int = 1, id: str | None = None, point: str | None = None
+        self,
+        replicates: int = 1,
+        id: str | None = None,
+        point: str | None = None,
+        with_waiting: bool = False,
     ) -> Measurement | None:
-        """Measure, and hand that to the recorder. `id` and `point` replace the driver's own."""
+        """Measure, and hand that to the recorder. `id` and `point` replace the driver's own.
+
+        `with_waiting` also takes some spectra that would be taken next without a pause.
+        """
         instrument, started = self.instrument, time.monotonic()
         timer = time.perf_counter()  # on Windows, the monotonic clock ticks every 16 ms
         scans = self._acquire(replicates)
@@ -277,18 +286,25 @@ class Poller:
             return None
         if id or point:
             scans = [dataclasses.replace(s, id=id or s.id, point=point or s.point) for s in scans]
-        if instrument.loaded.settings.sampling.stream_number:
+        samples, settings = [scans], instrument.loaded.settings
+        if settings.sampling.stream_number:
             self._await_stream_number(scans)
+        elif with_waiting and (self.driver.drains or not (settings.interval or self._scheduled)):
+            samples += self._acquire_waiting()
         with COMPUTE_LOCK.hold():
-            measurement = instrument.measure(*scans, started=started)
-            packed = pack_measurement(measurement)
-        measurement.named_by_hand = bool(point)
+            timer = time.perf_counter()
+            measurements = instrument.measure_all(samples, started)
+            packed = list(map(pack_measurement, measurements))
+            rate = len(samples) / max(time.perf_counter() - timer, 1e-6)
+        self._batch_size = min(int(BATCH_SECONDS * rate), MOST_IN_BATCH)
         self._note_working()
-        self.recorder.record(measurement, packed)
-        flat_out = self.driver.drains or not instrument.loaded.settings.interval
+        for measurement, spectrum in zip(measurements, packed, strict=True):
+            measurement.named_by_hand = bool(point)
+            self.recorder.record(measurement, spectrum)
+        flat_out = self.driver.drains or not settings.interval
         if flat_out and self.recorder.station_monitor.outpaced:
-            self.stopping.wait(YIELD)
-        return measurement
+            self.stopping.wait(YIELD * len(samples))
+        return measurements[-1]
 
     def _await_stream_number(self, scans: list[Spectrum]) -> None:
         """A reading from before the scan's end cannot show a switch during it."""
@@ -312,6 +328,13 @@ class Poller:
             self._report_unusable(str(error))
             raise
         return scans
+
+    def _acquire_waiting(self) -> Iterator[list[Spectrum]]:
+        """As many more samples as can be calculated in a few milliseconds, at the last rate."""
+        for _ in range(self._batch_size - 1):
+            if not (self.call(self.driver.has_waiting) and (scans := self._acquire(1))):
+                return
+            yield scans
 
     def _note_working(self) -> None:
         if self.instrument.failure:

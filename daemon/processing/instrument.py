@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from specvigil.daemon.journal.runs import Run
 from specvigil.daemon.measurement import Measurement
@@ -10,6 +11,7 @@ from specvigil.daemon.processing.attached_readings import RecentReadings, find_r
 from specvigil.daemon.processing.carry_over import FlushCurves
 from specvigil.daemon.processing.memory import InstrumentMemory
 from specvigil.daemon.processing.pipeline import analysis, preparation, review, trial
+from specvigil.daemon.processing.processor import Processor
 from specvigil.daemon.processing.replicates import average, disagreement
 from specvigil.daemon.processing.runs import assign_run
 from specvigil.daemon.processing.sample_state import SampleState
@@ -18,6 +20,16 @@ from specvigil.daemon.records import now
 from specvigil.daemon.state import State
 from specvigil.daemon.station import LoadedInstrument
 from specvigil.spectra.spectrum import Spectrum
+
+
+class Pipeline(NamedTuple):
+    """An instrument's processors."""
+
+    preparation: list[Processor]
+    calculation: list[Processor]  # analysis, and then review
+    # Not where a review can change what the next spectrum is of, or where a model with lags asks
+    # for the instrument's pace as it was at each spectrum.
+    takes_batches: bool
 
 
 class Instrument:
@@ -60,11 +72,13 @@ class Instrument:
         """Take up new models or settings. The pipeline is replaced whole, between two spectra."""
         self.loaded, self.memory.pace.settings = loaded, loaded.settings
         self.memory.pace.flush_seconds = sum(map(loaded.settle_of, loaded.settings.stream))
-        self._pipeline = [
-            *preparation(loaded, self.memory, self._readings, self.sample),
-            *analysis(loaded, self.memory),
-            *review(loaded, self.memory, self.sample, self.flush_curves),
-        ]
+        reviewers = review(loaded, self.memory, self.sample, self.flush_curves)
+        has_lags = any(model.lags for model in (*loaded.models, *loaded.shadows))
+        self._pipeline = Pipeline(
+            preparation(loaded, self.memory, self._readings, self.sample),
+            [*analysis(loaded, self.memory), *reviewers],
+            takes_batches=not (reviewers or has_lags),
+        )
 
     def patience(self, point: str | None = None) -> float:
         """Seconds of silence after which a point's latest value is stale."""
@@ -75,6 +89,25 @@ class Instrument:
 
         `started` is when the first began, on the monotonic clock. A file goes by its own time.
         """
+        return self.measure_all([scans], started)[0]
+
+    def measure_all(
+        self, samples: Sequence[Sequence[Spectrum]], started: float | None = None
+    ) -> list[Measurement]:
+        """Give what `measure` would for the scans of each of several samples, but faster."""
+        pipeline, measurements = self._pipeline, list[Measurement]()
+        for together in [samples] if pipeline.takes_batches else [[each] for each in samples]:
+            batch = [self._prepare(scans, started, pipeline) for scans in together]
+            for processor in pipeline.calculation:
+                processor.process_all(batch)
+            for measurement in batch:
+                self._conclude(measurement)
+            measurements += batch
+        return measurements
+
+    def _prepare(
+        self, scans: Sequence[Spectrum], started: float | None, pipeline: Pipeline
+    ) -> Measurement:
         measurement = self._average(scans) if len(scans) > 1 else new_measurement(self.name, *scans)
         measurement.started = started or time.monotonic()
         if self.loaded.driver.type.drains:
@@ -82,8 +115,11 @@ class Instrument:
         if self.sample.maintenance:  # before its readings are offered to other instruments
             measurement.purpose = "maintenance"
         assign_run(measurement, self.runs)
-        for processor in self._pipeline:
+        for processor in pipeline.preparation:
             processor.process(measurement)
+        return measurement
+
+    def _conclude(self, measurement: Measurement) -> None:
         if measurement.purpose:
             measurement.current_until, measurement.run = 0.0, None
         for result in measurement.results:
@@ -92,9 +128,8 @@ class Instrument:
             self.last = measurement
             if measurement.purpose in (None, "maintenance"):
                 self.latest[measurement.spectrum.point] = measurement
-        return measurement
 
-    def _average(self, scans: tuple[Spectrum, ...]) -> Measurement:
+    def _average(self, scans: Sequence[Spectrum]) -> Measurement:
         replicates = [new_measurement(self.name, scan) for scan in scans]
         measurement = new_measurement(self.name, average([each.spectrum for each in replicates]))
         if len(measurement.spectrum.y):

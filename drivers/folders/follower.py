@@ -96,6 +96,9 @@ class Folder(Driver[FolderSettings]):
             raise SampleError(storable(self._problems.popleft()))
         return self._intake.hand_out() if self._intake else None
 
+    def has_waiting(self) -> bool:
+        return bool(self._intake) and not self._problems
+
     def changed_bookmarks(self) -> dict[str, str]:
         return self._taken.unsaved()
 

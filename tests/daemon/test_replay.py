@@ -107,3 +107,25 @@ def test_a_replay_gives_the_live_status_reasons_and_values(loaded):
 
     check()
     assert seen.keys() == {"good", "uncertain", "bad"}
+
+
+@given(sugars=st.lists(st.floats(-10, 90) | st.just(np.nan), min_size=2, max_size=20))
+def test_waiting_spectra_get_together_what_each_gets_alone(loaded, sugars):
+    def measured(together):
+        readings = RecentReadings()
+        probe, sensors = (Instrument(each, readings) for each in loaded.instruments.values())
+        sensors.measure(Spectrum(readings={"mass_g": 100.0, "kpa": 104.0}))
+        kept = Spectrum(AXIS, AXIS, time=now())
+        probe.memory.references.kept = {"dark": kept, "reference": kept}
+        scans = [
+            [Spectrum(AXIS, y, "nm", "absorbance", id=f"s{number}")]
+            for number, y in enumerate(spectra(sugars, 1))
+        ]
+        found = probe.measure_all(scans) if together else [probe.measure(*s) for s in scans]
+        assert probe.last is found[-1]
+        return [result for measurement in found for result in measurement.results]
+
+    for one, other in zip(measured(True), measured(False), strict=True):
+        assert (one.id, one.prediction.reasons) == (other.id, other.prediction.reasons)
+        assert one.prediction.statuses == other.prediction.statuses
+        assert one.prediction.values == pytest.approx(other.prediction.values, rel=1e-9)
