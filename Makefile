@@ -19,7 +19,7 @@ wine-python: .venv/dev-installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/wine
 
 bench: .venv/dev-installed .venv/bench-installed
-	for topic in station journal calibration selection files folder; do \
+	for topic in station journal calibration report selection files folder; do \
 		$(BIN)/python -m benchmarks.$$topic || exit; done
 
 docs: .venv/dev-installed

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from specvigil.analysis.columns import column_names, flatten
-from specvigil.analysis.inputs import check_order
+from specvigil.analysis.frames import spectra_for
 from specvigil.analysis.model import Model
 from specvigil.common.errors import InputError
 from specvigil.spectra.read import read_file
 from specvigil.spectra.samples import Table
 from specvigil.spectra.spectrum import Spectrum
-from specvigil.spectra.units import RATIOS, beyond_fractions
+from specvigil.spectra.units import RATIOS
 
 FIRST_COLUMNS = ("id", "model", "model_version")
 
@@ -27,20 +27,7 @@ def read_for(
     """Read a file's spectra. What it leaves unstated is as given or, for a table, the model's."""
     found = read_file(path, prefer_table=not len(model.axis))
     if isinstance(found, Table):
-        if len(model.axis) and not len(found.x):
-            raise InputError(
-                f"{path}: no column is a channel, which has a number as its header. "
-                "Give a table of spectra, or an instrument's file."
-            )
-        for name in [name for name in model.inputs if name not in model.targets]:
-            found.name_of(name)  # which names a missing column
-        if percent is None and not found.percent and not _mostly_percent(found):
-            percent = False  # a few bright rows are for the verdict to judge
-        unit, signal = unit or found.unit or model.unit, signal or found.signal or model.signal
-        spectra = found.describe(unit, signal, percent).spectra()
-        if model.lags:
-            check_order(path, spectra)
-        return spectra
+        return spectra_for(found, model.align, model.readings, unit, signal, percent)
 
     spectra = []
     for spectrum in found:
@@ -57,10 +44,6 @@ def read_for(
         described = replace(spectrum, unit=row.unit, signal=row.signal, percent=row.percent)
         spectra.append(replace(described, id=row.ids[0]))
     return spectra
-
-
-def _mostly_percent(table: Table) -> bool:
-    return 2 * sum(map(beyond_fractions, table.y)) >= len(table) if len(table.x) else False
 
 
 def results(
@@ -84,7 +67,15 @@ def result_rows(
     # The columns that were added later come last, so that the others keep their places.
     header += ["reasons", *(names[target].status for target in model.targets)]
     header += [names[target].unit for target in model.targets if target in model.units]
+    ordinary = flatten(model.example(), frozenset(FIRST_COLUMNS))
+    header += [each for each in ordinary if each.startswith("diagnostic_") and each not in header]
     yield [*FIRST_COLUMNS, *header]
     for spectrum, prediction in zip(spectra, model.predict_all(spectra, dry), strict=True):
         row = flatten(prediction, frozenset(FIRST_COLUMNS))
         yield [spectrum.id, model.name, model.version, *map(row.get, header)]
+
+
+def result_columns(model: Model, data: Any, dry: Spectrum | None = None) -> dict[str, list[Any]]:
+    """Give the columns that `specvigil predict` would for a DataFrame or an array, by name."""
+    header, *rows = result_rows(model, model.spectra_of(data), dry)
+    return {str(name): [row[place] for row in rows] for place, name in enumerate(header)}

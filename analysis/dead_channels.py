@@ -27,6 +27,7 @@ def filled(axis: Floats, spectrum: Floats, dead: NDArray[np.bool_]) -> Floats:
 
 def in_words(positions: Floats, unit: str | None) -> str:
     """Say where some channels lie: `3 channels from 400 to 402 nm`."""
+    last = f"{positions[-1]:g} {unit or ''}".strip()
     if len(positions) == 1:
-        return f"the channel at {positions[0]:g} {unit}"
-    return f"{len(positions)} channels from {positions[0]:g} to {positions[-1]:g} {unit}"
+        return f"the channel at {last}"
+    return f"{len(positions)} channels from {positions[0]:g} to {last}"

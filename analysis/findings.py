@@ -12,6 +12,11 @@ REPLICATES = {
     "ids": "repeat an id with its reference values",
     "amounts": "share their reference values with others",
 }
+CHECKS = {
+    "spectrum": "Check these spectra, which are unlike the others",
+    "reference": "Check these reference values, which disagree with their spectra",
+    None: "Check the reference values and the spectra of",  # a gas library cannot tell which
+}
 
 
 def findings(metrics: Metrics, unit: str | None = None) -> list[str]:
@@ -30,13 +35,7 @@ def _cautions(metrics: Metrics, unit: str | None) -> Iterator[str]:
     yield from metrics.get("notes", ())
     if why := metrics.get("no_skill"):
         yield f"It has no skill: {why}. None of its values will be good."
-    if suspects := metrics.get("suspects"):
-        rows = [
-            f"{each['id']} ({format_value(each['reference'], unit)}, "
-            f"predicted as {format_value(each['predicted'], unit)})"
-            for each in suspects
-        ]
-        yield f"Check the reference values and the spectra of: {_some(rows)}."
+    yield from _suspects(metrics, unit)
     if metrics.get("blocks"):
         yield (
             "The rows are in order of time or batch: neighbours are alike, which flatters shuffled "
@@ -45,6 +44,33 @@ def _cautions(metrics: Metrics, unit: str | None) -> Iterator[str]:
         )
     if levels := metrics.get("levels"):
         yield f"If its {levels} whole numbers only name classes, train it as classes."
+
+
+def _suspects(metrics: Metrics, unit: str | None) -> Iterator[str]:
+    suspects = metrics.get("suspects", ())
+    for cause, advice in CHECKS.items():
+        rows = [
+            f"{each['id']} ({_rounded(each['reference'], unit, 6)}, "
+            f"predicted as {_rounded(each['predicted'], unit)})"
+            for each in suspects
+            if each.get("cause") == cause
+        ]
+        if rows and not metrics.get("outliers"):
+            yield f"{advice}: {some_of(rows)}."
+    if others := metrics.get("without_suspects"):
+        key, figure = ("rmse", "RMSE") if "rmse" in others else ("accuracy", "accuracy")
+        both = [_rounded(each[key], unit) for each in (metrics["with_suspects"], others)]
+        yield (
+            f"The cross-validated {figure} is {both[0]} with the suspect rows, and {both[1]} "
+            f"{'without them' if others['refitted'] else 'on the other rows'}."
+            + ("" if metrics.get("outliers") else " The model is still fitted on them.")
+        )
+    if rows := metrics.get("odd_spectra", []):
+        yield f"These spectra are unlike the others, though they are predicted well: {some_of(rows)}."
+
+
+def _rounded(value: float | str, unit: str | None, digits: int = 4) -> str:
+    return value if isinstance(value, str) else format_value(float(f"{value:.{digits}g}"), unit)
 
 
 def _rows_kept_together(metrics: Metrics) -> Iterator[str]:
@@ -59,21 +85,22 @@ def _rows_left_out(metrics: Metrics) -> Iterator[str]:
     for row, why in metrics.get("outliers", {}).items():
         yield f"It left out {row}: {why}."
     if rows := metrics.get("withheld"):
-        yield f"It left out {len(rows)} that are also test samples: {_some(rows)}."
+        yield f"It left out {len(rows)} that are also test samples: {some_of(rows)}."
     if count := metrics.get("no_reference"):
         yield f"It left out the rows that have no reference value: {count}."
     if rows := [*metrics.get("unusable", ()), *metrics.get("test", {}).get("unusable", ())]:
-        yield f"It left out the rows that have too many dead channels: {_some(rows)}."
+        yield f"It left out the rows that have too many dead channels: {some_of(rows)}."
     if rows := metrics.get("doubted"):
-        yield f"It left out the rows that were in doubt when they were measured: {_some(rows)}."
+        yield f"It left out the rows that were in doubt when they were measured: {some_of(rows)}."
     if channels := metrics.get("dropped_channels"):
         yield f"It does not use {channels}, where many rows have no value."
     if rows := metrics.get("filled"):
-        yield f"Dead or dark channels were filled in from their neighbours in: {_some(rows)}."
+        yield f"Dead or dark channels were filled in from their neighbours in: {some_of(rows)}."
     if count := metrics.get("test", {}).get("unpredictable"):
         yield f"{count} more test rows could not be calculated."
 
 
-def _some(rows: Sequence[str]) -> str:
-    more = f" and {len(rows) - MOST_LISTED} more" if len(rows) > MOST_LISTED else ""
-    return ", ".join(rows[:MOST_LISTED]) + more
+def some_of(names: Sequence[str], most: int = MOST_LISTED) -> str:
+    """List the first few names, and count the rest."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

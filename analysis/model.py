@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast, overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from specvigil.analysis.alignment import Alignment
 from specvigil.analysis.classes import natural_order
@@ -178,25 +178,56 @@ class Model:
             fast.append((steps, targets))
         return fast
 
+    @overload
     def predict(
         self, spectrum: Spectrum, *, dry: Spectrum | None = None, earlier: Sequence[Readings] = ()
-    ) -> Prediction:
+    ) -> Prediction: ...
+
+    @overload
+    def predict(
+        self, spectrum: ArrayLike, *, dry: Spectrum | None = None, axis: ArrayLike | None = None
+    ) -> Any: ...
+
+    def predict(
+        self,
+        spectrum: Any,
+        *,
+        dry: Spectrum | None = None,
+        earlier: Sequence[Readings] = (),
+        axis: ArrayLike | None = None,
+    ) -> Prediction | list[Prediction]:
         """Give the values of a spectrum, with the whole verdict on them.
 
-        `earlier` holds the readings of the rows before this one, oldest first.
+        `earlier` holds the readings of the rows before this one, oldest first. For an array or a
+        DataFrame, see `spectra_of`: one spectrum gives one prediction, and rows give a list.
         """
+        if not isinstance(spectrum, Spectrum):
+            predictions = self.predict_all(self.spectra_of(spectrum, axis), dry)
+            return predictions[0] if np.ndim(spectrum) == 1 else predictions
         [prediction] = self._estimate([spectrum], dry, [earlier])
         self.check_amounts(prediction)
         return prediction
 
+    def spectra_of(self, data: Any, axis: ArrayLike | None = None) -> list[Spectrum]:
+        """Read a DataFrame's rows, or an array's, as spectra in the model's unit and signal.
+
+        An array is on the model's axis, unless another is given.
+        """
+        from specvigil.analysis.frames import spectra_for, table_of  # the daemon needs neither
+
+        table = table_of(data, self.axis if axis is None else axis)
+        return spectra_for(table, self.align, self.readings)
+
     def predict_all(
-        self, spectra: Iterable[Spectrum], dry: Spectrum | None = None
+        self, spectra: Iterable[Spectrum] | ArrayLike, dry: Spectrum | None = None
     ) -> list[Prediction]:
         """Give what `predict` would for each of a series of spectra, but many times faster.
 
         They are in order of time: a model with lags reads the earlier rows of the same point.
         """
-        predictions = self.estimate_all(spectra, dry)
+        if hasattr(spectra, "__array__"):
+            spectra = self.spectra_of(spectra)
+        predictions = self.estimate_all(cast(Iterable[Spectrum], spectra), dry)
         for prediction in predictions:
             self.check_amounts(prediction)
         return predictions
@@ -336,6 +367,12 @@ class Model:
                     "Restore it from a copy, or train it again."
                 )
         self.evaluate(Batch(spectra[:1], run(self.transfer, spectra[:1]), inputs[:1]))
+
+    @np.errstate(all="ignore")
+    def example(self) -> Prediction:
+        """Give the result of its first check row, which shows the diagnostics that it has."""
+        spectra, inputs = np.hsplit(self.checks.rows[:1], [len(self.axis)])
+        return self.evaluate(Batch(spectra, spectra, inputs))[0]
 
     def save(self, path: Path | str) -> None:
         """Write the model file, whole or not at all."""

@@ -29,6 +29,9 @@ def summary(targets: Mapping[str, Metrics], units: Mapping[str, str] | None = No
         for part, title in PARTS.items():
             if scores := metrics.get(part):
                 lines += [f"  {line}" for line in _part(part, title, scores, unit)]
+        for file, scores in metrics.get("tests", {}).items():
+            if scores:
+                lines.append(f"  {_part('test', f'  {file}', scores, unit)[0]}")
         if limit := metrics.get("detection_limit"):
             lines.append(f"  detection limit {_number(limit, unit)}")
         lines += [f"  {line}" for line in findings(metrics, unit)]
@@ -68,6 +71,35 @@ def description(model: Model) -> str:
         if unmarked and (metrics["cv"].get("r2") or 0) < 0:
             lines.append(f"It has no skill for {name}, and its verdict omits that. Train it again.")
     return "\n".join([*lines, summary(about["metrics"], model.units)])
+
+
+def description_fields(model: Model) -> dict[str, object]:
+    """Give what `description` says, as plain JSON."""
+    about, axis = model.about, model.axis
+    quantities = {}
+    for each in model.quantities:
+        check = model.verdict.targets[each.name]
+        own: dict[str, object] = {"unit": each.unit, "classes": each.classes}
+        if isinstance(check, Interval):
+            own = {"unit": each.unit, "range": each.range, "half_width": check.half_width}
+        quantities[each.name] = own
+    return {
+        "model": model.name,
+        "model_version": model.version,
+        "origin": model.origin,
+        "simulated": model.simulated,
+        **{key: value for key, value in about.items() if key != "metrics"},
+        "unit": model.unit,
+        "signal": model.signal,
+        "channels": len(axis),
+        "axis_range": axis[[0, -1]].tolist() if len(axis) else None,
+        "inputs": model.inputs,
+        "needs_dry": model.needs_dry,
+        "quantities": quantities,
+        "targets": about["metrics"],
+        "units": model.units,
+        "warnings": {n: findings(m, model.units.get(n)) for n, m in about["metrics"].items()},
+    }
 
 
 def calibrated_range(known: Interval, unit: str | None) -> str:
@@ -130,6 +162,8 @@ def comparison(recipes: Sequence[tuple[str, Mapping[str, Metrics]]]) -> str:
             for part in PARTS:
                 for label, text in _figures(part, metrics.get(part, {})).items():
                     row[label if label.startswith("RMSE") else f"{part} {label}"] = text
+            for file, scores in metrics.get("tests", {}).items():
+                row[file] = _number(scores.get("rmse", scores.get("accuracy")))
             rows.append(row)
         header = list(dict.fromkeys(label for row in rows for label in row))
         cells = [[row.get(label, "-") for label in header] for row in rows]

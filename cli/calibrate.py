@@ -58,7 +58,10 @@ Percent = Annotated[
 Spectra = Annotated[
     Path | None, Option(metavar="FOLDER", help="Instrument files that the rows' ids name.")
 ]
-Test = Annotated[Path | None, Option(metavar="TABLE", help="Other samples, to give the RMSEP.")]
+Test = Annotated[
+    list[Path] | None, Option(metavar="TABLE", help="Other samples, to give the RMSEP. Repeatable.")
+]
+Report = Annotated[Path | None, Option(metavar="FILE", help="An HTML report to write.")]
 Skip = Annotated[bool, Option("--skip-missing", help="Leave out rows with no reference value.")]
 TargetUnits = Annotated[
     list[str] | None,
@@ -86,7 +89,10 @@ def train(
     test: Test = None,
     skip_missing: Skip = False,
     target_units: TargetUnits = None,
-    report: Annotated[Path | None, Option(metavar="FILE", help="An HTML report to write.")] = None,
+    report: Report = None,
+    csv: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Write each sample's figures here, and more.")
+    ] = None,
     simulated: Annotated[bool, Option("--simulated", help="Mark it as from simulation.")] = False,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -102,10 +108,13 @@ def train(
     """
     from specvigil.common.files import check_output
 
-    sources = [*table, test, spectra, Path(recipe) if Path(recipe).is_file() else None]
+    sources = [*table, *(test or ()), spectra, Path(recipe) if Path(recipe).is_file() else None]
     check_output(output, [*sources, report], "model")
-    if report:
-        check_output(report, sources, "web page")
+    if report or csv:
+        from specvigil.analysis.report.outputs import TrainingOutputs
+
+        outputs = TrainingOutputs(report, csv)
+        outputs.check([*sources, output])
 
     from specvigil.analysis.training.request import Request
     from specvigil.analysis.training.sources import Sources
@@ -118,18 +127,10 @@ def train(
     )  # fmt: skip
     with working(jobs, scheduler) as progress:
         trained = run_training(tables, recipe, request, progress)
-    model = trained.model
-    model.save(output)
-    if report:
-        from specvigil.analysis.gas_library.model import LibraryModel
-        from specvigil.analysis.report.gas_library import write_library_report
-        from specvigil.analysis.report.training import write_report
-
-        if isinstance(model, LibraryModel):
-            write_library_report(report, model)
-        elif trained.calibration:
-            write_report(report, trained.calibration, model)
-    print_model(model, output, style)
+    trained.model.save(output)
+    print_model(trained.model, output, style)
+    if report or csv:
+        outputs.write(trained)
 
 
 @app.command()
@@ -148,6 +149,11 @@ def compare(
     spectra: Spectra = None,
     test: Test = None,
     skip_missing: Skip = False,
+    target_units: TargetUnits = None,
+    report: Report = None,
+    kinds: Annotated[
+        str | None, _columns("--kinds", "For the report, also train on each of its values alone.")
+    ] = None,
     repeats: Annotated[
         int, Option(min=1, max=1000, help="Runs of each recipe, with the seeds that follow --seed.")
     ] = 1,
@@ -161,25 +167,40 @@ def compare(
     \b
     Example:
       specvigil compare corn.csv --target protein --recipe pls --recipe auto \\
-          --unit nm --signal absorbance
+          --unit nm --signal absorbance --report recipes.html
     """
+    from specvigil.common.files import check_output
+
+    if report:
+        check_output(report, [*table, *(test or ()), spectra, *map(Path, recipes)], "web page")
+    elif kinds:
+        raise InputError("--kinds only adds to the report. Give --report too.")
+
     from specvigil.analysis.summary import comparison
     from specvigil.analysis.training.request import Request
     from specvigil.analysis.training.sources import Sources
     from specvigil.analysis.training.training import compare_recipes
 
     tables = Sources(table, test, spectra, *words(unit, signal), percent)
-    request = Request(targets, inputs or (), group, as_classes or (), skip_missing, seed)
+    request = Request(
+        targets, inputs or (), group, as_classes or (), skip_missing, seed,
+        named_units(target_units),
+    )  # fmt: skip
     with working(jobs, scheduler) as progress:
-        done = compare_recipes(tables, recipes, request, repeats, progress)
+        done = compare_recipes(tables, recipes, request, repeats, kinds, progress)
+        if report:
+            from specvigil.analysis.inspection.trials import run_trials
+            from specvigil.analysis.report.comparison import write_comparison
+
+            write_comparison(report, done, run_trials(done, progress))
     if style is Style.json:
-        _print_json(
-            {"recipe": each.plan.recipe.name, "seed": each.plan.seed, "targets": each.metrics}
-            for each in done
+        print_json(
+            {"recipe": each.recipe.name, "seed": each.seed, "targets": each.metrics}
+            for each in done.contenders
         )
     else:
-        label = "{0.recipe.name}, seed {0.seed}" if repeats > 1 else "{0.recipe.name}"
-        typer.echo(comparison([(label.format(each.plan), each.metrics) for each in done]))
+        metrics = [each.metrics for each in done.contenders]
+        typer.echo(comparison(list(zip(done.labels, metrics, strict=True))))
 
 
 @app.command()
@@ -218,7 +239,7 @@ def predict(
     if model.simulated:
         typer.echo(f"{model_file} was trained on simulated spectra.", err=True)
     if form is Format.json:
-        _print_json(results(model, spectra, *dried))
+        print_json(results(model, spectra, *dried))
     else:
         write_csv(result_rows(model, spectra, *dried))
 
@@ -226,15 +247,20 @@ def predict(
 @app.command()
 def describe(
     model_file: Annotated[Path, Argument(metavar="MODEL", help="A file that `train` wrote.")],
+    style: StyleOption = Style.text,
 ) -> None:
     """Say what a model reads and gives, where it came from, and its errors.
 
     Example: specvigil describe gas.model
     """
     from specvigil.analysis.model import load_model
-    from specvigil.analysis.summary import description
+    from specvigil.analysis.summary import description, description_fields
 
-    typer.echo(description(load_model(model_file)))
+    model = load_model(model_file)
+    if style is Style.json:
+        print_json([description_fields(model)])
+    else:
+        typer.echo(description(model))
 
 
 @app.command()
@@ -264,7 +290,7 @@ def print_model(model: "Model", output: Path, style: Style) -> None:
     if style is Style.json:
         about = {"model": model.name, "model_version": model.version}
         about |= {key: model.about[key] for key in ("recipe", "source") if key in model.about}
-        _print_json([{**about, "targets": metrics, "units": model.units}])
+        print_json([{**about, "targets": metrics, "units": model.units}])
     else:
         typer.echo("\n".join([*model.about.get("notes", ()), summary(metrics, model.units)]))
         if any("levels" in each for each in metrics.values()):
@@ -305,7 +331,8 @@ def working(jobs: int | None, scheduler: str | None) -> Iterator[Callable[[int, 
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def _print_json(documents: Iterable[object]) -> None:
+def print_json(documents: Iterable[object]) -> None:
+    """Print each document on a line of its own."""
     import orjson
 
     sys.stdout.buffer.writelines(orjson.dumps(each) + b"\n" for each in documents)

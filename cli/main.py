@@ -11,6 +11,7 @@ from specvigil.cli import (
     convert,
     demo,
     deploy,
+    explore,
     export,
     history,
     import_model,
@@ -45,6 +46,7 @@ app = typer.Typer(
 for commands in (
     demo,
     convert,
+    explore,
     calibrate,
     import_model,
     residual,

@@ -46,6 +46,10 @@ def select(
         list[str] | None,
         Option("--input", metavar="COLUMN", help="Choose among just these, and any channels."),
     ] = None,
+    recipe: Annotated[
+        str | None,
+        Option(metavar="NAME_OR_FILE", help="Choose among its features, as `features` gives them."),
+    ] = None,
     opaque: Annotated[
         float | None,
         Option(metavar="ABSORBANCE", help="Leave out channels that pass this, such as 1.3."),
@@ -78,6 +82,11 @@ def select(
     rows = read_table(table, spectra)
     if unit or signal:
         rows = rows.describe(*shared.words(unit, signal), False)
+    if recipe:
+        from specvigil.analysis.inspection.features import feature_table
+        from specvigil.analysis.recipe import load_recipe
+
+        rows = feature_table(rows, load_recipe(recipe, needs_model=False))
     with shared.working(jobs, scheduler) as progress:
         found = select_variables(
             rows,

@@ -99,7 +99,9 @@ def train_library(
         cell=standards.cell,
     )  # fmt: skip
     if test is not None:
-        _add_test_errors(model, test, metrics)
+        for name, scores in errors_on(model, test).items():
+            metrics[name] |= {"test": scores, "rmsep": scores.get("rmse")}
+            metrics[name] |= {key: scores.get(key) for key in ("bias", "r2", "rpd")}
     return model
 
 
@@ -175,17 +177,17 @@ def _metrics(
     return metrics
 
 
-def _add_test_errors(model: LibraryModel, test: Table, metrics: dict[str, dict[str, Any]]) -> None:
+def errors_on(model: LibraryModel, test: Table) -> dict[str, dict[str, Any]]:
     """Score each gas on the test rows that hold it, or on all if none does."""
-    references = {name: concentrations(test, name) for name in metrics}
-    predictions = model.predict_all(test.spectra())
-    for name, own in metrics.items():
+    references = {name: concentrations(test, name) for name in model.targets}
+    predictions, errors = model.predict_all(test.spectra()), {}
+    for name, known in references.items():
         values = np.array([[each.values.get(name, np.nan)] for each in predictions], dtype=float)
-        rows = references[name] > 0 if references[name].any() else np.full(len(test), True)
-        own["test"] = scores = score(references[name][rows], values[rows])
+        rows = known > 0 if known.any() else np.full(len(test), True)
+        errors[name] = score(known[rows], values[rows])
         if lost := int(np.isnan(values[rows]).sum()):
-            scores["unpredictable"] = lost
-        own |= {"rmsep": scores.get("rmse")} | {k: scores.get(k) for k in ("bias", "r2", "rpd")}
+            errors[name]["unpredictable"] = lost
+    return errors
 
 
 def _notes(standards: Standards, targets: int) -> Iterator[str]:

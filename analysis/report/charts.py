@@ -1,11 +1,13 @@
-"""The charts of one target in the training report."""
+"""The kinds of chart that the reports share."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from specvigil.analysis.classes import natural_order
 from specvigil.analysis.report.page import (
     BLUE,
     GREEN,
@@ -13,143 +15,160 @@ from specvigil.analysis.report.page import (
     ORANGE,
     RED,
     Chart,
+    Trace,
     axes,
     line,
     plain,
     points,
+    shown,
+    wrapped,
 )
-from specvigil.analysis.robustness import disturbance_errors
-from specvigil.analysis.steps import run
-from specvigil.analysis.training.calibration import Calibration, Fitted
-from specvigil.analysis.training.samples import Samples
+from specvigil.analysis.steps import Variables
 from specvigil.analysis.verdict.spectral import UNITS
 from specvigil.spectra.spectrum import Floats
 
-SPECTRA_DRAWN = 8
-MOST_DISTURBED = 200  # rows
+CLASS_COLOURS = (BLUE, ORANGE, GREEN, "#8b4fc1", "#1a9bb0", "#d1559b", "#8a6d1f", "#3d4654")
+AMOUNT_COLOURS = ("#46237a", "#36608d", "#1f958b", "#5fbf5a", "#d4b106")  # low to high
+SPECTRA_DRAWN = 24
+MOST_POINTS = 1000  # of a spectrum; a page can show no more
+MOST_BARS = 15
+QUIET: dict[str, Any] = {"showlegend": False, "hoverinfo": "skip"}
 
 
-def variables_on_spectra(samples: Samples, fitted: Fitted) -> Chart:
-    axis, kept = samples.axis, np.flatnonzero(fitted.kept)
-    by_reference = kept[np.argsort(fitted.reference[kept])]
-    rows = by_reference[np.linspace(0, len(kept) - 1, min(SPECTRA_DRAWN, len(kept)), dtype=int)]
-    traces = [
-        line(axis, _short(samples.spectra[row]), plain(samples.ids[row]), BLUE, opacity=0.45)
-        for row in rows
-    ]
-    stretches = np.flatnonzero(np.diff(fitted.reads, prepend=False, append=False)).reshape(-1, 2)
-    shapes = [
-        {
-            "type": "rect", "x0": float(axis[start]), "x1": float(axis[stop - 1]),
-            "yref": "paper", "y0": 0, "y1": 1, "layer": "below",
-            "fillcolor": "#f9d3a6", "line": {"color": "#f2a552", "width": 1},
-        }
-        for start, stop in stretches
-    ]  # fmt: skip
-    note = (
-        f"Orange marks the {fitted.reads.sum():,} of {len(axis):,} channels that the model reads."
-    )
-    if fitted.reads.all():
-        shapes, note = [], f"The model reads all {len(axis):,} channels."
-    unit = UNITS.get(samples.unit or "", samples.unit or "channel")
-    layout = axes(unit, samples.signal or "signal", shapes=shapes, showlegend=False)
-    return Chart("Variables on the spectra", note, traces, layout, wide=True)
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Some rows that share a colour and a line of the legend."""
+
+    name: str
+    colour: str
+    rows: NDArray[np.intp]
 
 
-def agreement(name: str, calibration: Calibration, half_width: float) -> list[Chart]:
-    """Chart a number's predictions and residuals against its references."""
-    fitted, unit = calibration.targets[name], calibration.plan.units.get(name)
-    suffix = f" ({unit})" if unit and unit not in name else ""
-    ids, known = np.array(calibration.plan.samples.ids), ~np.isnan(fitted.reference)
-    parts = [
-        (label, colour, ids[rows], fitted.reference[rows], fitted.held_out[rows, 0])
-        for label, colour, rows in (
-            ("cross-validated", BLUE, fitted.kept),
-            ("outliers", RED, known & ~fitted.kept),
-        )
-        if rows.any()
-    ]
-    if (
-        calibration.plan.test
-        and fitted.test_outputs is not None
-        and fitted.test_reference is not None
-    ):
-        test = np.array(calibration.plan.test.ids), fitted.test_reference, fitted.test_outputs[:, 0]
-        parts.append(("test", ORANGE, *test))
-    references = np.concatenate([part[3] for part in parts])
-    ends = np.array([np.nanmin(references), np.nanmax(references)])
-    quiet: dict[str, Any] = {"showlegend": False, "hoverinfo": "skip"}
-    predicted = [points(x, y, label, colour, rows.tolist()) for label, colour, rows, x, y in parts]
-    errors = [points(x, y - x, label, colour, rows.tolist()) for label, colour, rows, x, y in parts]
-    limits = [line(ends, [s * half_width] * 2, "", GREY, "dash", **quiet) for s in (-1, 1)]
+def by_class(labels: Sequence[str]) -> list[Series]:
+    """Give a series for each class. Where there are more than colours, the last share one."""
+    classes, cells = natural_order(set(labels) - {""}), np.array(labels, dtype=object)
+    named = zip(classes, CLASS_COLOURS, strict=False)
+    series = [Series(name, colour, np.flatnonzero(cells == name)) for name, colour in named]
+    rest = "others" if len(classes) > len(CLASS_COLOURS) else "no value"
+    return _with_the_rest(series, len(labels), rest)
+
+
+def by_amount(values: Floats, unit: str | None = None) -> list[Series]:
+    """Give a series for each of five ranges of an amount, with about as many rows in each."""
+    known, series = np.flatnonzero(~np.isnan(values)), []
+    if len(known):
+        ranges = np.searchsorted(np.quantile(values[known], [0.2, 0.4, 0.6, 0.8]), values[known])
+        for number in np.unique(ranges):
+            rows = known[ranges == number]
+            ends = dict.fromkeys(shown(float(end(values[rows]))) for end in (np.min, np.max))
+            name = f"{' to '.join(ends)} {unit or ''}".strip()
+            series.append(Series(name, AMOUNT_COLOURS[number], rows))
+    return _with_the_rest(series, len(values), "no value")
+
+
+def by_status(statuses: Sequence[str], colours: Mapping[str, str]) -> list[Series]:
+    """Give a series for each status that `colours` names."""
+    cells = np.array(statuses)
+    return [Series(name, each, np.flatnonzero(cells == name)) for name, each in colours.items()]
+
+
+def _with_the_rest(series: list[Series], count: int, name: str) -> list[Series]:
+    rest = np.setdiff1d(np.arange(count), [row for each in series for row in each.rows])
+    return [*series, Series(name, GREY, rest)] if len(rest) else series
+
+
+def axis_title(unit: str | None) -> str:
+    """Name a spectrum's axis."""
+    names = {"nm": "wavelength (nm)", "1/cm": f"wavenumber ({UNITS['1/cm']})"}
+    return names.get(unit or "", unit or "channel")
+
+
+def spectra_traces(axis: Floats, spectra: Floats, series: Sequence[Series]) -> list[Trace]:
+    """Draw a few spectra of each series, from its first row to its last."""
+    traces, step = [], len(axis) // MOST_POINTS + 1
+    for each in series:
+        count = min(len(each.rows), max(SPECTRA_DRAWN // len(series), 2))
+        rows = each.rows[np.linspace(0, len(each.rows) - 1, count).astype(int)]
+        for place, row in enumerate(rows):
+            more: Trace = {"legendgroup": each.name, "showlegend": not place, "opacity": 0.7}
+            y = short(spectra[row, ::step])
+            traces.append(line(axis[::step], y, wrapped(each.name), each.colour, **more))
+    return traces
+
+
+def scatter_traces(
+    x: Floats, y: Floats, ids: Sequence[str], series: Sequence[Series]
+) -> list[Trace]:
+    """Draw a point for each row of each series, which shows its id when pointed at."""
     return [
-        Chart(
-            "Predicted against reference",
-            "Each point is from a model that did not see it.",
-            [line(ends, ends, "", GREY, **quiet), *predicted],
-            axes(f"reference {name}{suffix}", "predicted"),
-        ),
-        Chart(
-            "Residuals",
-            "The dashed lines are the 95 % interval of a typical result.",
-            [line(ends, [0, 0], "", GREY, **quiet), *limits, *errors],
-            axes(f"reference {name}{suffix}", "predicted − reference"),
-        ),
+        points(x[s.rows], y[s.rows], wrapped(s.name), s.colour, [ids[row] for row in s.rows])
+        for s in series
+        if len(s.rows)
     ]
 
 
-def searches(fitted: Fitted) -> Iterator[Chart]:
-    """From each estimator that kept a record of its search."""
-    for estimator in fitted.estimators:
-        method = type(estimator).__name__
-        if (history := getattr(estimator, "history_", None)) is not None:
-            trace = line(np.arange(len(history)), history, "best", BLUE)
-            note = f"{method}: the best fitness so far. Lower is better."
-            yield Chart("Convergence", note, [trace], axes("move or generation", "fitness"))
-        if (errors := getattr(estimator, "errors_", None)) is not None:
-            trace = line(np.arange(len(errors)) + 1, errors, "error", BLUE, mode="lines+markers")
-            note = f"{method}: its own cross-validated error, on the training rows."
-            layout = axes("variables", "error")
-            if 0 < 10 * np.min(errors) < np.max(errors):
-                layout["yaxis"] |= {"type": "log", "dtick": "D2", "minorloglabels": "complete"}
-            yield Chart("Error against the number of variables", note, [trace], layout)
+def t2_against_q(
+    t2: Floats, q: Floats, ids: Sequence[str], series: Sequence[Series], note: str
+) -> Chart:
+    """Draw how extreme each spectrum is against how much of it is unexplained."""
+    dashed = {"type": "line", "line": {"color": RED, "dash": "dash", "width": 1}}
+    limits = [
+        dashed | {"x0": 1, "x1": 1, "yref": "paper", "y0": 0, "y1": 1},
+        dashed | {"y0": 1, "y1": 1, "xref": "paper", "x0": 0, "x1": 1},
+    ]
+    layout = axes("T² over its limit", "Q over its limit", shapes=limits, showlegend=True)
+    for side, values in (("xaxis", t2), ("yaxis", q)):
+        ends = np.log10([np.nanmin(values, initial=1), np.nanmax(values, initial=1)]).clip(-6)
+        span = (ends + np.array([-0.3, 0.3])).tolist()
+        ticks = {"dtick": 1 + int(np.ptp(ends)) // 5, "exponentformat": "power"}
+        layout[side] |= {"type": "log", "range": span, **ticks}
+    return Chart("T² against Q", note, scatter_traces(t2, q, ids, series), layout)
 
 
-@np.errstate(all="ignore")
-def robustness(name: str, calibration: Calibration) -> Chart:
-    fitted, samples = calibration.targets[name], calibration.plan.test or calibration.plan.samples
-    rows = np.flatnonzero(
-        ~np.isnan(samples.references[name]) if calibration.plan.test else fitted.kept
-    )
-    samples = samples.take(rows[:: len(rows) // MOST_DISTURBED + 1])
-
-    def predict(spectra: Floats) -> Any:
-        outputs = run(fitted.steps, replace(samples, spectra=spectra).rows)
-        return outputs.argmax(axis=1) if fitted.classes else outputs
-
-    reference = samples.references[name]
-    errors = disturbance_errors(
-        predict, samples.spectra, reference.astype(int) if fitted.classes else reference
-    )
-    undisturbed = errors.pop("none")
-    around = [*errors, next(iter(errors))]
-    polar = {"type": "scatterpolar", "theta": around, "mode": "lines"}
+def bars(
+    title: str, note: str, values: Mapping[str, Mapping[str, float | None]], measure: str
+) -> Chart:
+    """Draw level bars. `values` holds, for each series, its value in each category."""
+    categories = list(next(iter(values.values())))
+    places = list(range(len(categories)))
     traces = [
-        {**polar, "r": [errors[each] for each in around], "name": "disturbed", "fill": "toself"}
-        | {"line": {"color": ORANGE}},
-        {**polar, "r": [undisturbed] * len(around), "name": "as measured"}
-        | {"line": {"color": GREEN}},
+        {
+            "type": "bar", "orientation": "h", "name": wrapped(name), "y": places,
+            "x": [own.get(each) for each in categories], "hoverinfo": "x+name",
+            "marker": {"color": CLASS_COLOURS[number % len(CLASS_COLOURS)]},
+        }
+        for number, (name, own) in enumerate(values.items())
+    ]  # fmt: skip
+    layout = axes(measure, "", showlegend=len(values) > 1)
+    labels = [wrapped(each, 20) for each in categories]
+    layout["yaxis"] |= {"tickvals": places, "ticktext": labels, "range": [len(places) - 0.5, -0.5]}
+    return Chart(title, note, traces, layout)
+
+
+def of_variables(
+    title: str, note: str, variables: Variables, values: Mapping[str, Floats], unit: str | None
+) -> Chart:
+    """Draw values along the axis or, for a few variables or named ones, the largest as bars."""
+    first = next(iter(values.values()))
+    if len(variables) <= MOST_BARS or any(variables.names):
+        labels, kept = variables.labels(), np.sort(np.argsort(-np.abs(first))[:MOST_BARS])
+        if len(kept) < len(variables):
+            note += f" Only the largest {len(kept)} of {len(variables):,} are drawn."
+        largest = {name: {labels[n]: own.item(n) for n in kept} for name, own in values.items()}
+        return bars(title, note, largest, "")
+    order = np.argsort(variables.positions)
+    x = variables.positions[order]
+    # Lines would run across the stretches that a selector left out.
+    mode = "lines" if np.diff(x).max() <= 10 * np.median(np.diff(x)) else "markers"
+    traces = [
+        line(x, short(own[order]), plain(name), colour, mode=mode, marker={"size": 4})
+        for (name, own), colour in zip(values.items(), CLASS_COLOURS, strict=False)
     ]
-    error = "share of wrong classes" if fitted.classes else "RMS error"
-    which = "test rows" if calibration.plan.test else "training rows, which flatter it,"
-    layout = {
-        "polar": {"radialaxis": {"nticks": 4, "angle": 90, "tickangle": 90, "showline": False}}
-        | {"angularaxis": {"rotation": 90}},
-        "margin": {"l": 80, "r": 80, "t": 56, "b": 28},
-        "legend": {"y": 1.1},
-    }
-    return Chart("Robustness", f"The {error} on the {which} with five faults.", traces, layout)
+    return Chart(title, note, traces, axes(axis_title(unit), "", showlegend=len(values) > 1))
 
 
-def _short(values: Floats) -> list[float]:
-    return [float(f"{value:.5g}") for value in values]
+def short(values: Floats) -> Floats:
+    """Round to about six digits of the largest value, which halves the size of a page."""
+    largest = np.abs(values[np.isfinite(values)]).max(initial=0) or 1.0
+    rounded: Floats = values.round(5 - int(np.floor(np.log10(largest))))
+    return rounded

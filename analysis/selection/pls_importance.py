@@ -21,7 +21,7 @@ from specvigil.analysis.steps import Indices
 from specvigil.spectra.spectrum import Floats
 
 
-def _importances(centred: Floats, y: Labels, components: int) -> Floats:
+def vip_scores(centred: Floats, y: Labels, components: int) -> Floats:
     """Give each column's variable importance in projection, in a PLS of these columns.
 
     Their squares average 1. Classes are regressed as one 0/1 column each, and the components of
@@ -77,7 +77,7 @@ class VIP(ColumnSelector):
             folds = inner_folds(y, groups, self.folds, self.random_state)
             self.components_ = int(_errors(X, responses(y), folds, self.most).argmin()) + 1
         threshold = 1.0 if self.threshold is None and self.count is None else self.threshold
-        order, self.scores_ = keep_best(_importances(X, y, self.components_), self.count, threshold)
+        order, self.scores_ = keep_best(vip_scores(X, y, self.components_), self.count, threshold)
         return order
 
 

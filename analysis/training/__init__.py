@@ -1,5 +1,5 @@
 """Makes a model from a table and a recipe."""
 
-from specvigil.analysis.training.training import train
+from specvigil.analysis.training.from_python import train
 
 __all__ = ["train"]

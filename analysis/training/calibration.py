@@ -1,5 +1,6 @@
 """All that training found out, for the verdict, the report and the user."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specvigil.analysis.training.request import TrainingPlan
+from specvigil.analysis.training.suspects import Suspect
 from specvigil.analysis.verdict.evidence import TargetEvidence
 
 
@@ -16,7 +18,13 @@ class Fitted(TargetEvidence):
 
     reads: NDArray[np.bool_]  # the channels behind the variables that reach the predictor
     estimators: tuple[Any, ...]
+    suspects: Sequence[Suspect]
     metrics: dict[str, Any]
+
+    @property
+    def sound(self) -> NDArray[np.intp]:
+        """The rows that were fitted on, and are not suspect."""
+        return np.setdiff1d(np.flatnonzero(self.kept), [each.row for each in self.suspects])
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,28 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from specvigil.analysis.fitting.fitting import TrainingRows, UnfitStep, UnusableRow, class_scores
 from specvigil.analysis.fitting.metrics import score
 from specvigil.analysis.fitting.parallel import Progress, one_thread, run_all
 from specvigil.analysis.fitting.splits import Fold
-from specvigil.analysis.recipe import Recipe, in_words, step_name
-from specvigil.analysis.steps import Indices, Linear, Step, trace
+from specvigil.analysis.recipe import in_words
+from specvigil.analysis.steps import trace
 from specvigil.analysis.training.building import outputs_of
 from specvigil.analysis.training.calibration import Calibration, Fitted
 from specvigil.analysis.training.figures import target_metrics
+from specvigil.analysis.training.fit import Fit, fit_targets
 from specvigil.analysis.training.order import block_folds, is_ordered
-from specvigil.analysis.training.outliers import screen
 from specvigil.analysis.training.request import TrainingPlan
 from specvigil.analysis.training.samples import Samples
-from specvigil.common.errors import InputError
+from specvigil.analysis.training.suspects import Suspect, find_suspects, rows_that_spoil
+from specvigil.analysis.verdict.evidence import TargetEvidence
 from specvigil.spectra.spectrum import Floats
+
+MOST_REFITS = 2  # one gross error can hide a smaller one, which the next round shows
+REASONS = {
+    "spectrum": "its spectrum is unlike the others",
+    "reference": "its reference value does not agree with its spectrum",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,149 +36,131 @@ class _Task:
     """One fit of the targets that can share it."""
 
     plan: TrainingPlan
+    samples: Samples
     part: str  # "final", "cv" or "blocks"
     targets: list[str]
     fold: Fold | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class _Fit:
-    """A fold gives only outputs, and the final fit all but outputs."""
+@dataclass(eq=False)
+class _Outcome:
+    """What the fits have so far given for one target of one plan."""
 
-    outputs: Floats
-    steps: tuple[Step, ...] = ()
-    estimators: tuple[Any, ...] = ()
-    outliers: tuple[tuple[int, str], ...] = ()
+    final: Fit | None = None
+    held_out: dict[str, Floats] = field(default_factory=dict)  # by part
+
+
+_Key = tuple[TrainingPlan, str]
 
 
 def calibrate(plans: Sequence[TrainingPlan], progress: Progress | None = None) -> list[Calibration]:
-    """Fit and cross-validate every target of every plan."""
+    """Fit and cross-validate every target of every plan, and look for suspect rows."""
     with one_thread():
-        tasks = [task for plan in plans for task in _tasks(plan)]
-    work = []
-    for task in tasks:
-        plan, classes = task.plan, len(task.plan.reader.classes[task.targets[0]])
-        work.append(
-            partial(_fit, plan.recipe, plan.seed, plan.samples, task.targets, classes, task.fold)
-        )
+        # Which rows a recipe's `outliers` leaves out of the final fit depends on the folds.
+        tasks = [task for plan in plans for task in _tasks(plan, plan.samples)]
+        first = _run([t for t in tasks if t.fold or not t.plan.recipe.outliers], progress)
+        suspects, refitted = _suspects(first, progress)
+        finals = [
+            _Task(plan, plan.samples.without_references({name: _rows(found)}), "final", [name])
+            for (plan, name), found in suspects.items()
+            if plan.recipe.outliers
+        ]
+        for key, outcome in _run(finals, progress).items():
+            first[key].final = outcome.final
 
-    finals: dict[tuple[TrainingPlan, str], _Fit] = {}
-    held_out: dict[tuple[TrainingPlan, str], dict[str, Floats]] = defaultdict(dict)
-    for task, fits in zip(tasks, run_all(work, progress), strict=True):
-        for name, fit in zip(task.targets, fits, strict=True):
-            if task.fold is None:
-                finals[task.plan, name] = fit
-            else:
-                empty = np.full((len(task.plan.samples), fit.outputs.shape[1]), np.nan)
-                held_out[task.plan, name].setdefault(task.part, empty)[task.fold[1]] = fit.outputs
+        def fitted(plan: TrainingPlan, name: str) -> Fitted:
+            key = plan, name
+            return _fitted(plan, name, first[key], suspects[key], refitted.get(key))
 
-    def fitted(plan: TrainingPlan, name: str) -> Fitted:
-        return _fitted(plan, name, finals[plan, name], held_out[plan, name])
-
-    with one_thread():
         return [Calibration(p, {name: fitted(p, name) for name in p.reader.classes}) for p in plans]
 
 
-def _tasks(plan: TrainingPlan) -> Iterator[_Task]:
-    samples, classes = plan.samples, plan.reader.classes
+def _tasks(plan: TrainingPlan, samples: Samples) -> Iterator[_Task]:
+    classes = plan.reader.classes
     together: dict[object, list[str]] = defaultdict(list)
     for name, reference in samples.references.items():
         alone = classes[name] or plan.recipe.outliers
         together[name if alone else np.isnan(reference).tobytes()].append(name)
     for targets in together.values():
-        yield _Task(plan, "final", targets)
+        yield _Task(plan, samples, "final", targets)
         for fold in plan.folds:
-            yield _Task(plan, "cv", targets, fold)
+            yield _Task(plan, samples, "cv", targets, fold)
         if plan.chronological or classes[targets[0]]:
             continue
         if ordered := [name for name in targets if is_ordered(samples, name)]:
             for fold in block_folds(samples):
-                yield _Task(plan, "blocks", ordered, fold)
+                yield _Task(plan, samples, "blocks", ordered, fold)
 
 
-def _fit(
-    recipe: Recipe, seed: int, samples: Samples, targets: list[str], classes: int, fold: Fold | None
-) -> list[_Fit]:
-    """Fit one target of classes, or some targets of numbers that have the same rows."""
-    references = np.column_stack([samples.references[name] for name in targets])
-    rows, judged = fold or (np.arange(len(samples)), np.arange(0))
-    rows = rows[~np.isnan(references[rows, 0])]
-    outliers = {}
-    if recipe.outliers:
-        known = None if classes else references[rows, 0]
-        found = screen(samples.spectra[rows], samples.rows[rows], known, samples.groups[rows])
-        outliers = {int(rows[row]): reason for row, reason in found.items()}
-        rows = np.delete(rows, list(found))
+def _run(tasks: Sequence[_Task], progress: Progress | None) -> dict[_Key, _Outcome]:
+    work = []
+    for task in tasks:
+        plan, classes = task.plan, len(task.plan.reader.classes[task.targets[0]])
+        arguments = plan.recipe, plan.seed, task.samples, task.targets, classes, task.fold
+        work.append(partial(fit_targets, *arguments))
 
-    present = [np.unique(column) for column in references[rows].T]
-    if classes and not fold and len(present[0]) < classes:
-        raise InputError(
-            f"{samples.path}: a whole class of {targets[0]!r} is outliers. Check its rows."
-        )
-    varying = [column for column, values in enumerate(present) if len(values) > 1]
-    stages = {}
-    if varying:
-        with _explained(recipe, samples, [targets[column] for column in varying], rows):
-            fitted = _through(recipe, seed, samples, rows, references[rows][:, varying], classes)
-        stages = dict(zip(varying, fitted, strict=True))
-
-    fits = []
-    for column, values in enumerate(present):
-        stage = stages.get(column)
-        steps = stage.steps if stage else _constant(samples, values, classes)
-        if fold:
-            outputs = outputs_of(steps, samples.rows[judged])
-            fits.append(
-                _Fit(class_scores(outputs, values, classes) if stage and classes else outputs)
-            )
-        else:
-            estimators = stage.estimators if stage else ()
-            fits.append(_Fit(np.empty(0), steps, estimators, tuple(outliers.items())))
-    return fits
+    outcomes: dict[_Key, _Outcome] = defaultdict(_Outcome)
+    for task, fits in zip(tasks, run_all(work, progress) if work else [], strict=True):
+        for name, fit in zip(task.targets, fits, strict=True):
+            outcome = outcomes[task.plan, name]
+            if task.fold is None:
+                outcome.final = fit
+            else:
+                empty = np.full((len(task.samples), fit.outputs.shape[1]), np.nan)
+                outcome.held_out.setdefault(task.part, empty)[task.fold[1]] = fit.outputs
+    return outcomes
 
 
-def _through(
-    recipe: Recipe, seed: int, samples: Samples, rows: Indices, references: Floats, classes: int
-) -> list[TrainingRows]:
-    start = TrainingRows(samples.rows[rows], samples.variables, samples.unit, samples.signal, seed)
-    groups = samples.groups[rows] if 1 < len(set(samples.groups[rows])) < len(rows) else None
-    if classes:
-        codes = references[:, 0].astype(np.int64)
-        return [start.through([*recipe.steps, *recipe.classification], codes, groups)]
-    return start.through_each([*recipe.steps, *recipe.regression], references, groups)
+def _suspects(
+    first: dict[_Key, _Outcome], progress: Progress | None
+) -> tuple[dict[_Key, list[Suspect]], dict[_Key, Floats]]:
+    """Each target's suspects and, where they spoil its fits, the folds' outputs without them."""
+    suspects, refitted, outcomes = {}, {}, first
+    left_out: dict[_Key, list[int]] = defaultdict(list)
+    for refits in range(MOST_REFITS + 1):
+        again: dict[TrainingPlan, dict[str, list[int]]] = defaultdict(dict)
+        for (plan, name), outcome in outcomes.items():
+            evidence, out = _evidence(plan, name, outcome), left_out[plan, name]
+            suspects[plan, name] = found = find_suspects(plan.samples, evidence, out)
+            if refits:
+                refitted[plan, name] = evidence.held_out
+            if plan.recipe.outliers:  # whose folds have screened their own rows
+                continue
+            if rows := rows_that_spoil(plan.samples, evidence, found, out):
+                again[plan][name] = left_out[plan, name] = out + rows
+        if refits < MOST_REFITS:
+            cleaned = [
+                (plan, plan.samples.without_references(rows)) for plan, rows in again.items()
+            ]
+            outcomes = _run([t for each in cleaned for t in _tasks(*each) if t.fold], progress)
+    return suspects, refitted
 
 
-def _constant(samples: Samples, seen: Floats, classes: int) -> tuple[Step, ...]:
-    """Rows that all have one value teach only to repeat it."""
-    outputs = np.full(classes or 1, np.nan)
-    if len(seen):
-        outputs[:] = np.arange(classes) == seen if classes else seen
-    return (Linear(np.zeros((samples.rows.shape[1], len(outputs))), outputs),)
+def _rows(suspects: Sequence[Suspect]) -> list[int]:
+    return [each.row for each in suspects]
 
 
-@contextmanager
-def _explained(
-    recipe: Recipe, samples: Samples, targets: list[str], rows: Indices
-) -> Iterator[None]:
-    """Put a failure to fit in the words of the user's table and recipe."""
-    names = ", ".join(map(repr, targets))
-    try:
-        yield
-    except UnusableRow as error:
-        row = samples.ids[rows[error.row]]
-        raise InputError(f"{samples.path}: row {row} {error.problem}") from None
-    except UnfitStep as error:
-        problem = error.problem.replace("feature(s)", "channels")  # scikit-learn's word
-        raise InputError(
-            f"{samples.path}: the step {step_name(error.kind)} of the recipe {recipe.name} cannot "
-            f"be fitted for {names}: {problem}. Change the recipe, or check the table."
-        ) from error
-    except InputError as error:
-        raise InputError(f"{samples.path}: for {names}, {error}") from error
+def _evidence(plan: TrainingPlan, name: str, outcome: _Outcome) -> TargetEvidence:
+    """What the folds alone show."""
+    return TargetEvidence(
+        steps=(),
+        reference=plan.samples.references[name],
+        held_out=outcome.held_out["cv"],
+        classes=plan.reader.classes[name],
+        in_blocks=outcome.held_out.get("blocks"),
+    )
 
 
-def _fitted(plan: TrainingPlan, name: str, final: _Fit, held_out: dict[str, Floats]) -> Fitted:
+def _fitted(
+    plan: TrainingPlan,
+    name: str,
+    outcome: _Outcome,
+    suspects: list[Suspect],
+    refitted: Floats | None,
+) -> Fitted:
     samples, test, classes = plan.samples, plan.test, plan.reader.classes[name]
+    final = outcome.final
+    assert final
     naive = _naive_errors(plan, name) if plan.chronological and not classes else {}
     # An analyser of spectra has no last reference to repeat, so only a forecast must beat that.
     forecasts = not len(samples.axis) or name in plan.reader.inputs.names
@@ -181,29 +168,42 @@ def _fitted(plan: TrainingPlan, name: str, final: _Fit, held_out: dict[str, Floa
     fitted = Fitted(
         steps=final.steps,
         reference=samples.references[name],
-        held_out=held_out["cv"],
+        held_out=outcome.held_out["cv"],
         classes=classes,
-        outliers=tuple(row for row, _ in final.outliers),
-        in_blocks=held_out.get("blocks"),
+        outliers=tuple(_rows(suspects)) if plan.recipe.outliers else (),
+        in_blocks=outcome.held_out.get("blocks"),
         test_reference=test.references[name] if test else None,
         test_outputs=outputs_of(final.steps, test.rows) if test else None,
         last_value_rmse=rival.get("last_value") if forecasts else None,
         reads=trace(final.steps, samples.variables).cover(samples.axis),
         estimators=final.estimators,
+        suspects=suspects,
         metrics={},
     )
-    metrics = target_metrics(samples, fitted)
+    metrics = target_metrics(samples, fitted, suspects, refitted)
     for part, errors in naive.items():
         metrics[part]["naive"] = errors
     if final.estimators and (choices := getattr(final.estimators[-1], "choices_", None)):
         metrics["chose"] = [f"{share:.0%} {in_words(each)}" for share, each in choices]
     if plan.recipe.outliers:
-        metrics["outliers"] = {samples.ids[row]: reason for row, reason in final.outliers}
+        metrics["outliers"] = {samples.ids[each.row]: REASONS[each.cause] for each in suspects}
     if plan.withheld:
         metrics["withheld"] = plan.withheld
     if test and test.path != samples.path and test.findings.get("unusable"):
         metrics["test"]["unusable"] = test.findings["unusable"]
+    if test and len(set(test.files)) > 1:
+        metrics["tests"] = _each_test(test, fitted)
     return replace(fitted, metrics=metrics)
+
+
+def _each_test(test: Samples, fitted: Fitted) -> dict[str, dict[str, Any]]:
+    reference, outputs, files = fitted.test_reference, fitted.test_outputs, np.array(test.files)
+    assert reference is not None
+    assert outputs is not None
+    return {
+        file: score(reference[files == file], outputs[files == file], fitted.classes)
+        for file in dict.fromkeys(test.files)
+    }
 
 
 def _naive_errors(plan: TrainingPlan, name: str) -> dict[str, dict[str, float]]:

@@ -1,22 +1,33 @@
 """One target's errors, and what was found in its rows, as the plain JSON that users read."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from specvigil.analysis.fitting.metrics import score
 from specvigil.analysis.steps import trace
+from specvigil.analysis.training.oddness import VERY_ODD
 from specvigil.analysis.training.samples import Samples
+from specvigil.analysis.training.suspects import Suspect, find_suspects
 from specvigil.analysis.verdict.evidence import TargetEvidence
+from specvigil.spectra.spectrum import Floats
 
 MOST_NAMED = 100  # variables
 MOST_LEVELS = 10  # whole numbers, beyond which they hardly name classes
-SUSPECT = 6.0  # robust standard deviations of the errors
-SUSPECTS_SHARE = 0.6  # of the squared error; the long tails of sound real sets seldom hold so much
 
 
-def target_metrics(samples: Samples, target: TargetEvidence) -> dict[str, Any]:
-    """Work out a target's errors, and note what a user should know of its rows."""
+def target_metrics(
+    samples: Samples,
+    target: TargetEvidence,
+    suspects: Sequence[Suspect] | None = None,
+    refitted: Floats | None = None,
+) -> dict[str, Any]:
+    """Work out a target's errors, and note what a user should know of its rows.
+
+    `refitted` is like `target.held_out`, but from fits that left the suspects out.
+    """
+    suspects = find_suspects(samples, target) if suspects is None else suspects
     variables = trace(target.steps, samples.variables)
     count = len(variables)
     if count > MOST_NAMED:  # a blend's members overlap
@@ -35,7 +46,7 @@ def target_metrics(samples: Samples, target: TargetEvidence) -> dict[str, Any]:
         "selected": variables.labels() if len(variables) <= MOST_NAMED else None,
         "levels": _levels(target),
         "no_skill": target.no_skill,
-        "suspects": _suspects(samples, target),
+        **_of_suspects(samples, target, suspects, refitted),
         "no_reference": int(np.isnan(target.reference).sum()),
         **samples.findings,
     }
@@ -43,9 +54,10 @@ def target_metrics(samples: Samples, target: TargetEvidence) -> dict[str, Any]:
 
 
 def _parts(target: TargetEvidence) -> dict[str, dict[str, Any]]:
-    parts = {"cv": score(target.reference, target.held_out, target.classes)}
+    kept = np.where(target.kept, target.reference, np.nan)
+    parts = {"cv": score(kept, target.held_out, target.classes)}
     if target.in_blocks is not None:
-        parts["blocks"] = score(target.reference, target.in_blocks)
+        parts["blocks"] = score(kept, target.in_blocks)
     reference, outputs = target.test_reference, target.test_outputs
     if reference is not None and outputs is not None:
         parts["test"] = score(reference, outputs, target.classes)
@@ -61,24 +73,32 @@ def _levels(target: TargetEvidence) -> int | None:
     return len(levels) if few and not target.classes and (np.diff(levels) == 1).all() else None
 
 
-def _suspects(samples: Samples, target: TargetEvidence) -> list[dict[str, Any]]:
-    """The few rows, if any, whose errors are far beyond the others' and outweigh them all."""
-    rows = np.flatnonzero(target.kept & ~np.isnan(target.held_out[:, 0]))
-    if target.classes or not len(rows):
-        return []
-    errors = target.held_out[rows, 0] - target.reference[rows]
-    sizes = np.abs(errors - np.median(errors))
-    worst = np.argsort(-sizes)[: max(len(rows) // 50, 2)]
-    # Where each wrong row spoils the others' fits, the worst still stand far above the rest.
-    limit = max(SUSPECT * 1.4826 * np.median(sizes), sizes.max() / 3)
-    worst = worst[sizes[worst] > limit + 1e-6 * target.reference[rows].std()]
-    if not target.no_skill and np.sum(sizes[worst] ** 2) < SUSPECTS_SHARE * np.sum(sizes**2):
-        return []
-    return [
+def _of_suspects(
+    samples: Samples, target: TargetEvidence, suspects: Sequence[Suspect], refitted: Floats | None
+) -> dict[str, Any]:
+    """The suspects, the errors with and without them, and the odd spectra that do no harm."""
+    others = target.reference.copy()
+    others[[each.row for each in suspects]] = np.nan
+    harmless = np.flatnonzero((samples.oddness.worst > VERY_ODD) & ~np.isnan(others))
+    found: dict[str, Any] = {"odd_spectra": [samples.ids[row] for row in harmless]}
+    if not suspects:
+        return found
+
+    def stated(value: float) -> float | str:
+        return target.classes[int(value)] if target.classes else float(value)
+
+    found["suspects"] = [
         {
-            "id": samples.ids[row],
-            "reference": float(target.reference[row]),
-            "predicted": float(target.held_out[row, 0]),
+            "id": samples.ids[each.row],
+            "cause": each.cause,
+            "reference": stated(target.reference[each.row]),
+            "predicted": stated(each.predicted),
+            "half_width": each.half_width,
         }
-        for row in rows[worst]
+        for each in suspects
     ]
+    outputs = target.held_out if refitted is None else refitted
+    found["with_suspects"] = score(target.reference, target.held_out, target.classes)
+    found["without_suspects"] = score(others, outputs, target.classes)
+    found["without_suspects"]["refitted"] = refitted is not None or bool(target.outliers)
+    return found

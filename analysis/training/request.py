@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,16 +58,16 @@ class TrainingPlan:
     units: dict[str, str]
 
 
-def plan(table: Table, recipe: Recipe, request: Request, test: Table | None = None) -> TrainingPlan:
+def plan(table: Table, recipe: Recipe, request: Request, *tests: Table) -> TrainingPlan:
     """Check the request against the tables, and fix the rows and folds."""
-    return plans_to_compare(table, [recipe], request, test)[0]
+    return plans_to_compare(table, [recipe], request, tests)[0]
 
 
 def plans_to_compare(
     table: Table,
     recipes: Sequence[Recipe],
     request: Request,
-    test: Table | None = None,
+    tests: Sequence[Table] = (),
     repeats: int = 1,
 ) -> list[TrainingPlan]:
     """Plan each recipe with each seed. All have the same rows, divided as the first recipe asks."""
@@ -74,22 +75,19 @@ def plans_to_compare(
     for recipe in recipes:
         if recipe.library:
             raise InputError(
-                f"the recipe {recipe.name} reads single gases, and has no folds to share with "
-                "others. Train it by itself, with a test table."
+                f"the recipe {recipe.name} can be compared only with other library recipes. A "
+                "library is judged on the rows that hold each gas, and other recipes on all rows, "
+                "so their errors do not measure the same thing. Train each, and predict the same "
+                "test table with both."
             )
     table = described(table, first.unit, first.signal)
-    test = described(test, table.unit, table.signal) if test is not None else None
+    tests = [described(test, table.unit, table.signal) for test in tests]
     readers = [_reader(table, recipe, request) for recipe in recipes]
     lead_in = max(reader.inputs.history for reader in readers)
     if first.split == "chronological" or lead_in:
-        for each in filter(None, (table, test)):
+        for each in (table, *tests):
             check_order(each.path, each.spectra())
-    read = [
-        (each.read(table, lead_in), None if test is None else each.read(test, lead_in))
-        for each in readers
-    ]
-    if test is not None and not read[0][1]:
-        raise InputError(f"{test.path}: its rows only fill the model's lags. Give more of them.")
+    read = [(each.read(table, lead_in), _test_rows(each, tests, lead_in)) for each in readers]
     _check_enough(whole := read[0][0], readers[0])
 
     amounts = [name for name, classes in readers[0].classes.items() if not classes]
@@ -98,7 +96,7 @@ def plans_to_compare(
     plans = []
     for seed in (each % 2**32 for each in range(request.seed, request.seed + repeats)):
         out = np.zeros(len(whole), dtype=bool)
-        if first.holdout and test is None:
+        if first.holdout and not tests:
             strata = _strata(whole, readers[0])
             out = hold_out(first.split, first.holdout, whole.rows, seed, whole.groups, strata)
         for recipe, reader, (samples, held) in zip(recipes, readers, read, strict=True):
@@ -119,6 +117,18 @@ def plans_to_compare(
                 )
             )
     return plans
+
+
+def _test_rows(reader: SampleReader, tests: Sequence[Table], lead_in: int) -> Samples | None:
+    """Each table is read by itself, as its lags and dry spectra are its own."""
+    parts = []
+    for test in tests:
+        parts.append(reader.read(test, lead_in))
+        if not parts[-1]:
+            raise InputError(
+                f"{test.path}: its rows only fill the model's lags. Give more of them."
+            )
+    return reduce(Samples.followed_by, parts) if parts else None
 
 
 def _seen_again(samples: Samples, judged: Samples) -> NDArray[np.bool_]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,6 +18,7 @@ from specvigil.analysis.inputs import Inputs, Readings
 from specvigil.analysis.model import relative
 from specvigil.analysis.steps import Indices, Variables
 from specvigil.analysis.training import replicates
+from specvigil.analysis.training.oddness import Oddness, oddness
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import NO_CHANNELS, Floats, Spectrum
 from specvigil.spectra.table import Table
@@ -30,7 +31,9 @@ class Samples:
     """The rows of a table that can train or judge a model."""
 
     path: Path
-    ids: list[str]
+    ids: list[str]  # one that the table repeats has its row's number too
+    files: list[str]  # the table that each row is from
+    places: Indices  # and its place there
     axis: Floats
     unit: str | None
     signal: str | None
@@ -54,6 +57,11 @@ class Samples:
         y = self.spectra if self.dry is None else relative(self.spectra, self.dry, self.signal)
         return np.hstack([y, self.inputs]) if self.input_names else y
 
+    @cached_property
+    def oddness(self) -> Oddness:
+        """How unlike the others each spectrum is."""
+        return oddness(self.spectra)
+
     @property
     def variables(self) -> Variables:
         """What each column of `rows` is."""
@@ -65,6 +73,8 @@ class Samples:
         return replace(
             self,
             ids=[self.ids[i] for i in places],
+            files=[self.files[i] for i in places],
+            places=self.places[rows],
             marks=[self.marks[i] for i in places],
             spectra=self.spectra[rows],
             dry=None if self.dry is None else self.dry[rows],
@@ -74,6 +84,36 @@ class Samples:
             references={name: values[rows] for name, values in self.references.items()},
             previous={name: values[rows] for name, values in self.previous.items()},
         )
+
+    def followed_by(self, other: "Samples") -> "Samples":
+        """Add the rows that the same reader took from another table."""
+
+        def joined(first: Mapping[str, Floats], second: Mapping[str, Floats]) -> dict[str, Floats]:
+            return {name: np.append(values, second[name]) for name, values in first.items()}
+
+        return replace(
+            self,
+            path=Path(f"{self.path} + {other.path}"),
+            ids=self.ids + other.ids,
+            files=self.files + other.files,
+            places=np.append(self.places, other.places),
+            marks=self.marks + other.marks,
+            spectra=np.vstack([self.spectra, other.spectra]),
+            dry=None if self.dry is None or other.dry is None else np.vstack([self.dry, other.dry]),
+            inputs=np.vstack([self.inputs, other.inputs]),
+            groups=np.append(self.groups, other.groups + len(self)),
+            times=np.append(self.times, other.times),
+            references=joined(self.references, other.references),
+            previous=joined(self.previous, other.previous),
+            findings={"unusable": self.findings["unusable"] + other.findings["unusable"]},
+        )
+
+    def without_references(self, rows: Mapping[str, Sequence[int]]) -> "Samples":
+        """Give only these targets, each with no reference value in its `rows`."""
+        references = {name: self.references[name].copy() for name in rows}
+        for name, values in references.items():
+            values[list(rows[name])] = np.nan
+        return replace(self, references=references)
 
     def digest(self) -> str:
         """Hash the numbers, which are the same however the table was saved."""
@@ -112,20 +152,23 @@ class SampleReader:
             dry = spectra[_driest(amounts, labels)][usable]
         spectra, ids = spectra[usable], [table.ids[i] for i in usable]
         references = {name: self._references(table, name) for name in self.classes}
-        known = np.column_stack(list(references.values()))[usable]
+        known = np.reshape(list(references.values()), (len(references), len(table))).T[usable]
         copies = replicates.fingerprints(spectra, np.hstack([inputs, known]))
         marks = {"copies": copies} | self._replicates(ids, known)
         groups, points = labels[usable].tolist(), [row.point for row in rows]
+        names = row_names(table)
         findings = {
             "replicates": {k: n for k, m in marks.items() if (n := replicates.count_repeated(m))},
-            "filled": [table.ids[row] for row in filled_rows],
-            "unusable": [table.ids[row] for row in unusable],
-            "doubted": [table.ids[row] for row in doubted],
+            "filled": [names[row] for row in filled_rows],
+            "unusable": [names[row] for row in unusable],
+            "doubted": [names[row] for row in doubted],
             "dropped_channels": len(self.dropped) and in_words(self.dropped, self.align.unit),
         }
         return Samples(
             path=table.path,
-            ids=ids,
+            ids=[names[row] for row in usable],
+            files=[str(table.path)] * len(usable),
+            places=usable,
             axis=axis,
             unit=self.align.unit,
             signal=self.align.signal,
@@ -196,7 +239,7 @@ class SampleReader:
 
     def _replicates(self, ids: list[str], references: Floats) -> dict[str, replicates.Marks]:
         """Where the user has not said which rows are one sample, the table may show it."""
-        if self.group or not len(self.align.axis):
+        if self.group or not len(self.align.axis) or not self.classes:
             return {}
         sizes = np.array([len(classes) for classes in self.classes.values()])
         return {
@@ -220,6 +263,13 @@ class SampleReader:
                 )
         values[known] = [classes.index(label) for label in labels]
         return values
+
+
+def row_names(table: Table) -> list[str]:
+    """Name each row by its id and, where other rows have that id too, by its number."""
+    counts, numbers = Counter(table.ids), table.lines or range(1, len(table) + 1)
+    named = zip(table.ids, numbers, strict=True)
+    return [f"{name} (row {number})" if counts[name] > 1 else name for name, number in named]
 
 
 def check_filled(table: Table, target: str) -> None:

@@ -1,8 +1,9 @@
 """From a table and a recipe to a model, with an honest estimate of its error."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from specvigil.analysis.fitting.parallel import Progress
 from specvigil.analysis.model import Model
@@ -12,8 +13,11 @@ from specvigil.analysis.training.calibration import Calibration
 from specvigil.analysis.training.cross_validation import calibrate
 from specvigil.analysis.training.library import library_model
 from specvigil.analysis.training.request import Request, plan, plans_to_compare
-from specvigil.analysis.training.sources import Source, Sources
+from specvigil.analysis.training.sources import Sources
+from specvigil.common.errors import InputError
 from specvigil.spectra.table import Table
+
+MOST_KINDS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,35 +26,40 @@ class Trained:
 
     model: Model
     calibration: Calibration | None  # a gas library has none
+    options: dict[str, object]  # as they were given, for the record
 
 
-def train(
-    table: Source | list[Path] | list[Table],
-    targets: str | Sequence[str],
-    recipe: Recipe | str | Path = "auto",
-    *,
-    test: Source | None = None,
-    spectra: Path | str | None = None,
-    unit: str | None = None,
-    signal: str | None = None,
-    percent: bool | None = None,
-    inputs: str | Sequence[str] = (),
-    group: str | None = None,
-    as_classes: str | Sequence[str] = (),
-    skip_missing: bool = False,
-    target_units: Mapping[str, str] | None = None,
-    simulated: bool = False,
-    seed: int = 0,
-) -> Model:
-    """Train a model, with the options of `specvigil train`. The model is not yet saved."""
-    targets, inputs, as_classes = (
-        [names] if isinstance(names, str) else names for names in (targets, inputs, as_classes)
-    )
-    sources = Sources(table, test, spectra, unit, signal, percent)
-    request = Request(
-        targets, inputs, group, as_classes, skip_missing, seed, target_units or {}, simulated
-    )
-    return run_training(sources, recipe, request).model
+@dataclass(frozen=True, eq=False)
+class Contender:
+    """How one recipe did, with one seed."""
+
+    recipe: Recipe
+    seed: int
+    metrics: dict[str, dict[str, Any]]
+    calibration: Calibration | None  # a gas library has none
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Several recipes, judged on the same rows."""
+
+    table: Table
+    contenders: list[Contender]
+    units: dict[str, str]
+    kinds: list[str]  # of each row of the table, if a column of them was named
+    options: dict[str, object]  # as they were given, for the record
+
+    @property
+    def of_first_seed(self) -> list[Contender]:
+        """A contender for each recipe."""
+        return [each for each in self.contenders if each.seed == self.contenders[0].seed]
+
+    @property
+    def labels(self) -> list[str]:
+        """Each contender's recipe, with its seed where there are several."""
+        if len({each.seed for each in self.contenders}) == 1:
+            return [each.recipe.name for each in self.contenders]
+        return [f"{each.recipe.name}, seed {each.seed}" for each in self.contenders]
 
 
 def run_training(
@@ -61,11 +70,12 @@ def run_training(
 ) -> Trained:
     """Read the tables, cross-validate the recipe, and build the model."""
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
-    table, test = sources.read(recipe)
+    table, tests = sources.read(recipe)
+    options = sources.options() | vars(request)
     if recipe.library:
-        return Trained(library_model(table, recipe, request, test), None)
-    [calibration] = calibrate([plan(table, recipe, request, test)], progress)
-    return Trained(model_of(calibration, request.simulated), calibration)
+        return Trained(library_model(table, recipe, request, tests), None, options)
+    [calibration] = calibrate([plan(table, recipe, request, *tests)], progress)
+    return Trained(model_of(calibration, request.simulated), calibration, options)
 
 
 def compare_recipes(
@@ -73,12 +83,38 @@ def compare_recipes(
     recipes: Sequence[Recipe | str | Path],
     request: Request,
     repeats: int = 1,
+    kinds: str | None = None,
     progress: Progress | None = None,
-) -> list[Calibration]:
-    """Cross-validate each recipe with each of `repeats` seeds, on the folds of the first."""
+) -> Comparison:
+    """Cross-validate each recipe with each of `repeats` seeds, on the folds of the first.
+
+    `kinds` names a column that tells kinds of sample apart.
+    """
     loaded = [each if isinstance(each, Recipe) else load_recipe(each) for each in recipes]
-    table, test = sources.read(loaded[0])
-    return calibrate(plans_to_compare(table, loaded, request, test, repeats), progress)
+    table, tests = sources.read(loaded[0])
+    contenders, labels = [], _kinds(table, kinds) if kinds else []
+    if all(recipe.library for recipe in loaded):
+        for seed in range(request.seed, request.seed + repeats):
+            for recipe in loaded:
+                model = library_model(table, recipe, replace(request, seed=seed), tests)
+                contenders.append(Contender(recipe, seed, model.about["metrics"], None))
+        units = model.units
+    else:
+        for each in calibrate(plans_to_compare(table, loaded, request, tests, repeats), progress):
+            contenders.append(Contender(each.plan.recipe, each.plan.seed, each.metrics, each))
+        units = each.plan.units
+    options = sources.options() | vars(request) | {"repeats": repeats, "kinds": kinds}
+    return Comparison(table, contenders, units, labels, options)
+
+
+def _kinds(table: Table, column: str) -> list[str]:
+    labels = table.labels(column)
+    if len(set(labels)) > MOST_KINDS:
+        raise InputError(
+            f"{table.path}: the column {column!r} has {len(set(labels))} values, and each is to "
+            f"train every recipe. Name one with at most {MOST_KINDS}, such as the variety."
+        )
+    return labels
 
 
 def model_of(calibration: Calibration, simulated: bool = False) -> Model:

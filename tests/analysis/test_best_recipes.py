@@ -11,7 +11,9 @@ from specvigil.spectra.table import read_table
 
 def metrics(name, table, test, *request, **options):
     recipe = load_recipe(name).model_copy(update={"folds": 2})
-    return calibrate([plan(table, recipe, Request(request, **options), test)])[0].metrics
+    return calibrate([plan(table, recipe, Request(request, **options), *filter(None, [test]))])[
+        0
+    ].metrics
 
 
 def both(folder, *description):

@@ -11,15 +11,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from specvigil.analysis.inspection.trials import run_trials
 from specvigil.analysis.maintenance.laboratory import check_against_laboratory, corrected
 from specvigil.analysis.maintenance.transfer import transfer
 from specvigil.analysis.model import load_model
 from specvigil.analysis.recipe import Recipe, load_recipe
+from specvigil.analysis.report.comparison import write_comparison
 from specvigil.analysis.training import train
+from specvigil.analysis.training.request import Request
+from specvigil.analysis.training.sources import Sources
+from specvigil.analysis.training.training import compare_recipes
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Spectrum
 from specvigil.spectra.table import Table, read_table
+from support.browser import page  # noqa: F401
 from support.command import json_lines, specvigil
+from support.paper import assert_whole_on_paper, show
 
 AXIS = np.arange(1000, 1800, 0.25)
 FINE = np.arange(990, 1810, 0.025)
@@ -373,3 +380,16 @@ def test_measured_single_gases_read_real_exhaust(shared):
         ethane = table.take(table.numbers("C2H6_ppm") > 0)
         values = [each.values["C2H6_ppm"] for each in model.predict_all(ethane.spectra())]
         assert values == pytest.approx(ethane.numbers("C2H6_ppm"), rel=0.03)
+
+
+def test_libraries_are_compared_with_each_other_and_have_a_report(page, tmp_path):  # noqa: F811
+    sources = Sources(library(), [library(), replace(library([300]), path=Path("later.csv"))])
+    done = compare_recipes(sources, ["gas-library", "gas-library-bands"], Request(TARGETS))
+    assert [each.metrics["alpha"]["tests"]["later.csv"]["rows"] for each in done.contenders] == [
+        1,
+        1,
+    ]
+    write_comparison(tmp_path / "compared.html", done, run_trials(done))
+    train(library(), TARGETS, "gas-library", report=tmp_path / "r.html")
+    assert {"Spectrum", "Errors"} <= set(show(page, tmp_path / "r.html"))
+    assert_whole_on_paper(page, tmp_path / "r.pdf")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from specvigil.analysis.maintenance.transfer import transfer
 from specvigil.analysis.model import load_model
 from specvigil.analysis.recipe import Recipe
-from specvigil.analysis.report.training import write_report
+from specvigil.analysis.report.outputs import TrainingOutputs
 from specvigil.analysis.summary import description, summary
 from specvigil.analysis.training import train
 from specvigil.analysis.training.building import build_model, outputs_of
@@ -199,10 +199,10 @@ def test_a_model_with_no_skill_gives_no_good_value_and_names_the_likely_cause(tm
     assert found.statuses == {"sugar": "uncertain", "salt": "good"}
     assert "no skill for sugar" in found.reasons[-1]
     assert [row["id"] for row in trained.model.about["metrics"]["sugar"]["suspects"]] == ["s7"]
-    write_report(tmp_path / "r.html", trained.calibration, trained.model)
+    TrainingOutputs(tmp_path / "r.html").write(trained)
     for text in (description(trained.model), (tmp_path / "r.html").read_text("utf-8")):
         assert "It has no skill" in text
-        assert "spectra of: s7" in text
+        assert "disagree with their spectra: s7" in text
 
 
 def test_a_forecast_must_beat_the_last_value():

@@ -11,9 +11,9 @@ from specvigil.analysis.fitting.metrics import score
 from specvigil.analysis.fitting.splits import fold_numbers, kennard_stone
 from specvigil.analysis.recipe import Recipe, load_recipe
 from specvigil.analysis.selection import ForwardBands
+from specvigil.analysis.training import train
 from specvigil.analysis.training.cross_validation import calibrate
 from specvigil.analysis.training.request import Request, plan, plans_to_compare
-from specvigil.analysis.training.training import train
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Spectrum
 from support.mixtures import AXIS, column, metrics, mixtures, readings
@@ -69,7 +69,7 @@ def test_shuffled_targets_show_no_skill(recipe):
     assert metrics(table, "noise", recipe)["cv"]["r2"] < 0.05
 
 
-def test_outliers_are_listed_and_still_count_in_the_error():
+def test_outliers_are_left_out_and_the_error_is_given_with_and_without_them():
     recipe, table = Recipe(outliers=True, regression=[e.PLS()]), mixtures()
     assert metrics(table, "sugar", recipe)["outliers"] == {}
     table = cell(table, "sugar", 7, "55")
@@ -79,8 +79,8 @@ def test_outliers_are_listed_and_still_count_in_the_error():
         "s7": "its reference value does not agree with its spectrum",
         "s20": "its spectrum is unlike the others",
     }
-    assert (found["rows"], found["cv"]["rows"]) == (58, 60)
-    assert found["rmsep"] < 0.07 < 5 < found["rmsecv"]
+    assert (found["rows"], found["cv"]["rows"]) == (58, 58)
+    assert max(found["rmsep"], found["rmsecv"]) < 0.07 < 5 < found["with_suspects"]["rmse"]
 
 
 def test_a_missing_reference_is_skipped_only_on_request_and_only_for_its_target():

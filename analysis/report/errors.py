@@ -1,0 +1,105 @@
+"""The charts and tables of how far predictions lie from their references."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from specvigil.analysis.findings import Metrics
+from specvigil.analysis.inspection.tables import CAUSES
+from specvigil.analysis.report.charts import QUIET, Series, scatter_traces
+from specvigil.analysis.report.page import BLUE, GREY, ORANGE, RED, Chart, Grid, axes, line
+from specvigil.analysis.summary import in_natural_order
+from specvigil.analysis.training.calibration import Calibration
+
+PARTS = {"cv": "Cross-validation", "blocks": "Consecutive blocks", "test": "Test"}
+MEASURES = {
+    "rows": "Rows",
+    "rmse": "RMSE",
+    "bias": "Bias",
+    "r2": "R²",
+    "rpd": "RPD",
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+}
+NAIVE = {"last_value": "repeating the last value", "mean": "the training mean"}
+MOST_SUSPECTS = 30  # the CSV file has them all
+
+
+def with_unit(name: str, unit: str | None) -> str:
+    """Add a unit to a name that does not already hold it."""
+    return f"{name} ({unit})" if unit and not name.endswith((f"({unit})", f"[{unit}]")) else name
+
+
+def agreement(name: str, calibration: Calibration, half_width: float | None = None) -> list[Chart]:
+    """Chart a number's predictions against its references and, given an interval, its residuals."""
+    fitted, plan = calibration.targets[name], calibration.plan
+    x, y, ids = fitted.reference, fitted.held_out[:, 0], plan.samples.ids
+    suspects = np.array([each.row for each in fitted.suspects], dtype=np.intp)
+    series = [
+        Series("cross-validation", BLUE, np.setdiff1d(np.arange(len(x)), suspects)),
+        Series("suspect", RED, suspects),
+    ]
+    if plan.test and fitted.test_outputs is not None and fitted.test_reference is not None:
+        series.append(Series("test", ORANGE, len(x) + np.arange(len(plan.test))))
+        x, y = np.append(x, fitted.test_reference), np.append(y, fitted.test_outputs[:, 0])
+        ids = ids + plan.test.ids
+    ends, unit = np.array([np.nanmin(x), np.nanmax(x)]), plan.units.get(name)
+    reference = with_unit(f"reference {name}", unit)
+    charts = [
+        Chart(
+            "Predicted against reference",
+            "Each point is from a model that did not see it.",
+            [line(ends, ends, "", GREY, **QUIET), *scatter_traces(x, y, ids, series)],
+            axes(reference, with_unit("predicted", unit), showlegend=True),
+        )
+    ]
+    if half_width is not None:
+        limits = [
+            line(ends, [side * half_width] * 2, "", GREY, "dash" if side else "solid", **QUIET)
+            for side in (-1, 0, 1)
+        ]
+        note = "The dashed lines are the 95 % interval of a typical result."
+        layout = axes(reference, "predicted − reference", showlegend=True)
+        traces = [*limits, *scatter_traces(x, y - x, ids, series)]
+        charts.append(Chart("Residuals", note, traces, layout))
+    return charts
+
+
+def error_grids(metrics: Metrics, unit: str | None) -> Iterator[Grid]:
+    """Give a target's errors in each part, its suspects, and any tables of confusion."""
+    parts = {label: metrics[key] for key, label in PARTS.items() if metrics.get(key)}
+    every = parts | {
+        f"Test: {Path(file).name}": own for file, own in metrics.get("tests", {}).items()
+    }
+    if metrics.get("outliers"):
+        every["Cross-validation with the outliers"] = metrics["with_suspects"]
+    elif others := metrics.get("without_suspects"):
+        every["Cross-validation without the suspects"] = others
+    keys = [key for key in MEASURES if any(key in part for part in every.values())]
+    header = [with_unit(MEASURES[k], unit if k in ("rmse", "bias") else None) for k in keys]
+    rows: list[list[object]] = [["", *header]]
+    for label, part in every.items():
+        rows.append([label, *map(part.get, keys)])
+        for kind, error in part.get("naive", {}).items():
+            rows.append(
+                [f"{label}, {NAIVE[kind]}", *(error if k == "rmse" else None for k in keys)]
+            )
+    if every:
+        yield Grid("Errors", rows, "Each figure is from rows that the fit did not see.", wide=True)
+
+    if suspects := metrics.get("suspects"):
+        rows = [["Sample", "Cause", "Reference", "Predicted"]]
+        for each in suspects[:MOST_SUSPECTS]:
+            cause = CAUSES.get(each.get("cause"), "either")
+            rows.append([each["id"], cause, each["reference"], each["predicted"]])
+        note = f"From cross-validation. There are {len(suspects)}."
+        yield Grid("Suspect samples", rows, note if len(suspects) > 1 else "From cross-validation.")
+
+    for label, part in parts.items():
+        if confusion := in_natural_order(part.get("confusion", {})):
+            rows = [["", *confusion, "Recognition", "Rejection"]]
+            for name, counts in confusion.items():
+                rates = part["recognition"].get(name), part["rejection"].get(name)
+                rows.append([name, *counts, *rates])
+            yield Grid(f"{label}: confusion", rows, "Rows are references, and columns predictions.")

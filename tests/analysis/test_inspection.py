@@ -1,0 +1,154 @@
+"""The numbers behind the reports, and training and predicting from Python's own containers."""
+
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from specvigil.analysis.batch import result_columns
+from specvigil.analysis.recipe import Recipe
+from specvigil.analysis.training import train
+from specvigil.cli.main import app
+from specvigil.common.errors import InputError
+from support.mixtures import AXIS, mixtures
+
+STATED = {"unit": "nm", "signal": "absorbance"}
+FLAGS = "--unit", "nm", "--signal", "absorbance"
+PEAKS = """steps = [
+    { step = "peaks", bands = [[1050, 1140], [1140, 1240]], features = ["height"] },
+    { step = "minmax" },
+]
+classification = [{ step = "tree", depth = 1 }]"""
+
+
+def frame(table):
+    spectra = pd.DataFrame(table.y, index=pd.Index(table.ids, name="id"), columns=table.x)
+    return spectra.assign(sugar=table.numbers("sugar"), grade=table.columns["grade"])
+
+
+def run(*arguments):
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame(mixtures()).to_csv("syrup.csv")
+    (tmp_path / "peaks.toml").write_text(PEAKS)
+
+
+def test_a_file_a_data_frame_and_arrays_give_one_model_and_one_result():
+    table, new = mixtures(), mixtures(5, 1)
+    model, references = train(table, "sugar", "pls"), {"sugar": table.numbers("sugar")}
+    assert train(frame(table), "sugar", "pls", jobs=1, **STATED).version == model.version
+    backwards = train(table.y[:, ::-1], references, "pls", axis=AXIS[::-1], **STATED)
+    assert backwards.version == model.version
+    expected = model.predict_all(new.spectra())
+    assert model.predict(new.y) == model.predict(frame(new)) == model.predict_all(new.y) == expected
+    for one in (new.y[0], frame(new).iloc[0]):
+        assert model.predict(one).values == pytest.approx(expected[0].values)
+    results = pd.DataFrame(result_columns(model, frame(new))).set_index("id")
+    assert results.loc["s2", "diagnostic_q"] == expected[2].diagnostics["q"]
+
+
+def test_arrays_take_a_test_and_groups_and_mistakes_are_named():
+    table, new = mixtures(), mixtures(9, 1)
+    y, days = table.numbers("sugar"), np.arange(60) % 6
+    test = new.y, {"target": new.numbers("sugar"), "day": [9] * 9}
+    options = {"axis": AXIS, "columns": {"day": days}, "group": "day", **STATED}
+    model = train(table.y, y, "pls", test=test, **options)
+    assert model.about["metrics"]["target"]["rmsep"] < 0.1
+    for mistake, words in (
+        (lambda: train(table.y, y, "pls", **STATED), "the axis is missing"),
+        (lambda: train(pd.DataFrame(table.y), y, "pls", **STATED), "the axis is missing"),
+        (lambda: train(table.y, y[1:], "pls", **options), "one value for each"),
+        (lambda: train(table.y, y, "pls", axis=AXIS), "Give their unit"),
+        (lambda: model.predict(new.y[:, 1:]), "the axis has 200 channels"),
+        (lambda: model.predict(pd.DataFrame(new.y).add_prefix("V")), "the axis is missing"),
+    ):
+        with pytest.raises(InputError, match=words):
+            mistake()
+
+
+def test_the_csv_files_hold_the_numbers_of_the_model():
+    table = mixtures()
+    model = train(table, "sugar", "pls", test=mixtures(9, 1), csv="out")
+    samples, found = pd.read_csv("out/samples.csv"), model.about["metrics"]["sugar"]
+    errors = samples.groupby("part").error.apply(lambda each: np.sqrt(np.mean(each**2)))
+    assert errors.tolist() == pytest.approx([found["rmsecv"], found["rmsep"]])
+    values = pd.read_csv("out/coefficients.csv").groupby("quantity").value
+    line = table.y[0] @ values.get_group("coefficient") + values.get_group("intercept").item()
+    assert line == pytest.approx(model.predict(table.y[0]).values["sugar"])
+    assert np.mean(values.get_group("vip") ** 2) == pytest.approx(1)
+    assert pd.read_csv("out/features.csv").iloc[:, 2:].to_numpy() == pytest.approx(table.y)
+
+    train(table, "salt", "pls", csv="out")
+    frame(table).to_csv("out/samples.csv")
+    with pytest.raises(InputError, match="training did not write it"):
+        train(table, "salt", "pls", csv="out")
+
+
+@pytest.mark.parametrize("step", ["pls", "kernel-ridge", "tree"])
+def test_the_band_of_the_target_decides_in_any_model(step):
+    recipe = Recipe(folds=2, regression=[{"step": step}])
+    train(mixtures(), ["sugar", "salt"], recipe, csv="out")
+    shares = pd.read_csv("out/importance.csv")
+    first = shares.loc[shares.groupby("target").share_pct.idxmax()].set_index("target")
+    middles = (first["from"] + first["to"]) / 2  # a tree may read a band's flank
+    assert [middles["sugar"], middles["salt"]] == pytest.approx([1100, 1180], abs=39)
+
+
+def test_peak_features_are_printed_ranked_and_named_in_a_trees_rules():
+    printed = run("features", "syrup.csv", "--recipe", "peaks.toml", *FLAGS)
+    rows = list(csv.DictReader(printed.splitlines()))
+    heights = np.array([float(row["height 1050-1140"]) for row in rows])
+    assert np.corrcoef(heights, mixtures().numbers("sugar"))[0, 1] > 0.99
+    options = "--target", "sugar", "--method", "mic", "--recipe", "peaks.toml", "--format", "json"
+    assert (
+        json.loads(run("select", "syrup.csv", *options, *FLAGS))["selected"][0]
+        == "height 1050-1140"
+    )
+    train(mixtures(), "grade", "peaks.toml", report="tree.html")
+    report = Path("tree.html").read_text("utf-8")
+    limit = float(report.partition("[height 1050-1140] ≤ ")[2].partition("<")[0])
+    assert np.mean((heights > limit) == [row["grade"] == "sweet" for row in rows]) > 0.95
+
+
+def test_explore_lists_odd_rows_duplicates_and_dead_channels_and_places_a_batch():
+    table = mixtures(seed=2)
+    table.y[5, 40:60] += 0.3
+    table.y[9] = table.y[3]
+    frame(table).to_csv("batch.csv")
+    train(mixtures(), "sugar", "pls").save("sugar.model")
+    found = json.loads(run("explore", "batch.csv", "--model", "sugar.model", "--format", "json"))
+    assert (found["odd"], found["duplicates"]) == (["s5"], [["s3", "s9"]])
+    assert "s5" in [each["id"] for each in found["doubted"]]
+    table.y[:, 100:103] = 0.5
+    frame(table).to_csv("batch.csv")
+    assert "3 channels from 1200 to 1204 (the same in every row)" in run("explore", "batch.csv")
+
+
+def test_each_test_table_has_its_own_error_and_describe_gives_json():
+    for day in (1, 2):
+        frame(mixtures(10, day)).to_csv(f"day{day}.csv")
+    options = "syrup.csv", "--target", "sugar", "--recipe", "pls", *FLAGS
+    tests = "--test", "day1.csv", "--test", "day2.csv"
+    assert "day2.csv (10): RMSEP" in run("train", *options, *tests, "--output", "a.model")
+    described = json.loads(run("describe", "a.model", "--format", "json"))
+    alone = train("syrup.csv", "sugar", "pls", test="day2.csv", **STATED).about["metrics"]["sugar"]
+    assert described["targets"]["sugar"]["tests"]["day2.csv"] == pytest.approx(alone["test"])
+    assert described["targets"]["sugar"]["test"]["rows"] == 20
+    assert described["axis_range"] == [1000, 1398]
+    assert "day2.csv" in run("compare", *options, *tests)
+    with pytest.raises(InputError, match="only with other library recipes"):
+        run("compare", *options, "--recipe", "gas-library")
+
+    pd.DataFrame(mixtures().y).rename(columns=lambda n: f"V{n + 1}").to_csv("v.csv", index=False)
+    with pytest.raises(InputError, match="the axis is missing"):
+        run("predict", "a.model", "v.csv")
