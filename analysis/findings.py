@@ -66,7 +66,7 @@ def _suspects(metrics: Metrics, unit: str | None) -> Iterator[str]:
             + ("" if metrics.get("outliers") else " The model is still fitted on them.")
         )
     if rows := metrics.get("odd_spectra", []):
-        yield f"These spectra are unlike the others, though they are predicted well: {some_of(rows)}."
+        yield f"These spectra are unlike the others, though well predicted: {some_of(rows)}."
 
 
 def _rounded(value: float | str, unit: str | None, digits: int = 4) -> str:

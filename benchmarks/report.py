@@ -30,7 +30,9 @@ def processor_seconds(case, *more):
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "specvigil.cli", "train", DATA / table, *options, *more]
         before = sum(os.times()[2:4])
-        subprocess.run([*command, "--jobs=1", "--output=m"], cwd=folder, capture_output=True, check=True)
+        subprocess.run(
+            [*command, "--jobs=1", "--output=m"], cwd=folder, capture_output=True, check=True
+        )
         return sum(os.times()[2:4]) - before
 
 

@@ -6,6 +6,7 @@ from itertools import cycle
 import numpy as np
 from plotly.colors import sample_colorscale
 
+from specvigil.analysis.report.charts import axis_title, short
 from specvigil.analysis.report.page import (
     BLUE,
     GREEN,
@@ -47,13 +48,9 @@ def feature_title(name: str) -> str:
     return f"{FEATURE_WORDS[feature][0]}, {centre} nm"
 
 
-def _short(values: Floats) -> list[float]:
-    return [float(f"{value:.5g}") for value in values.tolist()]
-
-
 def _thinned(x: Floats, y: Floats, name: str, colour: str, dash: str = "solid") -> Trace:
     rows = np.unique(np.linspace(0, len(x) - 1, MOST_DRAWN).astype(int))
-    return line(_short(x[rows]), _short(y[rows]), plain(name), colour, dash)
+    return line(short(x[rows]), short(y[rows]), plain(name), colour, dash)
 
 
 def _fitted(fit: Line, colour: str) -> Trace:
@@ -131,17 +128,17 @@ def spectra(runs: Runs) -> Iterator[Chart]:
         scale = {"cmin": span[0], "cmax": span[1], "colorscale": "Viridis", "showscale": True}
         scale |= {"color": span[:1], "colorbar": {"thickness": 10, "title": {"text": "min"}}}
         key = {"x": [None], "y": [None], "mode": "markers", "marker": scale}
-        axis = _short(run.scans.axis)
+        axis = short(run.scans.axis)
         for name, point in run.scans.points.items():
             rows = drawn_rows(point)
             minutes = run.minutes(point.seconds[rows])
             shares = (minutes - span[0]) / (span[1] - span[0] or 1)
             colours = sample_colorscale("Viridis", shares.clip(0, 1).tolist())
             traces = [
-                line(axis, _short(point.outlines[row]), f"{at:.3g} min", colour)
+                line(axis, short(point.outlines[row]), f"{at:.3g} min", colour)
                 for row, at, colour in zip(rows, minutes, colours, strict=True)
             ]
-            layout = axes(run.scans.unit or "channel", run.scans.signal or "signal")
+            layout = axes(axis_title(run.scans.unit), run.scans.signal or "signal")
             note = f"{len(rows)} of {len(point.seconds):,} spectra, evenly spaced in time."
             layout |= {"showlegend": False}
             yield Chart(_label(runs, run, name), note, [*traces, key], layout)
