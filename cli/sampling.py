@@ -39,7 +39,9 @@ def measure(
 ) -> None:
     """Measure now, and print the result.
 
-    Example: specvigil measure station.toml --instrument probe --id core-7 --point low
+    \b
+    Example:
+      specvigil measure station.toml --instrument probe --id core-7 --point low
     """
     options = {"id": id, "point": point, "replicates": replicates, "format": format}
     found = ask(station, "measure", instrument=instrument, **options)

@@ -9,13 +9,16 @@ from specvigil.cli.station import StationFile
 from specvigil.common.errors import InputError
 
 app = typer.Typer()
-service = typer.Typer(help="Install or remove a station's Windows service.", no_args_is_help=True)
+service = typer.Typer(no_args_is_help=True)
 app.add_typer(service, name="service")
 
 
 @service.callback()
 def needs_windows() -> None:
-    """Refuse on any other system."""
+    """Install or remove a station's Windows service.
+
+    Example: specvigil service install station.toml
+    """
     if sys.platform != "win32":
         raise InputError("this makes a Windows service. On Linux, use `specvigil systemd`")
 
