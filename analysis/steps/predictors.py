@@ -28,13 +28,14 @@ class Kernel(Step):
         # Spectra lie far from zero and close together, which would cost the expanded square digits.
         origin = self.centres.mean(axis=0)
         centres = self.centres - origin
-        return origin, centres, np.vecdot(centres, centres)
+        return origin[None], (-2 * centres.T).copy(), np.vecdot(centres, centres)[None]
 
     def distances(self, rows: Floats) -> Floats:
         """Give the squared distance from each row to each centre."""
-        origin, centres, squares = self._centred
+        origin, to_offsets, squares = self._centred
         rows = rows - origin
-        distances: Floats = np.vecdot(rows, rows)[:, None] + squares - 2 * (rows @ centres.T)
+        distances: Floats = rows.dot(to_offsets)
+        distances += np.vecdot(rows, rows)[:, None] + squares
         return distances
 
     def __call__(self, rows: Floats) -> Floats:
@@ -45,8 +46,13 @@ def similarity(squares: Floats, shape: Shape) -> Floats:
     """Turn squared distances into a Gaussian kernel, or a Matérn 3/2 with its longer tails."""
     if shape == "gaussian":
         return np.exp(-squares)
-    distances: Floats = 2 * np.sqrt(np.abs(squares))
-    return (1 + distances) * np.exp(-distances)
+    # In place, as fresh arrays for a batch cost more than the arithmetic.
+    exponents = np.abs(squares)
+    np.sqrt(exponents, out=exponents)
+    exponents *= -2
+    similar: Floats = 1 - exponents
+    similar *= np.exp(exponents, out=exponents)
+    return similar
 
 
 @stored("duels")
