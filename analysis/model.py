@@ -30,7 +30,7 @@ from specvigil.spectra.spectrum import Floats, Spectrum
 Origin = Literal["trained", "imported"]
 
 INCALCULABLE = "no value can be calculated: the spectrum is flat, or passes no light"
-BATCH_VALUES = 2**16  # so that a batch stays in the processor's cache
+BATCH_VALUES = 2**17  # so that a batch stays in the processor's cache
 FEWEST_IN_BATCH, MOST_IN_BATCH = 16, 256
 
 
@@ -254,6 +254,7 @@ class Model:
             return self._estimate(rows, dry, histories)
         size = min(max(BATCH_VALUES // (len(self.axis) + 1), FEWEST_IN_BATCH), MOST_IN_BATCH)
         predictions = []
+        _keep_freed_memory()
         with _collector_paused():
             for start in range(0, len(rows), size):
                 part = slice(start, start + size)
@@ -380,6 +381,14 @@ class Model:
         self.check()
         write_whole(path, zipped(self._members or pack(self)), "model")
         self.name = path.stem
+
+
+def _keep_freed_memory() -> None:
+    """Keep each batch's memory for the next, as fetching it anew doubles the time.
+
+    glibc gives free memory back to the system unless it has seen a block of half that size freed.
+    """
+    np.empty(8 * BATCH_VALUES)
 
 
 @contextmanager

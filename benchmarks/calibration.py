@@ -100,13 +100,15 @@ def with_onnx(pls, check=None):
             value = Gemm(scores, slopes, offset)
         """
     else:
-        outputs, space, dim = ["value", "t2", "q", "peak", "gap", "dim"], check.space, check.dim
+        outputs = ["value", "t2", "q", "peak", "gap", "dim", "strength", "level"]
+        space, dim = check.space, check.dim
         constants |= {
             "slopes": pls.coef_, "offset": pls.intercept_ - centre @ pls.coef_.T,
             "usable": np.flatnonzero(check.usable), "centre": space.centre, "noise": space.weights,
             "loadings": space.loadings, "spreads": space.spreads, "others": -2 * space.neighbours.T,
             "squares": (space.neighbours**2).sum(axis=1), "channels": dim.channels, "decay": DECAY,
             "dim_slopes": dim.slopes, "dim_offsets": dim.offsets, "tolerances": dim.tolerances,
+            "one": [1], "but_one": [width - 1], "evenly": np.full((width, 1), width**-0.5),
         }  # fmt: skip
         graph += """
             value = Gemm <transB = 1> (normal, slopes, offset)
@@ -137,10 +139,18 @@ def with_onnx(pls, check=None):
             ratios = Div(errors, tolerances)
             misfits = Abs(ratios)
             dim = ReduceMax(misfits)
+            strength = Gemm <transB = 1> (row, row)
+            level = MatMul(row, evenly)
+            earlier = Slice(row, zero, but_one, one)
+            later = Slice(row, one, end, one)
+            same = Equal(earlier, later)
         """
+    declared = [f"float[1, 1] {name}" for name in outputs]
+    if check is not None:
+        declared.append(f"bool[1, {width - 1}] same")
     model = onnx.parser.parse_model(
         f'<ir_version: 9, opset_import: ["": 18]> pls (float[1, 1, {width}] x) => '
-        f"({', '.join(f'float[1, 1] {name}' for name in outputs)}) {{{graph}}}"
+        f"({', '.join(declared)}) {{{graph}}}"
     )
     for name, values in constants.items():
         values = np.asarray(values)
@@ -151,11 +161,20 @@ def with_onnx(pls, check=None):
     session = onnxruntime.InferenceSession(
         model.SerializeToString(), options, providers=["CPUExecutionProvider"]
     )
-    return lambda row: [each.item() for each in session.run(None, {"x": row[None].astype("f4")})]
+
+    def predict(row):
+        found = session.run(None, {"x": row[None].astype("f4")})
+        if check is None:
+            return [each.item() for each in found]
+        *numbers, same = found
+        plateau = same.tobytes().find(b"\1" * (check.plateau - 1))
+        return [*(each.item() for each in numbers), plateau]
+
+    return predict
 
 
 def spectrum():
-    """Ours is all of `model.predict`, which also checks the axis and looks for plateaus."""
+    """Ours is all of `model.predict`, which also checks the axis, and gives an interval."""
     table, sample = gas("train"), gas("test").spectra()[0]
     recipe = Recipe(steps=[SavitzkyGolay(WINDOW, 2, 1), SNV()], regression=[PLS(COMPONENTS)])
     model, row = train(table, ["methane"], recipe), sample.y[None]
@@ -170,9 +189,12 @@ def spectrum():
     np.testing.assert_allclose(result.values["methane"], chemotools(row)[0])
     np.testing.assert_allclose(documented(row), chemotools(row))
     np.testing.assert_allclose(plain(row), np.ravel(chemotools(row)), rtol=1e-3)
-    value, _, q, *_ = whole(row)
-    expected = result.values["methane"], result.diagnostics["q"] * check.space.limits[1]
-    np.testing.assert_allclose((value, q), expected, rtol=1e-3)
+    value, t2, q, peak, gap, dim, *_, plateau = whole(row)
+    statistics = np.array([t2, q, peak, np.sqrt(gap + t2)]) / check.space.limits
+    np.testing.assert_allclose(statistics, list(result.diagnostics.values()), rtol=1e-3)
+    worst = check.dim.errors(row, check.place(row).scores).max()
+    np.testing.assert_allclose((value, dim), (result.values["methane"], worst), rtol=1e-3)
+    assert plateau < 0
 
     works = [partial(model.predict, sample), *(partial(peer, row) for peer in peers.values())]
     with threadpool_limits(1):
