@@ -11,8 +11,10 @@ import pytest
 from specvigil.daemon.records import nanoseconds
 from support.command import eventually
 from support.patched import PATCHED, steer
+from support.scans import following
 from support.sizes import size
 from support.station import Station
+from support.syrup import write_table
 
 
 def delivered(station):
@@ -56,6 +58,21 @@ def test_kill_at_random_moments_loses_and_repeats_nothing(
     print(
         f"\n{kills} kills: {len(journalled):,} results, {len(published) - len(journalled):,} resent"
     )
+
+
+def test_a_kill_in_a_folders_backlog_leaves_each_row_once_and_in_order(tmp_path, syrup):
+    instrument = following(tmp_path / "in", [syrup.model], driver="folder")
+    sugar = [row % 50 + 5 for row in range(1500)]
+    write_table(tmp_path / "in" / "backlog.csv", sugar)
+    station = Station(tmp_path, instrument=[instrument])
+    with station:
+        eventually(lambda: station.counts()["results"])
+        station.kill()
+        station.start()
+        eventually(lambda: station.counts()["results"] >= len(sugar))
+    results = station.export()
+    assert [result["id"] for result in results] == [f"s{row}" for row in range(len(sugar))]
+    assert [result["values"]["sugar"] for result in results] == pytest.approx(sugar, abs=2)
 
 
 def test_a_second_daemon_refuses_to_start(tmp_path, syrup):
