@@ -58,13 +58,16 @@ def _suspects(metrics: Metrics, unit: str | None) -> Iterator[str]:
         if rows and not metrics.get("outliers"):
             yield f"{advice}: {some_of(rows)}."
     if others := metrics.get("without_suspects"):
+        every = metrics["with_suspects"]
         key, figure = ("rmse", "RMSE") if "rmse" in others else ("accuracy", "accuracy")
-        both = [_rounded(each[key], unit) for each in (metrics["with_suspects"], others)]
+        both = [_rounded(each[key], unit if key == "rmse" else None) for each in (every, others)]
+        trained = not metrics.get("imported")
         yield (
-            f"The cross-validated {figure} is {both[0]} with the suspect rows, and {both[1]} "
-            f"{'without them' if others['refitted'] else 'on the other rows'}."
-            + ("" if metrics.get("outliers") else " The model is still fitted on them.")
+            f"The {'cross-validated ' if trained else ''}{figure} is {both[0]} with the suspect "
+            f"rows, and {both[1]} {'without them' if others['refitted'] else 'on the other rows'}."
         )
+        if trained and not metrics.get("outliers"):
+            yield "Suspect rows are still fitted. If you correct one, train again."
     if rows := metrics.get("odd_spectra", []):
         yield f"These spectra are unlike the others, though well predicted: {some_of(rows)}."
 

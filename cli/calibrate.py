@@ -131,6 +131,8 @@ def train(
     print_model(trained.model, output, style)
     if report or csv:
         outputs.write(trained)
+    if csv and not trained.calibration:
+        typer.echo(f"A gas library has no CSV files, so {csv} was not written.", err=True)
 
 
 @app.command()

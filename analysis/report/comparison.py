@@ -27,7 +27,7 @@ def write_comparison(
         recipes: dict[str, list[str]] = {}  # by warning
         for each, own in zip(first, metrics, strict=True):
             for finding in findings(own, unit):
-                recipes.setdefault(finding, []).append(each.recipe.name)
+                recipes.setdefault(finding, []).append(each.name)
         notes += [f"{name}, {' and '.join(names)}: {text}" for text, names in recipes.items()]
 
         errors = {
@@ -48,7 +48,7 @@ def write_comparison(
                 drawn.append(replace(agreement(name, each.calibration)[0], title=label))
         sections.append(Section(name, charts=drawn, grids=grids))
 
-    texts = "\n\n".join(f"# {each.recipe.name}\n{each.recipe.text.strip()}" for each in first)
+    texts = "\n\n".join(f"# {each.name}\n{each.recipe.text.strip()}" for each in first)
     sections.append(Section("Record", grids=[record(comparison.options)], text=texts))
     subtitle = f"Comparison of recipes · {len(comparison.table):,} rows"
     opening = Section("Verdict", statements=statements, notes=notes)
@@ -61,7 +61,7 @@ def _best(name: str, comparison: Comparison, measure: str) -> str:
     errors: dict[str, list[float]] = {}
     for each in comparison.contenders:
         if (error := error_of(each.metrics[name].get(part, {}))) is not None:
-            errors.setdefault(each.recipe.name, []).append(error)
+            errors.setdefault(each.name, []).append(error)
     if not errors:
         return f"No recipe could be judged for {name}."
     means = sorted((sum(own) / len(own), recipe) for recipe, own in errors.items())

@@ -36,14 +36,12 @@ def agreement(name: str, calibration: Calibration, half_width: float | None = No
     fitted, plan = calibration.targets[name], calibration.plan
     x, y, ids = fitted.reference, fitted.held_out[:, 0], plan.samples.ids
     suspects = np.array([each.row for each in fitted.suspects], dtype=np.intp)
-    series = [
-        Series("cross-validation", BLUE, np.setdiff1d(np.arange(len(x)), suspects)),
-        Series("suspect", RED, suspects),
-    ]
+    series = [Series("cross-validation", BLUE, np.setdiff1d(np.arange(len(x)), suspects))]
     if plan.test and fitted.test_outputs is not None and fitted.test_reference is not None:
         series.append(Series("test", ORANGE, len(x) + np.arange(len(plan.test))))
         x, y = np.append(x, fitted.test_reference), np.append(y, fitted.test_outputs[:, 0])
         ids = ids + plan.test.ids
+    series.append(Series("suspect", RED, suspects))  # last, so that nothing covers them
     ends, unit = np.array([np.nanmin(x), np.nanmax(x)]), plan.units.get(name)
     reference = with_unit(f"reference {name}", unit)
     charts = [

@@ -114,11 +114,11 @@ def _half_widths(target: TargetEvidence, ordinary: Mask) -> tuple[Floats, Floats
     worst = far_out(predicted[rows] - references, _few(ordinary), references)
     cleaned = replace(target, outliers=(*np.flatnonzero(~ordinary), *rows[worst]))
     alike = np.ones((len(ordinary), 2))  # T² and Q, so that only the amount sets the width
-    usual, stated = (
-        half_widths_at(fit_interval(each, alike, None), predicted) + 1e-6 * references.std()
-        for each in (replace(cleaned, in_blocks=None, test_outputs=None), cleaned)
-    )
-    return usual, stated
+    by_folds = fit_interval(replace(cleaned, in_blocks=None, test_outputs=None), alike, None)
+    widened, rounding = fit_interval(cleaned, alike, None), 1e-6 * references.std()
+    # The usual width is the one that is quoted, so no row within it is accused at any amount.
+    stated = np.maximum(half_widths_at(widened, predicted), widened.half_width)
+    return half_widths_at(by_folds, predicted) + rounding, stated + rounding
 
 
 def _clearly_another_class(target: TargetEvidence, judged: Mask) -> Mask:

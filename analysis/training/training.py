@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ class Trained:
 class Contender:
     """How one recipe did, with one seed."""
 
+    name: str  # its recipe's, with a number where two recipes share one
     recipe: Recipe
     seed: int
     metrics: dict[str, dict[str, Any]]
@@ -58,8 +60,8 @@ class Comparison:
     def labels(self) -> list[str]:
         """Each contender's recipe, with its seed where there are several."""
         if len({each.seed for each in self.contenders}) == 1:
-            return [each.recipe.name for each in self.contenders]
-        return [f"{each.recipe.name}, seed {each.seed}" for each in self.contenders]
+            return [each.name for each in self.contenders]
+        return [f"{each.name}, seed {each.seed}" for each in self.contenders]
 
 
 def run_training(
@@ -93,15 +95,20 @@ def compare_recipes(
     loaded = [each if isinstance(each, Recipe) else load_recipe(each) for each in recipes]
     table, tests = sources.read(loaded[0])
     contenders, labels = [], _kinds(table, kinds) if kinds else []
+    own = [recipe.name for recipe in loaded]
+    names = cycle(name if own.count(name) == 1 else f"{name} {n}" for n, name in enumerate(own, 1))
     if all(recipe.library for recipe in loaded):
         for seed in range(request.seed, request.seed + repeats):
             for recipe in loaded:
                 model = library_model(table, recipe, replace(request, seed=seed), tests)
-                contenders.append(Contender(recipe, seed, model.about["metrics"], None))
+                contenders.append(
+                    Contender(next(names), recipe, seed, model.about["metrics"], None)
+                )
         units = model.units
     else:
         for each in calibrate(plans_to_compare(table, loaded, request, tests, repeats), progress):
-            contenders.append(Contender(each.plan.recipe, each.plan.seed, each.metrics, each))
+            recipe, seed = each.plan.recipe, each.plan.seed
+            contenders.append(Contender(next(names), recipe, seed, each.metrics, each))
         units = each.plan.units
     options = sources.options() | vars(request) | {"repeats": repeats, "kinds": kinds}
     return Comparison(table, contenders, units, labels, options)

@@ -113,7 +113,8 @@ def training(path):
 def comparison(path):
     tests = [column(each := mixtures(15, day), **{LONG: each.columns["sugar"]}) for day in (1, 2)]
     tests = [replace(each, path=path.with_name(f"day{n}.csv")) for n, each in enumerate(tests)]
-    done = compare_recipes(Sources(faulty(), tests), [QUICK, "pls"], Request([LONG]), 1, "grade")
+    done = compare_recipes(Sources(faulty(), tests), [QUICK, QUICK], Request([LONG]), 1, "grade")
+    assert done.labels == ["custom 1", "custom 2"]
     write_comparison(path, done, run_trials(done))
 
 

@@ -5,6 +5,7 @@ import shlex
 
 import pandas as pd
 import pytest
+from sklearn.cross_decomposition import PLSRegression
 from typer.testing import CliRunner
 
 from specvigil.analysis.training import train
@@ -36,6 +37,19 @@ def test_the_python_examples_run():
         exec(code, names)
     assert names["result"].values["protein"] == pytest.approx(names["march"].protein[0], abs=0.4)
     assert names["model"].about["metrics"]["protein"]["rmsecv"] < 0.3
+
+
+@pytest.mark.parametrize("page", ["methods.md", "import.md"])
+def test_the_python_examples_that_start_from_the_readers_own_data_run(page):
+    corn = pd.read_csv("corn.csv").filter(regex=r"^protein$|^\d\d[05]0$")  # few, for speed
+    corn.to_csv("validation.csv", index=False)
+    X, y = corn.drop(columns="protein"), corn.protein.to_numpy()
+    train(corn, "protein", "pls", unit="nm", signal="absorbance").save("protein.model")
+    names = {"X": X.to_numpy()[:50], "y": y[:50], "X_test": X.to_numpy()[50:], "y_test": y[50:]}
+    names |= {"varieties": ["dent", "flint"] * 25, "pipeline": PLSRegression(5).fit(X[:50], y[:50])}
+    for code in blocks(page, "python"):
+        exec(code, names)
+    assert "model" in names
 
 
 @pytest.mark.parametrize("page", ["calibration.md", "explore.md", "report.md", "recipes.md"])
