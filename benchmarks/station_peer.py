@@ -26,7 +26,7 @@ def main(port, url):
         began = time.perf_counter()
         with database.write_api() as writer:  # batches in the background; closing waits for it
             for seq in range(COUNT):
-                value, t2, q = map(float, predict(spectra[seq % len(spectra), None]))
+                value, t2, q = (each.item() for each in predict(spectra[seq % len(spectra), None]))
                 result = {"seq": seq, "methane": value, "t2": t2, "q": q}
                 sent = broker.publish("script/result", json.dumps(result), qos=1)
                 point = {"measurement": "result", "fields": result, "time": time.time_ns()}
