@@ -53,9 +53,19 @@ def _average(settings: AverageSettings, instrument: LoadedInstrument) -> Average
     size, unit = next(
         p for p in ((3600, "h"), (60, "min"), (1, "s")) if settings.period % p[0] == 0
     )
-    average = AveragedValue(settings, entry, f"{AVERAGE}{settings.period // size}{unit}")
+    model = f"{AVERAGE}{settings.period // size}{unit}"
+    average = AveragedValue(settings, entry, model, _definition(entry, instrument))
     _refuse_clashes(instrument, average.model, [each.name for each in average.quantities])
     return average
+
+
+def _definition(entry: Entry, instrument: LoadedInstrument) -> str:
+    """Where a value comes from, with each formula that it rests on."""
+    if entry.model != DERIVED:
+        return f"{entry.model or entry.instrument}.{entry.quantity.name}"
+    formula = next(each.formula for each in instrument.derived if each.quantity == entry.quantity)
+    inputs = ", ".join(_definition(each, instrument) for each in formula.inputs)
+    return f"{formula.text} of ({inputs})"
 
 
 def _derive(
@@ -70,8 +80,13 @@ def _derive(
     if not formula.inputs:
         raise InputError("the formula names no value")
     unit = settings.unit or unit_in_heading(settings.name) or formula.unit
-    factor = conversion_factor(formula.unit, unit) if formula.unit and unit else None
-    return DerivedValue(Quantity(settings.name, unit), formula, factor or 1.0)
+    factor = conversion_factor(formula.unit, unit) if formula.unit and unit else 1.0
+    if factor is None:
+        raise InputError(
+            f"the formula gives {formula.unit}, which cannot be converted to {unit}. "
+            f'Set unit = "{formula.unit}", or write the conversion into the formula'
+        )
+    return DerivedValue(Quantity(settings.name, unit), formula, factor)
 
 
 def _readings(instrument: LoadedInstrument, others: Sequence[LoadedInstrument]) -> list[Entry]:

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from specvigil.common.quantities import Status, conversion_factor
 from specvigil.config.station import DAEMON
-from specvigil.daemon.catalogue import Entry
+from specvigil.daemon.catalogue import AVERAGE, Entry
 from specvigil.daemon.events import (
     NONPROCESS,
     Counts,
@@ -153,6 +153,17 @@ class Present:
         series = latest.record.series
         self._latest[series] = latest
         self.withdrawn.discard(series)
+
+    def expire(self, instrument: str) -> None:
+        """Leave none of an instrument's values current until it is measured again.
+
+        An average stays, as it is of a period that has passed.
+        """
+        for series, latest in list(self._latest.items()):
+            event = latest.event
+            measured = isinstance(event, Result) and not (event.model or "").startswith(AVERAGE)
+            if measured and event.instrument == instrument:
+                self._latest[series] = latest._replace(current_until=0.0)
 
     def withdraw(self, series: Series) -> None:
         """Remove a series that the station no longer has."""

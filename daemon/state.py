@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
+from specvigil.daemon.events import Purpose
 from specvigil.daemon.journal.format import spectrum_details, spectrum_from_details
 from specvigil.daemon.records import Body, now, stamp
 from specvigil.spectra.spectrum import Spectrum
@@ -76,7 +77,11 @@ class SavedSpectrum(Saved[Spectrum]):
         return spectrum_from_details(x, y, datetime.fromisoformat(saved["time"]), saved)
 
 
+# When the sample left the beam and came back, in seconds since 1970, and what took its place.
+Absence = tuple[float, float | None, Purpose]
+
 # The comment after each gives its further names. A point that has no name is "".
+ABSENCES = Saved[list[Absence]]("absences")
 ALARMS = Saved[Body]("alarm")  # alarm, point
 AWAITING_SAMPLE = Saved[bool]("awaiting-sample")
 AVERAGES = Saved[Body]("average")  # average, point

@@ -40,6 +40,7 @@ class AveragedValue:
     settings: AverageSettings
     entry: Entry
     model: str  # the name that it is published under, with the others of its period
+    definition: str  # of the value, so that two quantities of one name are never averaged together
 
     @property
     def quantities(self) -> tuple[Quantity, Quantity]:

@@ -130,8 +130,8 @@ class Averages:
 
 
 def _source(average: AveragedValue) -> str:
-    quantity = average.entry.quantity
-    return f"{quantity.name} in {quantity.unit} over {average.settings.period} s"
+    unit = average.entry.quantity.unit
+    return f"{average.definition} in {unit} over {average.settings.period} s"
 
 
 def _add(average: AveragedValue, sums: _Sums, prediction: Prediction) -> None:

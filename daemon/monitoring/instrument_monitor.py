@@ -14,6 +14,7 @@ from specvigil.daemon.monitoring.process_alarms import ProcessAlarms
 from specvigil.daemon.monitoring.sampling_monitor import SamplingMonitor
 from specvigil.daemon.monitoring.stages import StageMonitor
 from specvigil.daemon.processing.attached_readings import find_reading
+from specvigil.daemon.processing.derived import derived_version
 from specvigil.daemon.processing.empty_cell import EMPTY
 from specvigil.daemon.processing.instrument import Instrument
 from specvigil.daemon.processing.models import readings_of
@@ -43,6 +44,7 @@ class InstrumentMonitor:
     def follow(self, instrument: Instrument) -> None:
         """Make the points, alarms and stages match the instrument's settings and models."""
         self.instrument, loaded = instrument, instrument.loaded
+        self._derived_version = derived_version(loaded.derived)
         self._needed_readings = loaded.needed_readings
         self._optional_readings = {n for model in loaded.models for n in model.optional_inputs}
         self._rules_read_readings = any(rule.model is None for rule in loaded.rules)
@@ -121,6 +123,10 @@ class InstrumentMonitor:
         """A sample of no measuring point, such as a standard."""
         return measurement.spectrum.point is None and bool(self.instrument.loaded.settings.points)
 
+    def _is_of_old_formula(self, result: Result) -> bool:
+        """It was being measured as a reload changed the formulas."""
+        return result.model == DERIVED and result.model_version != self._derived_version
+
     def observe(self, measurement: Measurement) -> None:
         """Judge a measurement that has just been journalled. Only one of the process counts."""
         if measurement.purpose:
@@ -133,7 +139,7 @@ class InstrumentMonitor:
             self._points[spectrum.point].old_spectrum = measurement.time
         if stray or measurement.out_of_order:
             return
-        results = [result for result in measurement.results if not result.shadow]
+        results = [r for r in measurement.results if not (r.shadow or self._is_of_old_formula(r))]
         for result in results:
             self.stages.observe(result)
         if spectrum.point not in self._points:

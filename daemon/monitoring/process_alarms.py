@@ -67,8 +67,10 @@ class ProcessAlarms:
                 condition.message,
                 condition.update(result.time, value, good, interval),
             )
-            if before and not message:
-                self._cleared[key[1:]] = (time.monotonic(), before)
+            if before and not message and condition.cause:
+                # It keeps its last message, which must not be one that says why it still stands.
+                self._alarms.set(key, rule.priority, condition.cause)
+                self._cleared[key[1:]] = (time.monotonic(), condition.cause)
             self._alarms.set(key, rule.priority, message)
         return lacking
 

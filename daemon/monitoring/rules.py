@@ -14,6 +14,7 @@ class Condition:
     def __init__(self, rule: AlarmRule, message: str | None = None) -> None:
         self.rule = rule
         self.message = message  # None while the alarm is clear
+        self.cause: str | None = None  # the last value beyond the limit, in words, if it is known
         self._beyond_for: float | None = None
         self._time = 0.0
         self._window: deque[tuple[float, float, bool]] = deque()
@@ -48,12 +49,15 @@ class Condition:
             if self._beyond_for is None:
                 self._beyond_for = 0.0
             if self.message or self._beyond_for >= rule.delay:
-                self.message = self._words(time, value, interval) + self._side()
-                self.message += "" if good else " (uncertain)"
+                self.cause = self._words(time, value, interval) + self._side()
+                self.cause += "" if good else " (uncertain)"
+                self.message = self.cause
             return self.message
         if good:
             self._beyond_for = None
         if good and within:
+            if self.message and not self.cause:  # it rose before a restart or a reload
+                self.cause = f"it stood until {self._words(time, value, interval)}"
             self.message = None
         elif self.message:
             why = (

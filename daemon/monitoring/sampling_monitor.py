@@ -10,7 +10,7 @@ from specvigil.daemon.processing.instrument import Instrument
 from specvigil.daemon.processing.sampling import NO_FLOW, SAMPLE_FAULT, sample_faults
 from specvigil.daemon.publisher import Publisher
 from specvigil.daemon.records import local_time, now
-from specvigil.daemon.state import AWAITING_SAMPLE, MAINTENANCE
+from specvigil.daemon.state import ABSENCES, AWAITING_SAMPLE, MAINTENANCE
 
 COMMAND, CONTACT = "command", "contact"  # each can hold an instrument in maintenance by itself
 FAILED, INCOMPLETE = "check-failed", "check-incomplete"
@@ -26,6 +26,12 @@ class SamplingMonitor:
         saved = MAINTENANCE.entries(state, self._name)
         self._requests = {source: request for (source,), request in saved.items()}
         self._checking_since: float | None = None
+        instrument.sample.absences = ABSENCES.get(state, self._name) or []
+        instrument.sample.stopped = any(
+            alarm.active and alarm.instrument == self._name
+            for alarm in alarms
+            if alarm.name in (NO_FLOW, SAMPLE_FAULT)
+        )
         if AWAITING_SAMPLE.get(state, self._name):  # nothing says how much of the wait is left
             instrument.sample.await_sample(max(loaded.settle, loaded.settle_after_reference))
         self._show_maintenance("daemon")
@@ -69,12 +75,24 @@ class SamplingMonitor:
             keep = MAINTENANCE.change(self._name, source, to=self._requests.get(source))
             keep |= AWAITING_SAMPLE.change(self._name, to=True)
             self._show_maintenance(who)
+            self._save_absences()
             self._publisher.audit(who, "maintenance", "on" if on else "off", self._name, keep)
+            self._expire_values()
         sample = self._instrument.sample
         if sample.maintenance:
             return f"{self._name} is {'' if on else 'still '}{sample.maintenance}"
         wait = f". Values resume in {sample.flush_left:.0f} s" if sample.flush_left >= 1 else ""
         return f"{self._name} is in service{wait}"
+
+    def _save_absences(self) -> None:
+        sample = self._instrument.sample
+        if self._instrument.loaded.driver.type.drains and sample.note_absence():
+            self._publisher.journal.remember(ABSENCES.change(self._name, to=sample.absences))
+
+    def _expire_values(self) -> None:
+        """What was measured before must not come back as the present."""
+        self._publisher.release()
+        self._publisher.present.expire(self._name)
 
     def _show_maintenance(self, who: str) -> None:
         instrument, reason = self._instrument, None
@@ -101,6 +119,7 @@ class SamplingMonitor:
             contact = instrument.reading_now(settings.maintenance)
             if contact is not None:
                 self.set_maintenance(bool(contact), f"the contact {settings.maintenance}", CONTACT)
+        self._save_absences()
         reason, reminder = instrument.function_check, None
         if reason:
             self._checking_since = self._checking_since or time.monotonic()
@@ -128,6 +147,8 @@ class SamplingMonitor:
             self._alarms.set_built_in(self._name, INCOMPLETE, None, name)
             self._alarms.set_built_in(self._name, FAILED, outcome if failures else None, name)
         self._publisher.audit(who, "check", outcome, self._name)
+        if "failed" in outcomes:
+            self._expire_values()
         self._doubt_failed_checks()
 
     def _doubt_failed_checks(self) -> None:

@@ -28,7 +28,7 @@ def averages_version(averages: Sequence[AveragedValue], model: str) -> str:
     """The same for the averages that are published under one name."""
     own = (each for each in averages if each.model == model)
     return _version_of(
-        [(each.settings.name, each.entry.quantity.name, each.entry.quantity.unit) for each in own]
+        [(each.settings.name, each.definition, each.entry.quantity.unit) for each in own]
     )
 
 

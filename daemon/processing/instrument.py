@@ -112,7 +112,11 @@ class Instrument:
         measurement.started = started or time.monotonic()
         if self.loaded.driver.type.drains:
             measurement.started -= max(0.0, (now() - measurement.time).total_seconds())
-        if self.sample.maintenance:  # before its readings are offered to other instruments
+        # This must be known before its readings are offered to other instruments.
+        if (
+            self.sample.purpose(measurement.started, self.loaded.driver.type.drains)
+            == "maintenance"
+        ):
             measurement.purpose = "maintenance"
         assign_run(measurement, self.runs)
         for processor in pipeline.preparation:

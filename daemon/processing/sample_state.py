@@ -4,8 +4,14 @@ import threading
 import time
 
 from specvigil.daemon.events import Purpose
+from specvigil.daemon.state import Absence
 
 AWAITING_SAMPLE = "waiting for the sample to displace what was in the cell"
+MOST_ABSENCES = 200  # that are remembered, for files that arrive late
+
+
+def _wall_time(monotonic: float) -> float:
+    return monotonic + time.time() - time.monotonic()
 
 
 class SampleState:
@@ -21,6 +27,7 @@ class SampleState:
         self.stopped = False  # the plant's contacts say that no sound sample arrives
         self.doubts: tuple[str, ...] = ()  # from checks that have failed
         self.purged_at: float | None = None  # of a reference, until the sample is seen again
+        self.absences: list[Absence] = []  # the last function checks, on the wall clock
         self._maintenance: str | None = None
         self._job: tuple[str, Purpose] | None = None
         self._left_at = self._back_at = self._checking_until = 0.0
@@ -62,8 +69,32 @@ class SampleState:
                 return "maintenance"
             if not self.connected:
                 return "purge"
+            if may_be_old and (purpose := self._purpose_in_the_past(taken)):
+                return purpose
             earlier = may_be_old and taken < self._left_at and not self.flush_left
             return self._leaving if taken < self._back_at and not earlier else None
+
+    def _purpose_in_the_past(self, taken: float) -> Purpose | None:
+        for left, back, purpose in self.absences:
+            if left <= _wall_time(taken) < (back or _wall_time(self._back_at)):
+                return purpose
+        return None
+
+    def note_absence(self) -> bool:
+        """Add a function check to `absences` as it begins, and its end. True if they changed."""
+        with self._lock:
+            absences = self.absences
+            is_open = bool(absences) and absences[-1][1] is None
+            if is_open == bool(self.function_check):
+                return False
+            if is_open:
+                ended = (absences[-1][0], _wall_time(self._back_at), absences[-1][2])
+                self.absences = [*absences[:-1], ended]
+            else:
+                purpose: Purpose = "maintenance" if self._maintenance else "purge"
+                begun = (_wall_time(self._left_at), None, purpose)
+                self.absences = [*absences, begun][-MOST_ABSENCES:]
+            return True
 
     def flush(self, seconds: float, start: float | None = None) -> None:
         """Say that the cell has begun to fill with something else, which takes some seconds."""

@@ -52,7 +52,7 @@ class AssignPurpose(Processor):
         sample, spectrum = self._sample, measurement.spectrum
         if self._settings.stream_number:
             self._follow_plant(measurement, self._settings.stream_number)
-        if self._settings.readings:
+        if self._settings.readings or sample.stopped:
             self._void_without_sample(measurement)
         measurement.purpose = self._purpose(measurement)
         if self._streams:
@@ -79,9 +79,11 @@ class AssignPurpose(Processor):
 
     def _void_without_sample(self, measurement: Measurement) -> None:
         sample, known = self._sample, sample_faults(self._settings, measurement.spectrum)
+        contacts = sum(map(bool, (self._settings.flow, self._settings.fault)))
         if faults := [message for message in known.values() if message]:
             measurement.refusal, sample.stopped = "; ".join(faults), True
-        elif sample.stopped and known:  # the cell still holds the gas that stood in it
+        elif sample.stopped and len(known) == contacts:
+            # The cell still holds the gas that stood in it.
             sample.stopped = False
             sample.flush(self._instrument.settle, measurement.started)
 

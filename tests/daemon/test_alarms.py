@@ -6,11 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from specvigil.analysis.prediction import Prediction
 from specvigil.common.errors import InputError
 from specvigil.config.station import AlarmRule
+from specvigil.daemon.events import Result
 from specvigil.daemon.journal.writer import Journal
 from specvigil.daemon.monitoring.alarms import AlarmBook
 from specvigil.daemon.monitoring.drift import Drift
+from specvigil.daemon.monitoring.process_alarms import ProcessAlarms
 from specvigil.daemon.monitoring.rules import Condition
 from specvigil.daemon.present import Present
 from specvigil.daemon.publisher import Publisher
@@ -104,6 +107,29 @@ def test_states(publisher, actions):
         assert alarm.active == condition
         assert alarm.event().alarming == (condition and alarm.state != "shelved")
         assert not (unseen and alarm.state in ("normal", "acknowledged"))
+
+
+@pytest.mark.parametrize("held_by", [(2.0, "uncertain"), (9.0, "good")])
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_cleared_alarm_does_not_say_that_it_stands(publisher, held_by, restarted):
+    def judge(second, value, status):
+        prediction = Prediction(status, values={"v": value}, statuses={"v": status})
+        alarms.apply(Result("tank", prediction, time=at(second)))
+
+    rule = AlarmRule(name="full", instrument="tank", value="v", kind="high", limit=10, deadband=2)
+    book = AlarmBook(publisher)
+    alarms = ProcessAlarms("tank", book)
+    alarms.follow([rule], [None])
+    judge(0, 30.0, "good")
+    judge(1, *held_by)
+    if restarted:
+        alarms = ProcessAlarms("tank", book)
+        alarms.follow([rule], [None])
+    judge(2, 1.0, "good")
+    [alarm] = book.find("full", "tank", None)
+    cause = f"v was 30 at {local_time(at(0))}, above 10"
+    ending = f"it stood until v was 1 at {local_time(at(2))}"
+    assert (alarm.active, alarm.message) == (False, ending if restarted else cause)
 
 
 def test_a_shelf_ends_even_if_the_clock_goes_back(publisher, monkeypatch):

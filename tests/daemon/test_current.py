@@ -140,6 +140,26 @@ def test_a_late_file_touches_neither_a_delay_nor_a_rate(tmp_path, syrup):
         assert (station.alarm("jump")["active"], station.alarm("high")["active"]) == (True, False)
 
 
+@pytest.mark.parametrize("then", ["restart", "restart in maintenance", "more maintenance"])
+def test_a_late_file_from_any_earlier_maintenance_is_not_of_the_process(tmp_path, syrup, then):
+    with Station(tmp_path, instrument=[folder(tmp_path, syrup.model)]) as station:
+        times = [now()]
+        station.ask("maintenance", on=True)
+        times.append(now())
+        if then != "restart in maintenance":
+            station.ask("maintenance", on=False)
+        if then == "more maintenance":
+            station.ask("maintenance", on=True)
+        else:
+            station.kill()
+            station.start()
+        station.ask("maintenance", on=False)
+        stated = [each.isoformat() for each in (*times, now())]
+        write_table(tmp_path / "late.csv", [20, 55, 21], time=stated).rename(tmp_path / "in/a.csv")
+        eventually(lambda: station.latest("line").get("id") == "s2")
+    assert [result["id"] for result in station.export()] == ["s0", "s2"]
+
+
 def test_a_frozen_detector_is_doubted_and_a_lasting_doubt_raises_an_alarm(tmp_path, syrup):
     instrument = folder(tmp_path, syrup.model, uncertain_after=0.2)
     with Station(tmp_path, instrument=[instrument]) as station:

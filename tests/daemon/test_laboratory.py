@@ -170,6 +170,18 @@ def test_every_value_is_kept_and_outlasts_its_spectrum(tmp_path, model, syrup):
     assert (line.report()["pairs"], round(line.report()["bias"])) == (6, 2)
 
 
+@pytest.mark.parametrize(("unit", "pairs"), [("ppm", 6), ("g/L", 0)])
+def test_pairs_follow_a_model_into_another_unit(tmp_path, model, syrup, unit, pairs):
+    with Line(tmp_path, model, LEVELS[:6], LEVELS[:6]) as line:
+        line.enter(range(6))
+    table = read_table(syrup.table).describe("nm", "absorbance")
+    table.columns["sugar"] = [str(1e4 * each) for each in table.numbers("sugar").tolist()]
+    train(table, ["sugar"], "pls", target_units={"sugar": unit}).save(model)
+    found = line.report()
+    assert found["pairs"] == pairs
+    assert abs(found.get("bias", 0)) < 2000
+
+
 def retrained(syrup, folder):
     table = read_table(syrup.table).describe("nm", "absorbance").take(range(70))
     train(table, ["sugar", "grade"], "pls", target_units={"sugar": "%"}).save(folder / "new.model")

@@ -157,6 +157,28 @@ def test_the_plants_contacts_void_results_and_begin_maintenance(plant):
         eventually(lambda: "no reading of flow" in "".join(station.latest("cell1")["reasons"]))
 
 
+def test_gas_that_stood_in_the_cell_is_flushed_out_after_a_restart(plant):
+    with plant.set_up(CONTACTS, valves=False) as station:
+        plant.manifold.cause("no-flow")
+        plant.wait_for_alarm("no-flow")
+        station.stop()
+        plant.manifold.cause("mend")
+        station.start()
+        plant.wait_for_alarm("no-flow", active=False)
+    assert plant.journalled("nonprocess")[-1]["purpose"] == "purge"
+
+
+def test_a_failed_check_leaves_no_earlier_value_current(plant):
+    span = SPAN | {"values": {"methane": 44}, "tolerance": {"methane": 1.2}, "unit": "%"}
+    with plant.set_up(check=[span], on_demand=True) as station:
+        station.ask("measure", instrument="cell1")
+        eventually(lambda: station.latest("cell1")["current"])
+        with pytest.raises(InputError, match="span: failed"):
+            station.ask("validate")
+        eventually(lambda: station.health("cell1") != "function_check")
+        assert not station.latest("cell1")["current"]
+
+
 def test_each_stream_has_its_own_values_and_alarms(plant):
     with plant.set_up(CONTACTS, stream=SWITCHED) as station:
         for stream in STREAMS:

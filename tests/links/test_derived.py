@@ -131,6 +131,27 @@ def test_derived_values_carry_units_intervals_statuses_and_alarms(tmp_path, syru
     assert "failure" not in states
 
 
+def test_a_sensor_that_is_settling_after_maintenance_gives_no_good_input(tmp_path, syrup):
+    def last():
+        results = station.status()["instruments"]["line"]["results"]
+        return next((r for r in results if r["model"] == "derived"), {})
+
+    (tmp_path / "gauge.csv").write_text("id,pressure\na,200\n")
+    gauge = {"name": "gauge", "driver": "replay", "path": "gauge.csv", "loop": True}
+    gauge |= {"interval": 0.1, "value_units": {"pressure": "kPa"}, "sampling": {"settle": 600}}
+    formulas = [derived("scaled", "sugar / pressure")]
+    with Station(
+        tmp_path, instrument=[gauge, steady(tmp_path, syrup)], derived=formulas
+    ) as station:
+        eventually(lambda: last().get("status") == "good")
+        station.ask("maintenance", on=True, instrument="gauge")
+        eventually(lambda: last()["status"] == "uncertain")
+        station.ask("maintenance", on=False, instrument="gauge")
+        ended = last()["seq"]
+        eventually(lambda: last()["seq"] > ended + 30)
+        assert last()["status"] != "good"
+
+
 def test_an_edited_formula_leaves_no_value_of_the_old_one(tmp_path, syrup):
     port, line = free_port(), steady(tmp_path, syrup, interval=600)
     values = [{"address": 100, "instrument": "line", "value": "part"}]
@@ -149,11 +170,11 @@ def test_an_edited_formula_leaves_no_value_of_the_old_one(tmp_path, syrup):
 def test_check_lists_the_mistakes_in_formulas_and_averages(tmp_path, syrup):
     formulas = [derived("a", "suger + 1"), derived("b", "grade * 2"), derived("sugar", "sugar")]
     formulas += [derived("c", "1 + 1"), derived("d", "sugar", instrument="lime")]
+    formulas += [derived("e", "sugar + sugar", unit="g/L")]
     average = {"name": "mean", "instrument": "line", "value": "grade", "period": 3600}
     averages = [average, average | {"name": "odd", "period": 7}]
-    station = Station(
-        tmp_path, instrument=[steady(tmp_path, syrup)], derived=formulas, average=averages
-    )
+    line = steady(tmp_path, syrup, value_units={"sugar": "%"})
+    station = Station(tmp_path, instrument=[line], derived=formulas, average=averages)
     said = station.command("check", status=2).stderr
     for words in (
         "'a': there is no value 'suger'",
@@ -161,6 +182,7 @@ def test_check_lists_the_mistakes_in_formulas_and_averages(tmp_path, syrup):
         "'sugar': line already has a value",
         "'c': the formula names no value",
         "'d': there is no instrument 'lime'",
+        "'e': the formula gives %, which cannot be converted to g/L",
         "'mean': 'grade' is a class",
         "'odd' period: ",
     ):
@@ -216,6 +238,36 @@ def test_an_average_outlasts_a_kill(tmp_path, syrup):
         eventually(lambda: saved() != before)
     results = [result for result in station.export() if result["model"] == "sugar"]
     assert saved()["count"] == len(results) or saved()["start"] != before["start"]
+
+
+def test_an_average_starts_afresh_when_a_formula_under_it_changes(tmp_path, syrup):
+    def mean():
+        with JournalReader(station.data_dir) as reader:
+            sums = AVERAGES.get(reader.state(), "line", "daily", "")
+        return sums and sums["total"] / sums["count"]
+
+    average = {"name": "daily", "instrument": "line", "value": "twice", "period": 86400}
+    twice, line = derived("twice", "2 * part"), steady(tmp_path, syrup)
+    tables = {"derived": [derived("part", "sugar / 2"), twice], "average": [average]}
+    with Station(tmp_path, instrument=[line], **tables) as station:
+        assert eventually(mean) == pytest.approx(42, abs=0.5)
+        station.write(derived=[derived("part", "sugar * 500"), twice])
+        station.ask("reload")
+        assert eventually(mean) == pytest.approx(42_000, abs=500)
+
+
+def test_no_value_from_before_maintenance_returns_to_a_register(tmp_path, syrup):
+    port, line = free_port(), steady(tmp_path, syrup, interval=600)
+    values = [{"address": 100, "instrument": "line", "value": "sugar"}]
+    output = {"kind": "modbus", "port": port, "values": values}
+    with Station(tmp_path, instrument=[line], output=[output]) as station:
+        plc = Plc(port)
+        eventually(lambda: plc.number(100) == pytest.approx(42, abs=0.5))
+        station.ask("maintenance", on=True)
+        station.ask("maintenance", on=False)
+        assert math.isnan(plc.number(100))
+        station.ask("measure")
+        assert plc.number(100) == pytest.approx(42, abs=0.5)
 
 
 @pytest.mark.skipif(not hasattr(time, "tzset"), reason="needs a zone that can be set")

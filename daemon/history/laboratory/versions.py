@@ -8,6 +8,7 @@ from specvigil.analysis.maintenance.laboratory import adjusted, corrections_of
 from specvigil.analysis.model import Model, load_model
 from specvigil.analysis.prediction import Prediction
 from specvigil.common.errors import InputError
+from specvigil.common.quantities import conversion_factor
 from specvigil.daemon.history.laboratory.pairs import Pair, kept_pairs, measurement_of
 from specvigil.daemon.history.replay import analyse_again
 from specvigil.daemon.journal.reader import JournalReader
@@ -60,7 +61,13 @@ class PairsOfModel:
 
     def current(self, pair: Pair) -> Pair:
         """The pair with this version's value, doubt and cell factor."""
-        pair = replace(pair, unit=self._units.get(pair.target))
+        unit = self._units.get(pair.target)
+        if pair.unit and unit and pair.unit != unit and not self._is_same_scale(pair):
+            if not (factor := conversion_factor(pair.unit, unit)):
+                refusal = self.model.refusal([f"its value is in {pair.unit}, and not in {unit}"])
+                return with_result(pair, self.model, self.model.version, refusal)
+            pair = replace(pair, laboratory=float(pair.laboratory) * factor)
+        pair = replace(pair, unit=unit)
         if pair.factor is None:
             pair = replace(pair, factor=self._factor(pair))
         if pair.version == self.model.version:
@@ -74,6 +81,18 @@ class PairsOfModel:
         )
         return replace(pair, factor=self._factor(pair))
 
+    def _is_same_scale(self, pair: Pair) -> bool:
+        """Whether the model gives the same numbers as then, so that only their label changed."""
+        return self._corrections_then(pair)[0] == corrections_of(self.model, pair.target)[0]
+
+    def _corrections_then(self, pair: Pair) -> tuple[str, float, float]:
+        if pair.version == self.model.version:
+            return corrections_of(self.model, pair.target)
+        origin = corrections_of(self.model, pair.target)[0]
+        if pair.version != origin and (earlier := self._version(pair.version)):
+            return corrections_of(earlier, pair.target)
+        return pair.version, 1.0, 0.0
+
     def predict(self, measurement: Measurement, model: Model) -> Prediction:
         """What a model gives for one spectrum at this instrument."""
         return next(analyse_again([measurement], model, self.instrument, self.state)).prediction
@@ -83,9 +102,7 @@ class PairsOfModel:
         if pair.doubt or pair.analyser is None:
             return None
         origin, slope, offset = corrections_of(self.model, pair.target)
-        then = (pair.version, 1.0, 0.0)
-        if pair.version != origin and (earlier := self._version(pair.version)):
-            then = corrections_of(earlier, pair.target)
+        then = self._corrections_then(pair)
         if then[0] != origin:
             return None
         value, factor = pair.analyser, pair.factor or 1.0
