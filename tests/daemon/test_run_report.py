@@ -13,6 +13,7 @@ from specvigil.analysis.model import load_model
 from specvigil.cli.demonstration.retrain import model_path
 from support.browser import LAPTOP, PHONE, window
 from support.command import specvigil
+from support.paper import assert_whole_on_paper
 from support.runs import START, write_run
 from support.station import Station
 
@@ -106,6 +107,8 @@ def test_overlaid_runs_draw_and_their_names_stay_text(station, tmp_path, screen)
         assert ODD in page.locator(".legendtext").all_text_contents()
         assert page.locator("img").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        if screen is LAPTOP:
+            assert_whole_on_paper(page, tmp_path / "both.pdf")
         with page.expect_download() as download:
             page.click("text=uptake.csv")
         assert {row["run"] for row in rows(download.value.path().read_text("utf-8"))} == {
