@@ -18,6 +18,7 @@ from specvigil.daemon.journal.reader import JournalReader, Span
 from specvigil.spectra.table import read_table
 from support.browser import page  # noqa: F401
 from support.command import eventually, json_lines
+from support.paper import assert_whole_on_paper
 from support.station import Station
 from support.syrup import replay, write_table
 
@@ -264,6 +265,7 @@ def test_the_chart_has_dates_a_table_and_the_station(page, tmp_path, model):  # 
     assert (
         page.evaluate("document.querySelector('.js-plotly-plot')._fullLayout.xaxis.type") == "date"
     )
+    assert_whole_on_paper(page, tmp_path / "chart.pdf")
     assert text.index("s11") < text.index("s10")
 
 
