@@ -77,7 +77,8 @@ class SamplingMonitor:
             self._show_maintenance(who)
             self._save_absences()
             self._publisher.audit(who, "maintenance", "on" if on else "off", self._name, keep)
-            self._expire_values()
+            if not self._instrument.loaded.settings.on_demand:  # which would not measure again
+                self._expire_values()
         sample = self._instrument.sample
         if sample.maintenance:
             return f"{self._name} is {'' if on else 'still '}{sample.maintenance}"
