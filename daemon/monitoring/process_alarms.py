@@ -7,6 +7,7 @@ from specvigil.config.station import AlarmRule
 from specvigil.daemon.events import Result
 from specvigil.daemon.monitoring.alarms import INSTRUMENT_ALARMS, Alarm, AlarmBook
 from specvigil.daemon.monitoring.rules import Condition
+from specvigil.daemon.records import now
 
 
 class ProcessAlarms:
@@ -63,9 +64,10 @@ class ProcessAlarms:
                 condition = self._conditions[key[1:]] = Condition(rule, self._alarms.standing(key))
             good = current and prediction.statuses[rule.value] == "good"
             interval = prediction.intervals.get(rule.value)
+            taken = min(result.time, now())  # a file dated ahead must not run a delay out
             before, message = (
                 condition.message,
-                condition.update(result.time, value, good, interval),
+                condition.update(taken, value, good, interval),
             )
             if before and not message and condition.cause:
                 # It keeps its last message, which must not be one that says why it still stands.

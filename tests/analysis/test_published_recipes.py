@@ -1,5 +1,6 @@
 """The recipes of the five studies, trained as a user trains them."""
 
+import pytest
 import numpy as np
 
 from specvigil.analysis.model import load_model
@@ -89,4 +90,5 @@ def test_mrmr_mlp_runs_live_on_a_landslides_readings(shared, tmp_path):
     assert first["status"] == "bad"  # it has no earlier reading
     assert all(target in result["values"] for result in rest)
     offline = json_lines("predict", tmp_path / "trained.model", path)
-    assert [result["values"] for result in live] == [result["values"] for result in offline]
+    for one_by_one, in_a_batch in zip(live, offline, strict=True):  # they add in another order
+        assert one_by_one["values"] == pytest.approx(in_a_batch["values"], rel=1e-12)

@@ -138,6 +138,8 @@ def test_a_late_file_touches_neither_a_delay_nor_a_rate(tmp_path, syrup):
         assert not station.alarm("jump")["active"]
         scan(station, 55)
         assert (station.alarm("jump")["active"], station.alarm("high")["active"]) == (True, False)
+        scan(station, 56, seconds_old=-3600)
+        assert not station.alarm("high")["active"]
 
 
 @pytest.mark.parametrize("then", ["restart", "restart in maintenance", "more maintenance"])
