@@ -21,6 +21,8 @@ wine-python: .venv/dev-installed
 bench: .venv/dev-installed .venv/bench-installed
 	for topic in station journal calibration report selection files folder; do \
 		$(BIN)/python -m benchmarks.$$topic || exit; done
+	$(BIN)/python -m benchmarks.accuracy targets
+	$(BIN)/python -m benchmarks.gas_library
 
 docs: .venv/dev-installed
 	$(BIN)/python -m specvigil.cli.reference_pages docs

@@ -34,7 +34,7 @@ class InstrumentMonitor:
         self._publisher, self._alarms = publisher, alarms
         self._process_alarms = ProcessAlarms(self._name, alarms)
         self.sampling = SamplingMonitor(instrument, publisher, alarms)
-        self._averages = Averages(self._name, publisher, self._process_alarms.apply)
+        self._averages = Averages(self._name, publisher, self._judge_average)
         self.stages = StageMonitor(self._name, publisher)
         self._drift = DriftMonitor(self._name, publisher.journal)
         self._points: dict[str | None, PointState] = {}
@@ -70,6 +70,11 @@ class InstrumentMonitor:
         for result in present.events(Result, self._name):  # a new or changed rule applies at once
             if self.gives(result) and present.is_current(result) and not result.shadow:
                 self._process_alarms.apply(result)
+
+    def _judge_average(self, average: Result) -> None:
+        """Process alarms hold their state in maintenance, also when an average's period ends."""
+        if not self._publisher.present.in_maintenance(self._name):
+            self._process_alarms.apply(average)
 
     def _present_points(self) -> list[str | None]:
         """Those of the settings or, where the data name the points, all that have been seen."""

@@ -1,7 +1,7 @@
 """The recipes of the five studies, trained as a user trains them."""
 
-import pytest
 import numpy as np
+import pytest
 
 from specvigil.analysis.model import load_model
 from specvigil.analysis.recipe import load_recipe

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from specvigil.cli.reference_pages import pages
 from support.needs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -18,6 +19,15 @@ def public_names():
             members = vars(importlib.import_module(module))
             names += [name for name, member in members.items() if isinstance(member, type)]
         yield from ((module, name) for name in names)
+
+
+def test_the_reference_pages_are_up_to_date():
+    """Run `make docs` if this fails. Typer's wording around the options varies by release."""
+    made = pages()
+    kept = {name: (ROOT / "docs" / name).read_text(encoding="utf-8") for name in made}
+    assert kept["settings.md"] == made["settings.md"]
+    named = re.compile(r"^## .*|^\| `--[\w-]+", re.MULTILINE)
+    assert named.findall(kept["commands.md"]) == named.findall(made["commands.md"])
 
 
 def test_every_public_name_imports_and_says_what_it_is():

@@ -24,7 +24,17 @@ def test_it_installs_whole_under_one_name_and_the_demo_gives_results(
 
     shipped = {name for name in files if ".dist-info/" not in name and not name.endswith(".pyc")}
     shipped.remove("../../../bin/specvigil")
-    folders = "analysis", "cli", "config", "daemon", "drivers", "simulators", "spectra", "systemd"
+    folders = (
+        "analysis",
+        "cli",
+        "common",
+        "config",
+        "daemon",
+        "drivers",
+        "simulators",
+        "spectra",
+        "systemd",
+    )
     assert shipped == {
         f"specvigil/{path.relative_to(repository)}"
         for folder in folders
