@@ -17,7 +17,10 @@ class Wine:
         if not (FOLDER / "ready").exists():
             missing("the Wine environment of `make wine`")
         self.python = [program("wine"), FOLDER / "python" / "python.exe"]
-        self.environment = os.environ | {"WINEPREFIX": str(FOLDER / "prefix"), "WINEDEBUG": "-all"}
+        # Wine takes a symbolic link for its target. So a pytest under it must never be given this
+        # one's temporary folder to empty, which holds links to the real Python.
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+        self.environment = inherited | {"WINEPREFIX": str(FOLDER / "prefix"), "WINEDEBUG": "-all"}
         self.environment |= {"PYTHONPATH": "", "PYTHONUTF8": "0"}
         # Wine's own services would otherwise inherit a command's pipe, and hold it open.
         subprocess.run([program("wineserver"), "--persistent"], env=self.environment)
