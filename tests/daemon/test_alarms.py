@@ -27,7 +27,7 @@ KEY = ("line", "a", None)
 
 
 def at(seconds):
-    return datetime.fromtimestamp(1.8e9 + seconds, UTC)
+    return datetime.fromtimestamp(1.7e9 + seconds, UTC)
 
 
 def raised(values, **rule):
