@@ -79,7 +79,7 @@ def shared_misfits(
     for instrument in instruments:
         sources = instrument.settings.readings
         others = [each for each in instruments if sources is None or each.name in sources]
-        if any(not each.driver.readings and each.driver.type.repeats for each in others):
+        if any(not each.driver.readings and each.driver.type.recorded for each in others):
             continue  # a recording does not say which readings it has
         offered = Counter(name.casefold() for each in others for name in each.driver.readings)
         known = [

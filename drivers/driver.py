@@ -33,7 +33,8 @@ class Driver(ABC, Generic[S]):
     drains: ClassVar[bool] = False  # a folder: at each poll, acquire until nothing is waiting
     takes: ClassVar[tuple[ReferenceKind, ...]] = ()  # what `measure_reference` can measure
     flow_cell: ClassVar[bool] = False  # its sample is a gas, which takes time to displace another
-    repeats: ClassVar[bool] = False  # identical spectra are on purpose, and not a frozen detector
+    noisy: ClassVar[bool] = False  # no two scans are alike, unless its detector has frozen
+    recorded: ClassVar[bool] = False  # it plays a recording, and measures no process
     in_run = False  # set by the daemon: the specimen is a run's, and not the one of the settings
 
     def __init__(self, settings: S, bookmarks: Mapping[str, str] | None = None) -> None:

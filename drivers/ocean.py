@@ -52,6 +52,7 @@ class Ocean(Driver[S]):
     """Measures with a USB2000. A subclass supplies the wire."""
 
     takes = ("dark", "reference")
+    noisy = True
     _linearity: Floats | None = None
     _uncorrectable = False
 

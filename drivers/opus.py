@@ -61,6 +61,7 @@ class Opus(Driver[OpusSettings]):
 
     schema = OpusSettings
     takes = ("reference",)
+    noisy = True
     flow_cell = True
     _warned = False
     _x = NO_CHANNELS

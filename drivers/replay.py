@@ -57,7 +57,7 @@ class Replay(Driver[ReplaySettings]):
     """Gives one recorded spectrum at each poll."""
 
     schema = ReplaySettings
-    repeats = True
+    recorded = True
     _played = 0  # kept over a reopening, so that nothing plays twice
 
     @property

@@ -65,6 +65,7 @@ class Visa(Driver[VisaSettings]):
 
     schema = VisaSettings
     takes = ("dark", "reference")
+    noisy = True
     _resource: MessageBasedResource | None = None
     _x = NO_CHANNELS
 

@@ -42,7 +42,7 @@ def preparation(
     if instrument.settings.points and not instrument.settings.stream:
         processors.append(AssignPoint(instrument.settings.points))
     processors.append(memory.pace)
-    if not instrument.driver.type.repeats:
+    if instrument.driver.type.noisy:
         processors.append(memory.repeats)
     if instrument.settings.reference:
         processors.append(memory.references)
@@ -73,7 +73,7 @@ def review(
     if settings.stream and settings.sampling.carry_over:
         processors.append(DoubtUnsettled(curves))
     # Valves say when they purge, and a recording holds what it holds.
-    if instrument.has_cell and not (instrument.actuator or instrument.driver.type.repeats):
+    if instrument.has_cell and not (instrument.actuator or instrument.driver.type.recorded):
         processors.append(DoubtEmptyCell(instrument, sample, memory.empty_cell))
     return processors
 

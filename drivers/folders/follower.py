@@ -61,6 +61,7 @@ class Folder(Driver[FolderSettings]):
 
     schema = FolderSettings
     drains = True
+    noisy = True
 
     def __init__(
         self, settings: FolderSettings, bookmarks: Mapping[str, str] | None = None

@@ -46,7 +46,7 @@ class Line(Station):
     def __init__(self, folder, model, true, seen, settings=None, columns=None, **tables):
         self.true = dict(zip((f"s{row}" for row in range(len(true))), true, strict=True))
         table = write_table(folder / "run.csv", list(seen), seed=4, **(columns or {}))
-        super().__init__(folder, instrument=[replay(table, models=[model], **(settings or {}))])
+        super().__init__(folder, instrument=[replay(table, models=[model]) | (settings or {})])
         self.write(**tables)
 
     def start(self):
@@ -253,7 +253,10 @@ def test_a_zero_gas_in_maintenance_is_paired_only_as_a_bottle(tmp_path, model):
 
 def test_the_chart_has_dates_a_table_and_the_station(page, tmp_path, model):  # noqa: F811
     true = np.array([*LEVELS[:12], 80])
-    with Line(tmp_path, model, true, true + 2) as line:
+    # Stated times, so that the axis has the same ticks whenever the test runs.
+    days = {"time": [f"2026-03-{day:02} 12:00" for day in range(2, 15)]}
+    followed = {"driver": "folder", "path": tmp_path, "pattern": "run.csv", "settle": 0.05}
+    with Line(tmp_path, model, true, true + 2, followed, days) as line:
         line.ask("laboratory", sample="s0", values={"grade": "<img src=x>"})
         line.enter(reversed(range(13)), "--chart", tmp_path / "chart.html")
     page.goto((tmp_path / "chart.html").as_uri())

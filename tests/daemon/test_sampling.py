@@ -246,7 +246,7 @@ def test_a_failed_check_adjusts_nothing_until_it_is_accepted(plant, tmp_path):
         assert "zero: passed" in outcome
         assert "span: failed" in outcome
         plant.wait_for_alarm("check-failed", point="span")
-        eventually(lambda: "span has failed" in "".join(station.latest("cell1")["reasons"]))
+        eventually(lambda: "span has failed" in "".join(station.latest("cell1").get("reasons", [])))
         assert plant.worst_error(("good", "uncertain")) < CLOSE
         assert load_model(plant.model).version == version
 

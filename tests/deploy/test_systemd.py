@@ -87,7 +87,8 @@ def test_only_the_data_directory_is_writable(tmp_path, syrup, data_dir, line):
         ({"station": {"name": "lab", "data_dir": "."}}, "a folder of its own"),
         ({"station": {"name": "lab", "data_dir": "/var"}}, "a folder of its own"),
         ({"station": {"name": "lab", "data_dir": "~/state"}}, "Write paths in full"),
-        ({"station": {"name": "lab", "data_dir": "a\nUser=root"}}, "cannot stand in a unit"),
+        ({"station": {"name": "lab", "data_dir": "a\nUser=root"}}, "a control character"),
+        ({"station": {"name": "lab", "data_dir": "a$b"}}, "cannot stand in a unit"),
         ({"instrument": [{"name": "a", "driver": "replay"}]}, "path: missing"),
         (
             {

@@ -44,7 +44,7 @@ class Rig(Supervisor):
         while is_void(spectrum) or (reading and reading not in spectrum.readings):
             spectrum = self.next()
         delivered = spectrum.readings[reading] if reading else spectrum
-        latest = len(getattr(self.simulator, "bench", self.simulator).measured) - 1
+        latest = len(getattr(self.simulator, "optics", self.simulator).measured) - 1
         assert serial_numbers_in(self.name, self.simulator, [delivered]) == [latest]
         return spectrum
 

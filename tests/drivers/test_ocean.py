@@ -20,12 +20,12 @@ LIT = (ocean.AXIS > 550) & (ocean.AXIS < 850)
 
 @pytest.fixture
 def unit():
-    with SerialUsb2000(SocketPort(), ocean.Bench(), speed=1000) as simulator:
+    with SerialUsb2000(SocketPort(), ocean.Optics(), speed=1000) as simulator:
         yield simulator
 
 
 def usb_unit(serial_number="SIM00001", full_scale=4095, **options):
-    return UsbUsb2000(ocean.Bench(0, serial_number, full_scale), speed=1000, **options)
+    return UsbUsb2000(ocean.Optics(0, serial_number, full_scale), speed=1000, **options)
 
 
 def assert_true_counts(spectrum, unit, ms):
@@ -136,7 +136,7 @@ def test_a_restart_between_polls_is_noticed(unit):
 def test_a_unit_left_at_a_higher_rate_is_found_again(tmp_path):
     from specvigil.simulators.terminal import TerminalPort
 
-    with SerialUsb2000(TerminalPort(tmp_path / "tty"), ocean.Bench(), speed=1000) as unit:
+    with SerialUsb2000(TerminalPort(tmp_path / "tty"), ocean.Optics(), speed=1000) as unit:
         for baud, code in ((38400, 4), (9600, 2)):
             with opened(unit, baud=baud, timeout=1) as driver:
                 assert len(driver.acquire().y) == 2048

@@ -30,7 +30,7 @@ def test_every_driver_delivers_only_true_spectra_through_every_fault(tmp_path):
     laboratory.rock.mass_g = lambda: next(masses)
     simulators = {name: laboratory.build(name) for name in NAMES}
     for simulator in simulators.values():
-        getattr(simulator, "bench", simulator).measured = []  # all of them, not just the latest
+        getattr(simulator, "optics", simulator).measured = []  # all of them, not just the latest
     for name in ("modbus", "modbus-rtu"):
         simulators[name].faults.rates = {"drift": 0.5}  # so that no two pressures are alike
     instruments = [

@@ -48,7 +48,7 @@ def is_void(spectrum):
 
 def serial_numbers_in(name, simulator, delivered):
     """Which of the simulator's measurements each spectrum or mass is. No two of them are alike."""
-    measured = list(getattr(simulator, "bench", simulator).measured)
+    measured = list(getattr(simulator, "optics", simulator).measured)
     if main_reading(name):
         return [measured.index(mass) for mass in delivered]
     measured = np.array([blocks["AB"] for blocks in measured] if name == "opus" else measured)
