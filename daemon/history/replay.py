@@ -5,7 +5,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice, tee
+from itertools import chain, islice, tee
 
 from specvigil.analysis.model import Model
 from specvigil.common.quantities import STATUSES, conversion_factor
@@ -48,9 +48,15 @@ def replay(
     reader: JournalReader, span: Span, model: Model, instrument: LoadedInstrument
 ) -> Iterator[Replayed]:
     """Run a model over a span. The live values are those of the model of its name, or another's."""
-    numbered, measurements = tee(reader.measurements(span))
+    journalled = reader.measurements(span)
+    first = next(journalled, None)
+    if first is None:
+        return
+    numbered, measurements = tee(chain([first], journalled))
     results = analyse_again((each for _, each in measurements), model, instrument, reader.state())
-    published = ((number, live) for number, live in reader.results(span) if number is not None)
+    # Results are kept far longer than spectra, so most of them need not be decoded.
+    recent = reader.results(span, from_spectrum=first[0])
+    published = ((number, live) for number, live in recent if number is not None)
     ahead = next(published, None)
     for (number, _), result in zip(numbered, results, strict=True):
         live: dict[str, float | str] = {}

@@ -156,13 +156,17 @@ class JournalReader:
             else:
                 self._pass_over(1)
 
-    def results(self, span: Span) -> Iterator[tuple[int | None, Result]]:
-        """The live models' results, in order, each with the number of its spectrum."""
+    def results(self, span: Span, from_spectrum: int = 0) -> Iterator[tuple[int | None, Result]]:
+        """The live models' results, in order, each with the number of its spectrum.
+
+        With `from_spectrum`, only the results of that spectrum and of later ones are read.
+        """
         for page in self._pages("records", PAGE, span, "result"):
             rows = self.db.execute(
                 f"SELECT spectrum, {format.RECORD} FROM records NOT INDEXED "
-                f"WHERE position BETWEEN ? AND ? AND kind = 'result' AND {WITHIN}",
-                (*page, *span.values()),
+                "WHERE position BETWEEN ? AND ? AND kind = 'result' "
+                f"AND coalesce(spectrum, 0) >= ? AND {WITHIN}",
+                (*page, from_spectrum, *span.values()),
             ).fetchall()
             for row in rows:
                 if record := format.unpack_record(row[1:]):
