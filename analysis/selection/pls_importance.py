@@ -54,6 +54,11 @@ def _errors(X: Floats, Y: Floats, folds: Indices, components: int) -> Floats:
     return np.asarray(np.sqrt(np.mean(squares, axis=(0, 2))))
 
 
+def _best_components(X: Floats, Y: Floats, folds: Indices, most: int) -> int:
+    """The number of components, up to `most`, that cross-validates best."""
+    return int(_errors(X, Y, folds, most).argmin()) + 1
+
+
 @dataclass(eq=False, repr=False)
 class VIP(ColumnSelector):
     """Keeps the columns of highest variable importance in projection (Wold and others, 1993).
@@ -75,7 +80,7 @@ class VIP(ColumnSelector):
         self.components_ = self.components
         if self.components_ is None:
             folds = inner_folds(y, groups, self.folds, self.random_state)
-            self.components_ = int(_errors(X, responses(y), folds, self.most).argmin()) + 1
+            self.components_ = _best_components(X, responses(y), folds, self.most)
         threshold = 1.0 if self.threshold is None and self.count is None else self.threshold
         order, self.scores_ = keep_best(vip_scores(X, y, self.components_), self.count, threshold)
         return order
@@ -103,7 +108,7 @@ class CARS(ColumnSelector):
     def _choose(self, X: Floats, y: Labels, groups: ArrayLike | None) -> Indices:
         X = _centred(X, self.scale)
         Y, folds = responses(y), inner_folds(y, groups, self.folds, self.random_state)
-        self.components_ = self.components or int(_errors(X, Y, folds, self.most).argmin()) + 1
+        self.components_ = self.components or _best_components(X, Y, folds, self.most)
         random = np.random.default_rng(self.random_state)
         rows, width = X.shape
 
