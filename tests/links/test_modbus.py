@@ -2,11 +2,15 @@
 
 import csv
 import math
+import struct
 import time
 
 import pytest
 
-from specvigil.daemon.events import Health
+from specvigil.analysis.prediction import Prediction
+from specvigil.common.quantities import Quantity
+from specvigil.daemon.catalogue import Entry
+from specvigil.daemon.events import Health, Result
 from specvigil.daemon.outputs.modbus.registers import Registers
 from specvigil.daemon.outputs.modbus.settings import ModbusSettings
 from specvigil.daemon.present import STUCK, Latest, Present
@@ -123,6 +127,24 @@ def test_the_heartbeat_stops_with_the_recorder_and_nothing_then_reads_as_well():
     time.sleep(0.25)
     assert registers.read(0, 5) == stopped
     assert stopped[1:] == [1, 0, 3, 0]
+
+
+def test_a_reading_that_is_a_word_is_bad_and_spoils_no_other_register():
+    readings = {"pressure": 200.0, "weather": "rain"}
+    result = Result("gauge", Prediction("good", values=readings))
+    result.prediction.statuses |= dict.fromkeys(readings, "good")
+    present = Present("lab")
+    present.catalogue = [Entry("gauge", None, Quantity(name)) for name in readings]
+    present.measuring.add("gauge")
+    present.show(Latest(result, Record(0, 0, *result.series, b""), math.inf))
+    values = [
+        {"address": 100, "instrument": "gauge", "value": "pressure"},
+        {"address": 104, "instrument": "gauge", "value": "weather"},
+    ]
+    words = Registers(ModbusSettings(values=values), present).read(100, 8)
+    pressure, good, _, weather, bad, _ = struct.unpack(">fHHfHH", struct.pack(">8H", *words))
+    assert (pressure, good, bad) == (200, 0, 2)
+    assert math.isnan(weather)
 
 
 def test_check_lists_the_mistakes_in_the_map(tmp_path, syrup):

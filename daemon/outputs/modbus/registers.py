@@ -70,7 +70,7 @@ class Registers:
         if value.value is None or value.status == "bad":
             number = math.nan
         elif isinstance(value.value, str):
-            number = group.classes.index(value.value)
+            number = group.classes.index(value.value) if value.value in group.classes else math.nan
         else:
             number = value.value * factor
         usable = abs(number) < LARGEST_FLOAT
