@@ -1,14 +1,35 @@
 """The list of every value that a station gives, known before any is measured."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from specvigil.common.errors import InputError
 from specvigil.common.quantities import Quantity
 
-# These stand where a model's name would. An average's has its period after it.
-DERIVED, AVERAGE = "derived", "average-"
+# Computed values are published under these names, and averages under `average_name`, as if they
+# were models.
+DERIVED = "derived"
 WATER_BANDS = "water-bands"
+
+
+def average_name(period: int) -> str:
+    """The name under which averages over `period` seconds are published, such as `average-1h`."""
+    if period % 3600 == 0:
+        return f"average-{period // 3600}h"
+    if period % 60 == 0:
+        return f"average-{period // 60}min"
+    return f"average-{period}s"
+
+
+def is_average(model: str | None) -> bool:
+    """Whether averages are published under this name."""
+    return bool(model and re.fullmatch(r"average-\d+(h|min|s)", model))
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a name is kept for computed values, so that no model may have it."""
+    return name in (DERIVED, WATER_BANDS) or is_average(name)
 
 
 @dataclass(frozen=True, slots=True)

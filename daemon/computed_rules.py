@@ -8,7 +8,7 @@ from specvigil.common.errors import InputError
 from specvigil.common.quantities import Quantity, conversion_factor, unit_in_heading
 from specvigil.config.station import AverageSettings, DerivedSettings
 from specvigil.config.station_file import StationFile
-from specvigil.daemon.catalogue import AVERAGE, DERIVED, Entry, find_entry
+from specvigil.daemon.catalogue import DERIVED, Entry, average_name, find_entry, is_average
 from specvigil.daemon.formula import Formula
 from specvigil.daemon.processing.pipeline import catalogue_of
 from specvigil.daemon.station import AveragedValue, DerivedValue, LoadedInstrument
@@ -34,9 +34,7 @@ def with_computed_values(
     return instrument
 
 
-def _refuse_clashes(instrument: LoadedInstrument, model: str, names: Sequence[str]) -> None:
-    if any(each.name == model for each in (*instrument.models, *instrument.shadows)):
-        raise InputError(f"it is published as the model {model!r}. Rename the file of that model")
+def _refuse_taken_names(instrument: LoadedInstrument, names: Sequence[str]) -> None:
     for entry in instrument.catalogue:
         if entry.quantity.name in names and not entry.shadow:
             raise InputError(
@@ -48,14 +46,11 @@ def _average(settings: AverageSettings, instrument: LoadedInstrument) -> Average
     entry = find_entry(instrument.catalogue, instrument.name, settings.value, settings.model)
     if entry.quantity.classes:
         raise InputError(f"{settings.value!r} is a class, which has no average")
-    if any(entry.model == each.model for each in instrument.averages):
+    if is_average(entry.model):
         raise InputError(f"{settings.value!r} is an average. Name the value that was measured")
-    size, unit = next(
-        p for p in ((3600, "h"), (60, "min"), (1, "s")) if settings.period % p[0] == 0
-    )
-    model = f"{AVERAGE}{settings.period // size}{unit}"
+    model = average_name(settings.period)
     average = AveragedValue(settings, entry, model, _definition(entry, instrument))
-    _refuse_clashes(instrument, average.model, [each.name for each in average.quantities])
+    _refuse_taken_names(instrument, [each.name for each in average.quantities])
     return average
 
 
@@ -71,7 +66,7 @@ def _definition(entry: Entry, instrument: LoadedInstrument) -> str:
 def _derive(
     settings: DerivedSettings, instrument: LoadedInstrument, readings: Sequence[Entry]
 ) -> DerivedValue:
-    _refuse_clashes(instrument, DERIVED, [settings.name])
+    _refuse_taken_names(instrument, [settings.name])
     values = [entry for entry in instrument.catalogue if entry.model and not entry.shadow]
     # A model's value goes before a reading of its name.
     taken = {name for entry in values for name in _short_names(entry)}

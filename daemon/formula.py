@@ -39,7 +39,7 @@ NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 class _Term(NamedTuple):
     compute: Compute
-    unit: str | None = None  # known only for values, and for their sums and extremes
+    unit: str | None = None  # known only for values, and for their sums, extremes and sizes
     shifted: bool = False  # a term of unknown unit was added, as in turning °C into K
 
 
@@ -100,7 +100,8 @@ class Formula:
                 return self._operation(sign, self._term(left), self._term(right))
             case ast.Call(ast.Name(name), [argument]) if name in FUNCTIONS:
                 function, term = FUNCTIONS[name], self._term(argument)
-                return _Term(lambda numbers: function(term.compute(numbers)))
+                outer = _Term(lambda numbers: function(term.compute(numbers)))
+                return term._replace(compute=outer.compute) if name == "abs" else outer
             case ast.Call(ast.Name(name), [_, _, *_] as arguments) if name in EXTREMES:
                 pick, terms = EXTREMES[name], [self._term(each) for each in arguments]
                 return _alike(lambda numbers: pick([t.compute(numbers) for t in terms]), terms)

@@ -17,7 +17,7 @@ from specvigil.config.station import (
     plain_name,
 )
 from specvigil.config.station_file import StationFile
-from specvigil.daemon.catalogue import Entry, find_entry
+from specvigil.daemon.catalogue import Entry, find_entry, is_reserved
 from specvigil.daemon.computed_rules import with_computed_values
 from specvigil.daemon.monitoring.alarms import INSTRUMENT_ALARMS, STATION_ALARMS
 from specvigil.daemon.monitoring.station_monitor import OUTPUT_ALARM_ENDINGS
@@ -94,6 +94,8 @@ def _load_model(path: Path) -> Model:
         plain_name(path.stem)
     except ValueError as error:
         raise InputError(f"rename {path}, since {error}") from None
+    if is_reserved(path.stem):
+        raise InputError(f"rename {path}, since the name {path.stem!r} is kept for computed values")
     return load_model(path)
 
 

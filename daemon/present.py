@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from specvigil.common.quantities import Status, conversion_factor
 from specvigil.config.station import DAEMON
-from specvigil.daemon.catalogue import AVERAGE, Entry
+from specvigil.daemon.catalogue import Entry, is_average
 from specvigil.daemon.events import (
     NONPROCESS,
     Counts,
@@ -119,15 +119,14 @@ class Present:
 
     def nonprocess(self, instrument: str | None = None) -> list[Result]:
         """Each model's latest result of each purpose, oldest first."""
-        results = (
+        results = [
             event
             for event, _, _ in list(self._latest.values())
             if isinstance(event, Result)
             and event.purpose
             and instrument in (None, event.instrument)
-        )
-        wanted = (result for result in results if instrument in (None, result.instrument))
-        return sorted(wanted, key=lambda result: result.time)
+        ]
+        return sorted(results, key=lambda result: result.time)
 
     def health(self, instrument: str) -> Health:
         """An instrument's health. It is failure unless something is watching the instrument."""
@@ -161,7 +160,7 @@ class Present:
         """
         for series, latest in list(self._latest.items()):
             event = latest.event
-            measured = isinstance(event, Result) and not (event.model or "").startswith(AVERAGE)
+            measured = isinstance(event, Result) and not is_average(event.model)
             if measured and event.instrument == instrument:
                 self._latest[series] = latest._replace(current_until=0.0)
 

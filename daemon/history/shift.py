@@ -13,7 +13,7 @@ from scipy.ndimage import median_filter, rank_filter
 from specvigil.common.errors import InputError
 from specvigil.common.quantities import STATUSES, Status
 from specvigil.config.station import Priority
-from specvigil.daemon.catalogue import AVERAGE
+from specvigil.daemon.catalogue import is_average
 from specvigil.daemon.events import AlarmChange, Audit, CheckResult, Event, Health, Result
 from specvigil.daemon.journal.decoding import decode
 from specvigil.daemon.journal.reader import JournalReader, Span
@@ -148,8 +148,9 @@ def _read_values(
     averages = []
     for kind in ("result", "reading"):
         for result in _events(reader, kind, Result, span):
-            if result.id is None and (result.model or "").startswith(AVERAGE):
-                averages += [result] if result.time > since else []
+            if is_average(result.model):
+                if result.time > since:
+                    averages.append(result)
                 continue
             prediction, time = result.prediction, result.time.timestamp()
             for name, status in prediction.statuses.items():

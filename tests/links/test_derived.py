@@ -1,6 +1,7 @@
 """Formulas, and the derived values and averages of a running daemon."""
 
 import math
+import shutil
 import time
 from datetime import datetime
 from statistics import fmean
@@ -15,6 +16,7 @@ from specvigil.daemon.catalogue import Entry
 from specvigil.daemon.formula import Formula
 from specvigil.daemon.host.clock import period_around
 from specvigil.daemon.journal.reader import JournalReader
+from specvigil.daemon.loading import load_station
 from specvigil.daemon.state import AVERAGES
 from support.command import eventually
 from support.modbus import Plc
@@ -89,6 +91,12 @@ def test_an_interval_allows_for_errors_that_go_together():
     assert Formula("a + b", NAMES).interval([6, 2], ends) == (6.5, 9.5)
     assert Formula("a - b", NAMES).interval([6, 2], ends) == (2.5, 5.5)
     assert Formula("a / (b - 1.9)", NAMES).interval([6, 2], ends) is None
+
+
+def test_the_size_of_a_difference_keeps_its_unit():
+    assert Formula("abs(methane (ppm))", NAMES).unit == "ppm"
+    with pytest.raises(InputError, match="adds or compares ppm and %"):
+        Formula("abs(methane (ppm)) + CO₂", NAMES)
 
 
 def derived(name, formula, **more):
@@ -256,8 +264,17 @@ def test_an_average_starts_afresh_when_a_formula_under_it_changes(tmp_path, syru
         assert eventually(mean) == pytest.approx(42_000, abs=500)
 
 
+@pytest.mark.parametrize("name", ["derived", "average-1h", "water-bands"])
+def test_a_model_cannot_have_the_name_of_computed_values(tmp_path, syrup, name):
+    model = shutil.copy(syrup.model, tmp_path / f"{name}.model")
+    station = Station(tmp_path, instrument=[steady(tmp_path, syrup, models=[model])])
+    with pytest.raises(InputError, match=f"rename .*{name}.model, since the name"):
+        load_station(station.path)
+
+
 def test_no_value_from_before_maintenance_returns_to_a_register(tmp_path, syrup):
-    port, line = free_port(), steady(tmp_path, syrup, interval=600)
+    model = shutil.copy(syrup.model, tmp_path / "average-sugar.model")  # which is no average
+    port, line = free_port(), steady(tmp_path, syrup, interval=600, models=[model])
     values = [{"address": 100, "instrument": "line", "value": "sugar"}]
     output = {"kind": "modbus", "port": port, "values": values}
     with Station(tmp_path, instrument=[line], output=[output]) as station:
