@@ -90,18 +90,21 @@ class DoubtUnsettled(Processor):
     def process(self, measurement: Measurement) -> None:
         if measurement.purpose or self._curves.settled:
             return
-        within = {
-            name: self._curves.carry_over(result.model, name) <= half_width(result.prediction, name)
+        judged = [
+            (result, name)
             for result in measurement.results
             if not result.shadow and result.model != DERIVED
-            for name, (low, high) in result.prediction.intervals.items()
-            if not result.shadow
             for name in result.prediction.intervals
-        }
-        if moving := [name for name, settled in within.items() if not settled]:
+        ]
+        moving = dict.fromkeys(
+            name
+            for result, name in judged
+            if self._curves.carry_over(result.model, name) > half_width(result.prediction, name)
+        )
+        if moving:
             measurement.doubt(
                 f"the stream has not settled, and may hold some of the gas before it: "
                 f"{', '.join(moving)} still changing. If this recurs, lengthen settle"
             )
-        elif within:
+        elif judged:
             self._curves.settled = True

@@ -8,13 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specvigil.analysis.model import load_model
+from specvigil.analysis.prediction import Prediction
 from specvigil.common.errors import InputError
+from specvigil.daemon.events import Result
 from specvigil.daemon.host.deadline import in_background
 from specvigil.daemon.loading import load_station
-from specvigil.daemon.processing.carry_over import carry_over
+from specvigil.daemon.measurement import Measurement
+from specvigil.daemon.processing.carry_over import DoubtUnsettled, FlushCurves, carry_over
 from specvigil.daemon.processing.sample_state import SampleState
 from specvigil.daemon.records import now
 from specvigil.simulators.laboratory import Laboratory
+from specvigil.spectra.spectrum import Spectrum
 from support.command import eventually
 from support.patched import PATCHED, steer
 from support.plant import CONTACTS, SETTLE, SPAN, STREAMS, ZERO, Plant
@@ -49,6 +53,21 @@ def test_a_flushed_cell_has_no_carry_over_even_if_the_process_wanders():
 
 def test_two_quick_scans_are_no_proof_of_a_quick_flush():
     assert carry_over([(0, 330_000), (0.001, 226_000), (0.15, 130_000)]) > 80_000
+
+
+@pytest.mark.parametrize("models", [("filling", "level"), ("level", "filling")])
+def test_one_models_settled_value_does_not_hide_anothers_of_the_same_name(models):
+    curves = FlushCurves(SampleState())
+    for scan in range(8):
+        measurement = Measurement("cell", now(), Spectrum(), started=time.monotonic())
+        for model in models:
+            value = 1000.0 * scan if model == "filling" else 0.0
+            interval = {"methane": (value - 10, value + 10)}
+            prediction = Prediction("good", values={"methane": value}, intervals=interval)
+            measurement.results.append(Result("cell", prediction, model))
+        curves.process(measurement)
+        DoubtUnsettled(curves).process(measurement)
+        assert [r.prediction.status for r in measurement.results] == ["uncertain", "uncertain"]
 
 
 def test_a_file_is_judged_by_when_it_was_scanned():
