@@ -1,5 +1,6 @@
 """The daemon: starts the parts, supervises them, and stops them in order."""
 
+import gc
 import logging
 import os
 import queue
@@ -129,6 +130,8 @@ class Daemon:
             stack.callback(sys.setswitchinterval, sys.getswitchinterval())
             sys.setswitchinterval(0.001)  # a result changes threads twice on its way out
             ask_for_fine_timers()
+            gc.freeze()  # or each full collection walks all that was imported, and polls wait
+            stack.callback(gc.unfreeze)
             with suppress(RecorderStoppedError):  # its thread has left the cause
                 log.info("%s: started as process %d", self.station.name, os.getpid())
                 self._start(stack)

@@ -39,6 +39,13 @@ class FileSettings(Settings):
 
     def label(self, spectrum: Spectrum, file: Path) -> Spectrum:
         """Fill in what the file leaves out. What it does state is never overruled."""
+        self.check_labels(spectrum, file)
+        return replace(
+            spectrum, unit=spectrum.unit or self.unit, signal=spectrum.signal or self.signal
+        )
+
+    def check_labels(self, spectrum: Spectrum, file: Path) -> None:
+        """Raise InputError if the file's unit or signal is unknown, or is not as set here."""
         for key in ("unit", "signal"):
             found, setting = getattr(spectrum, key), getattr(self, key)
             if found and setting and found != setting:
@@ -48,6 +55,3 @@ class FileSettings(Settings):
                 )
             if not (found or setting) and len(spectrum.x):
                 raise InputError(f"{file} does not state its {key}. Add `{key}` to the instrument")
-        return replace(
-            spectrum, unit=spectrum.unit or self.unit, signal=spectrum.signal or self.signal
-        )

@@ -71,11 +71,11 @@ class Replay(Driver[ReplaySettings]):
             if path.is_dir():
                 files = sorted(f for f in path.iterdir() if f.is_file() and f.name[0] != ".")
             self._recordings = [_recording(file, self.settings.read_options()) for file in files]
-            self._spectra = [
-                self.settings.label(spectrum, recording.file)
-                for recording in self._recordings
-                for spectrum in recording.spectra()
-            ]
+            self._spectra: list[Spectrum] = []
+            for recording in self._recordings:
+                for spectrum in recording.spectra():
+                    self.settings.check_labels(spectrum, recording.file)
+                    self._spectra.append(spectrum)
         except OSError as error:
             raise InstrumentError(f"{path}: {error.strerror}. Check `path`") from error
         except InputError as error:
@@ -93,8 +93,8 @@ class Replay(Driver[ReplaySettings]):
         return Spectrum(
             recorded.x,
             recorded.y,
-            recorded.unit,
-            recorded.signal,
+            recorded.unit or self.settings.unit,
+            recorded.signal or self.settings.signal,
             recorded.percent,
             id=recorded.id,
             point=recorded.point,

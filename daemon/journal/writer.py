@@ -21,7 +21,7 @@ from specvigil.daemon.records import Body, Record, nanoseconds, to_json
 from specvigil.spectra.spectrum import Floats
 
 TAIL = 10_000  # records kept in memory: a sink's usual source, and its only one on a full disk
-ROWS_A_STATEMENT = 32
+ROWS_A_STATEMENT = 64
 LOCK_PATIENCE_MS = 100  # results wait meanwhile, so a journal that is locked counts as full
 Confirmation = tuple[str, dict[int, str], list[int]]  # a sink, what it refused, what it now took
 
@@ -47,6 +47,7 @@ class Journal:
             "synchronous = FULL",  # what has been published must outlast a power cut
             "secure_delete = OFF",
             "journal_size_limit = 8000000",
+            "cache_spill = 2000",  # pages: what spills before a commit is written twice
         ):
             self.db.execute(f"PRAGMA {setting}")
         found = format.version(self.db, data_dir / format.FILE)

@@ -161,10 +161,7 @@ class SamplingMonitor:
 
     def advice(self) -> list[str]:
         """The faults of the valves and checks that need someone to see to them."""
-        return [
-            alarm.message
-            for alarm in self._alarms
-            if alarm.active
-            and alarm.instrument == self._name
-            and alarm.name in ("actuator-failed", INCOMPLETE)
-        ]
+        loaded = self._instrument.loaded
+        keys = [(self._name, "actuator-failed", position) for position in sorted(loaded.positions)]
+        keys += [(self._name, INCOMPLETE, bottle.name) for bottle in loaded.bottles]
+        return list(filter(None, map(self._alarms.standing, keys)))
