@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from specvigil.cli import calibrate as shared
+from specvigil.cli import training_options as shared
 
 app = typer.Typer()
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from specvigil.cli.calibrate import (
+from specvigil.cli.training_options import (
     Group,
     Percent,
     SignalOption,

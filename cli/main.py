@@ -16,6 +16,7 @@ from specvigil.cli import (
     history,
     import_model,
     init,
+    laboratory,
     operate,
     plant_tables,
     residual,
@@ -27,6 +28,7 @@ from specvigil.cli import (
     simulate,
     station,
     transfer,
+    update,
 )
 from specvigil.common.errors import InputError
 
@@ -59,6 +61,8 @@ for commands in (
     plant_tables,
     init,
     revise,
+    laboratory,
+    update,
     runs,
     sampling,
     deploy,

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from specvigil.cli.calibrate import Percent, SignalOption, UnitOption, words
+from specvigil.cli.training_options import Percent, SignalOption, UnitOption, words
 from specvigil.common.errors import InputError
 
 app = typer.Typer()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from specvigil.cli import calibrate as shared
+from specvigil.cli import training_options as shared
 
 if TYPE_CHECKING:
     from specvigil.analysis.training.variable_selection import Selection
@@ -16,6 +16,8 @@ app = typer.Typer()
 
 
 class Method(StrEnum):
+    """The values of `--method`."""
+
     bif = "bif"
     mic = "mic"
     mrmr = "mrmr"

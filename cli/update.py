@@ -3,80 +3,18 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
-from specvigil.cli import calibrate
+from specvigil.cli import training_options as shared
 from specvigil.cli.history import Time, journal_of, time_option
 from specvigil.cli.station import InstrumentName, StationFile
 from specvigil.common.errors import InputError
 
+app = Typer()
 ModelOption = Annotated[str | None, Option(metavar="NAME", help="If it runs several.")]
 
 
-def update(
-    station: StationFile,
-    tables: Annotated[
-        list[Path], Argument(metavar="TABLE...", help="What the model was trained on.")
-    ],
-    output: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
-    instrument: InstrumentName = None,
-    model: ModelOption = None,
-    recipe: Annotated[
-        str | None, Option(metavar="NAME_OR_FILE", help="In place of the model's own.")
-    ] = None,
-    unit: calibrate.UnitOption = None,
-    signal: calibrate.SignalOption = None,
-    percent: calibrate.Percent = None,
-    group: calibrate.Group = None,
-    spectra: calibrate.Spectra = None,
-    save_table: Annotated[
-        Path | None, Option(metavar="CSV", help="Write the calibration with the new samples.")
-    ] = None,
-    jobs: calibrate.Jobs = None,
-    style: calibrate.StyleOption = calibrate.Style.text,
-) -> None:
-    """Train a model again with its laboratory pairs, and compare the old and the new.
-
-    \b
-    Example:
-      specvigil update station.toml calibration.csv --output candidate.model
-    """
-    import json
-
-    from specvigil.analysis.maintenance.updating import Retraining, recipe_for_update
-    from specvigil.analysis.training.sources import Sources
-    from specvigil.common.files import check_output, write_whole
-    from specvigil.daemon.history.laboratory.update import update_model
-    from specvigil.daemon.history.laboratory.versions import PairsOfModel
-    from specvigil.daemon.loading import load_station
-    from specvigil.spectra.printing import csv_lines
-
-    loaded = load_station(station)
-    measuring = loaded.instrument(instrument)
-    live = measuring.model(model)
-    in_use = [station, *tables, *loaded.paths()]  # a model in service changes only by `swap`
-    check_output(output, [*in_use, save_table], "model")
-    if save_table:
-        check_output(save_table, in_use)
-        if save_table.exists():
-            raise InputError(f"{save_table}: it exists. Choose another name")
-    how = Retraining(live, recipe_for_update(live, recipe), group)
-    sources = Sources(tables, None, spectra, *calibrate.words(unit, signal), percent)
-    stated = how.recipe.model_copy(update={"unit": live.unit, "signal": live.signal})
-    with journal_of(station) as reader, calibrate.working(jobs, None) as progress:
-        pairs = PairsOfModel(reader, measuring, live)
-        done = update_model(pairs, sources.read(stated)[0], how, progress)
-    done.model.save(output)
-    if save_table:
-        write_whole(save_table, b"".join(csv_lines((None, s) for s in done.table.spectra())))
-    if style is calibrate.Style.json:
-        print(json.dumps(done.summary()))
-        return
-    calibrate.print_model(done.model, output, style)
-    print("", *done.in_words(), sep="\n")
-    print(f"Nothing in service has changed. Shadow {output}, or swap it for {live.name}.")
-
-
+@app.command()
 def suggest(
     source: Annotated[Path, Argument(metavar="STATION|MODEL", help="A station file, or a model.")],
     files: Annotated[
@@ -87,9 +25,9 @@ def suggest(
     until: Time = None,
     instrument: InstrumentName = None,
     model: ModelOption = None,
-    unit: calibrate.UnitOption = None,
-    signal: calibrate.SignalOption = None,
-    percent: calibrate.Percent = None,
+    unit: shared.UnitOption = None,
+    signal: shared.SignalOption = None,
+    percent: shared.Percent = None,
 ) -> None:
     """Say which samples to send to the laboratory, so that the model learns most.
 
@@ -109,7 +47,7 @@ def suggest(
 
         if since or until or instrument or model:
             raise InputError("times, an instrument and a model's name choose from a station only")
-        known, (in_unit, in_signal) = load_model(source), calibrate.words(unit, signal)
+        known, (in_unit, in_signal) = load_model(source), shared.words(unit, signal)
         tables = [
             table.describe(
                 in_unit or table.unit or known.unit,
@@ -138,3 +76,68 @@ def suggest(
         for each, s in ((each, each.spectrum) for each in chosen)
     ]
     write_csv([["id", "time", "point", "like_it"], *rows], sys.stdout)
+
+
+@app.command()
+def update(
+    station: StationFile,
+    tables: Annotated[
+        list[Path], Argument(metavar="TABLE...", help="What the model was trained on.")
+    ],
+    output: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    instrument: InstrumentName = None,
+    model: ModelOption = None,
+    recipe: Annotated[
+        str | None, Option(metavar="NAME_OR_FILE", help="In place of the model's own.")
+    ] = None,
+    unit: shared.UnitOption = None,
+    signal: shared.SignalOption = None,
+    percent: shared.Percent = None,
+    group: shared.Group = None,
+    spectra: shared.Spectra = None,
+    save_table: Annotated[
+        Path | None, Option(metavar="CSV", help="Write the calibration with the new samples.")
+    ] = None,
+    jobs: shared.Jobs = None,
+    style: shared.StyleOption = shared.Style.text,
+) -> None:
+    """Train a model again with its laboratory pairs, and compare the old and the new.
+
+    \b
+    Example:
+      specvigil update station.toml calibration.csv --output candidate.model
+    """
+    import json
+
+    from specvigil.analysis.maintenance.updating import Retraining, recipe_for_update
+    from specvigil.analysis.training.sources import Sources
+    from specvigil.common.files import check_output, write_whole
+    from specvigil.daemon.history.laboratory.update import update_model
+    from specvigil.daemon.history.laboratory.versions import PairsOfModel
+    from specvigil.daemon.loading import load_station
+    from specvigil.spectra.printing import csv_lines
+
+    loaded = load_station(station)
+    measuring = loaded.instrument(instrument)
+    live = measuring.model(model)
+    in_use = [station, *tables, *loaded.paths()]  # a model in service changes only by `swap`
+    check_output(output, [*in_use, save_table], "model")
+    if save_table:
+        check_output(save_table, in_use)
+        if save_table.exists():
+            raise InputError(f"{save_table}: it exists. Choose another name")
+    how = Retraining(live, recipe_for_update(live, recipe), group)
+    sources = Sources(tables, None, spectra, *shared.words(unit, signal), percent)
+    stated = how.recipe.model_copy(update={"unit": live.unit, "signal": live.signal})
+    with journal_of(station) as reader, shared.working(jobs, None) as progress:
+        pairs = PairsOfModel(reader, measuring, live)
+        done = update_model(pairs, sources.read(stated)[0], how, progress)
+    done.model.save(output)
+    if save_table:
+        write_whole(save_table, b"".join(csv_lines((None, s) for s in done.table.spectra())))
+    if style is shared.Style.json:
+        print(json.dumps(done.summary()))
+        return
+    shared.print_model(done.model, output, style)
+    print("", *done.in_words(), sep="\n")
+    print(f"Nothing in service has changed. Shadow {output}, or swap it for {live.name}.")

@@ -17,13 +17,14 @@ from specvigil.analysis.recipe import Recipe, load_recipe, step_name
 from specvigil.analysis.steps import Absorbance, Linear, Scale, Step, run
 from specvigil.analysis.training.building import build_model, outputs_of
 from specvigil.analysis.training.figures import target_metrics
+from specvigil.analysis.training.reader import SampleReader
 from specvigil.analysis.training.request import (
     alignment_for,
     class_names,
     described,
     holds_classes,
 )
-from specvigil.analysis.training.samples import SampleReader, Samples
+from specvigil.analysis.training.samples import Samples
 from specvigil.analysis.training.sources import Source, Sources
 from specvigil.analysis.training.target_units import target_units as units_of
 from specvigil.analysis.verdict.evidence import TargetEvidence

@@ -18,7 +18,8 @@ from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.steps import run
 from specvigil.analysis.training.oddness import FEWEST_CHANNELS, FEWEST_ROWS
-from specvigil.analysis.training.samples import Samples, row_names
+from specvigil.analysis.training.reader import row_names
+from specvigil.analysis.training.samples import Samples
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
 from specvigil.spectra.table import Table

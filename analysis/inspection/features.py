@@ -11,8 +11,9 @@ from specvigil.analysis.fitting.fitting import TrainingRows, split_pretreatments
 from specvigil.analysis.inputs import Inputs
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.steps import Variables
+from specvigil.analysis.training.reader import SampleReader
 from specvigil.analysis.training.request import alignment_for, described
-from specvigil.analysis.training.samples import SampleReader, Samples
+from specvigil.analysis.training.samples import Samples
 from specvigil.common.errors import InputError
 from specvigil.spectra.table import Table
 

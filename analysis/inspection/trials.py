@@ -15,10 +15,10 @@ from specvigil.analysis.robustness import disturbed
 from specvigil.analysis.steps import Indices, Step
 from specvigil.analysis.training.building import outputs_of
 from specvigil.analysis.training.calibration import Calibration
+from specvigil.analysis.training.comparing import Comparison
 from specvigil.analysis.training.fit import fit_targets
-from specvigil.analysis.training.request import TrainingPlan
+from specvigil.analysis.training.plan import TrainingPlan
 from specvigil.analysis.training.samples import Samples
-from specvigil.analysis.training.training import Comparison
 from specvigil.common.errors import InputError
 
 MOST_TESTED = 2000  # rows

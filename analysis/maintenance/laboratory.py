@@ -1,8 +1,8 @@
-"""Checks an analyser's numbers against laboratory values, and corrects its bias and slope."""
+"""Checks an analyser's numbers against laboratory values, and proposes a correction."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
@@ -12,8 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 from specvigil.analysis.maintenance.present_period import present_period
 from specvigil.analysis.maintenance.proposal import SOUND, Proposal, propose
 from specvigil.analysis.model import Model
-from specvigil.analysis.steps import Linear
-from specvigil.analysis.verdict.limits import half_width
 from specvigil.analysis.verdict.outputs import Interval
 from specvigil.common.errors import InputError
 from specvigil.common.quantities import format_value
@@ -21,7 +19,6 @@ from specvigil.spectra.spectrum import Floats
 
 RUN = 8  # differences in a row on one side of zero, which chance gives once in 128
 RECENT = 3  # pairs, of which one that is out of control raises the alarm
-FEWEST_FOR_INTERVAL = 8  # pairs, whose scatter may then widen the corrected model's interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +182,7 @@ def check_against_laboratory(
     `half_widths` are those of the results' own intervals. `factors` are what the cell's conditions
     multiplied the values by, after the model and so after any correction of it.
     """
-    interval = _interval(model, target)
+    interval = interval_of(model, target)
     read, true = np.asarray(analyser, dtype=np.float64), np.asarray(laboratory, dtype=np.float64)
     if not 0 < len(read) == len(true) == len(labels):
         raise InputError(f"no laboratory value of {target} has a result to compare. Enter some.")
@@ -213,66 +210,12 @@ def check_against_laboratory(
 def _short_term_share(model: Model, target: str) -> float:
     """An interval also allows for drift, which is what a check must see. The RMSECV does not."""
     error = model.about.get("metrics", {}).get(target, {}).get("rmsecv")
-    usual = _interval(model, target).half_width
+    usual = interval_of(model, target).half_width
     return min(1.96 * float(error) / usual, 1.0) if error and usual else 1.0
 
 
-def corrected(model: Model, check: LaboratoryCheck) -> Model:
-    """Give a new version with the proposed correction, which names `model` as its parent."""
-    if check.version != model.version:
-        raise InputError(
-            f"the check is of version {check.version}, and {model.name} is now {model.version}. "
-            "Check it against the laboratory again."
-        )
-    if not check.proposes:
-        raise InputError(f"there is no correction of {check.target} to accept. {check.advice}")
-    remaining = check.remaining / check.factors[check.kept]
-    shown = half_width(remaining) if len(remaining) >= FEWEST_FOR_INTERVAL else 0.0
-    slope, offset, _ = check.proposal
-    return adjusted(model, check.target, slope, offset, {"pairs": len(remaining)}, shown)
-
-
-def corrections_of(model: Model, target: str) -> tuple[str, float, float]:
-    """Give the version that a model was corrected from, and the whole slope and offset since."""
-    records = model.about.get("corrections", ())
-    slope, offset = 1.0, 0.0
-    if model.about.get("parent") not in [record["parent"] for record in records]:
-        return model.version, slope, offset  # it has had none, or was last changed in another way
-    for record in records:
-        if record["target"] == target:
-            slope, offset = record["slope"] * slope, record["slope"] * offset + record["offset"]
-    return records[0]["parent"], slope, offset
-
-
-def adjusted(
-    model: Model,
-    name: str,
-    slope: float,
-    offset: float,
-    basis: Mapping[str, object],
-    least_half_width: float = 0.0,
-) -> Model:
-    """A new version with a slope and an offset on one value. `basis` says what they rest on."""
-    interval, chain = _interval(model, name), model.chains[name]
-    step = Linear(np.array([[slope]]), np.array([offset]))
-    width = max(interval.half_width * max(slope, 1), least_half_width)
-    targets = {**model.verdict.targets, name: replace(interval, half_width=width)}
-    total = model.verdict.total
-    if total:
-        total = replace(total, most=total.most * max(slope, 1) + max(offset, 0))
-    record = {"target": name, "slope": slope, "offset": offset, **basis, "parent": model.version}
-    return model.revised(
-        chains={**model.chains, name: replace(chain, steps=(*chain.steps, step))},
-        verdict=replace(model.verdict, targets=targets, total=total),
-        about={
-            **model.about,
-            "parent": model.version,
-            "corrections": (*model.about.get("corrections", ()), record),
-        },
-    )
-
-
-def _interval(model: Model, target: str) -> Interval:
+def interval_of(model: Model, target: str) -> Interval:
+    """Give the interval of one of a model's numbers, or refuse a name that is not one of them."""
     numeric = {n: t for n, t in model.verdict.targets.items() if isinstance(t, Interval)}
     if target not in numeric:
         raise InputError(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from specvigil.analysis.fitting.parallel import Progress
 from specvigil.analysis.gas_library.model import LibraryModel
-from specvigil.analysis.maintenance.laboratory import adjusted, corrections_of
+from specvigil.analysis.maintenance.corrections import adjusted, corrections_of
 from specvigil.analysis.model import Model
 from specvigil.analysis.recipe import Recipe, load_recipe, parse_recipe
 from specvigil.analysis.training.request import Request

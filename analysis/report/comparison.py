@@ -11,7 +11,7 @@ from specvigil.analysis.report.errors import PARTS, agreement
 from specvigil.analysis.report.page import Chart, Grid, Section, shown, write_page
 from specvigil.analysis.report.record import record
 from specvigil.analysis.report.robustness import error_measure, robustness
-from specvigil.analysis.training.training import Comparison, Contender
+from specvigil.analysis.training.comparing import Comparison, Contender
 
 
 def write_comparison(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from specvigil.analysis.training.request import TrainingPlan
+from specvigil.analysis.training.plan import TrainingPlan
 from specvigil.analysis.training.suspects import Suspect
 from specvigil.analysis.verdict.evidence import TargetEvidence
 

@@ -18,7 +18,7 @@ from specvigil.analysis.training.calibration import Calibration, Fitted
 from specvigil.analysis.training.figures import target_metrics
 from specvigil.analysis.training.fit import Fit, fit_targets
 from specvigil.analysis.training.order import block_folds, is_ordered
-from specvigil.analysis.training.request import TrainingPlan
+from specvigil.analysis.training.plan import TrainingPlan
 from specvigil.analysis.training.samples import Samples
 from specvigil.analysis.training.suspects import Suspect, find_suspects, rows_that_spoil
 from specvigil.analysis.verdict.evidence import TargetEvidence

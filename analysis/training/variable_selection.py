@@ -9,8 +9,9 @@ from specvigil.analysis.fitting.parallel import Progress, one_thread
 from specvigil.analysis.selection.registry import METHODS
 from specvigil.analysis.selection.selector import Labels, Selector
 from specvigil.analysis.selection.stability import selection_frequency
-from specvigil.analysis.training.request import FEWEST_ROWS, class_names, holds_classes
-from specvigil.analysis.training.samples import check_filled
+from specvigil.analysis.training.plan import FEWEST_ROWS
+from specvigil.analysis.training.reader import check_filled
+from specvigil.analysis.training.request import class_names, holds_classes
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
 from specvigil.spectra.table import Table

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from specvigil.analysis.maintenance.laboratory import adjusted
+from specvigil.analysis.maintenance.corrections import adjusted
 from specvigil.analysis.model import Model
 from specvigil.common.errors import InputError
 from specvigil.common.quantities import format_value

@@ -5,7 +5,8 @@ import pytest
 
 from specvigil.analysis.recipe import load_recipe
 from specvigil.analysis.training.cross_validation import calibrate
-from specvigil.analysis.training.request import Request, plan
+from specvigil.analysis.training.plan import plan
+from specvigil.analysis.training.request import Request
 from specvigil.spectra.table import read_table
 
 

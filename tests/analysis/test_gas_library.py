@@ -12,15 +12,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from specvigil.analysis.inspection.trials import run_trials
-from specvigil.analysis.maintenance.laboratory import check_against_laboratory, corrected
+from specvigil.analysis.maintenance.corrections import corrected
+from specvigil.analysis.maintenance.laboratory import check_against_laboratory
 from specvigil.analysis.maintenance.transfer import transfer
 from specvigil.analysis.model import load_model
 from specvigil.analysis.recipe import Recipe, load_recipe
 from specvigil.analysis.report.comparison import write_comparison
 from specvigil.analysis.training import train
+from specvigil.analysis.training.comparing import compare_recipes
 from specvigil.analysis.training.request import Request
 from specvigil.analysis.training.sources import Sources
-from specvigil.analysis.training.training import compare_recipes
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Spectrum
 from specvigil.spectra.table import Table, read_table

@@ -15,7 +15,8 @@ from specvigil.analysis.summary import description, summary
 from specvigil.analysis.training import train
 from specvigil.analysis.training.building import build_model, outputs_of
 from specvigil.analysis.training.order import is_ordered
-from specvigil.analysis.training.request import Request, plan
+from specvigil.analysis.training.plan import plan
+from specvigil.analysis.training.request import Request
 from specvigil.analysis.training.sources import Sources
 from specvigil.analysis.training.target_units import heading_unit
 from specvigil.analysis.training.training import run_training

@@ -31,7 +31,8 @@ from sklearn.svm import SVR
 
 from specvigil.analysis.estimators import PLS, SNV
 from specvigil.analysis.importing import import_model
-from specvigil.analysis.maintenance.laboratory import check_against_laboratory, corrected
+from specvigil.analysis.maintenance.corrections import corrected
+from specvigil.analysis.maintenance.laboratory import check_against_laboratory
 from specvigil.analysis.maintenance.transfer import transfer
 from specvigil.analysis.model import load_model
 from specvigil.analysis.model_file import pack, zipped

@@ -5,11 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from specvigil.analysis.maintenance.laboratory import (
-    check_against_laboratory,
-    corrected,
-    corrections_of,
-)
+from specvigil.analysis.maintenance.corrections import corrected, corrections_of
+from specvigil.analysis.maintenance.laboratory import check_against_laboratory
 from specvigil.analysis.model import load_model
 from specvigil.analysis.training import train
 from specvigil.common.errors import InputError

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.summary import summary
 from specvigil.analysis.training import train
+from specvigil.analysis.training.plan import plan
 from specvigil.analysis.training.replicates import sample_numbers
-from specvigil.analysis.training.request import Request, plan
+from specvigil.analysis.training.request import Request
 from specvigil.common.errors import InputError
 from support.mixtures import column, metrics, mixtures, readings
 

@@ -12,9 +12,9 @@ from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.report.comparison import write_comparison
 from specvigil.analysis.report.exploration import write_exploration
 from specvigil.analysis.training import train
+from specvigil.analysis.training.comparing import compare_recipes
 from specvigil.analysis.training.request import Request
 from specvigil.analysis.training.sources import Sources
-from specvigil.analysis.training.training import compare_recipes
 from support.browser import LAPTOP, PHONE, page, window  # noqa: F401
 from support.mixtures import column, mixtures, readings
 from support.paper import assert_whole_on_paper, assert_whole_on_screen, show

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.training.cross_validation import calibrate
 from specvigil.analysis.training.oddness import oddness
-from specvigil.analysis.training.request import Request, plan
+from specvigil.analysis.training.plan import plan
+from specvigil.analysis.training.request import Request
 from support.mixtures import column, metrics, mixtures
 from support.planted import SETS, planted, real_set
 

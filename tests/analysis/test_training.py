@@ -13,7 +13,8 @@ from specvigil.analysis.recipe import Recipe, load_recipe
 from specvigil.analysis.selection import ForwardBands
 from specvigil.analysis.training import train
 from specvigil.analysis.training.cross_validation import calibrate
-from specvigil.analysis.training.request import Request, plan, plans_to_compare
+from specvigil.analysis.training.plan import plan, plans_to_compare
+from specvigil.analysis.training.request import Request
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Spectrum
 from support.mixtures import AXIS, column, metrics, mixtures, readings

@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from specvigil.analysis.maintenance.agreement import ClassAgreement
-from specvigil.analysis.maintenance.laboratory import (
-    LaboratoryCheck,
-    check_against_laboratory,
-    corrected,
-)
+from specvigil.analysis.maintenance.corrections import corrected
+from specvigil.analysis.maintenance.laboratory import LaboratoryCheck, check_against_laboratory
 from specvigil.analysis.model import Model
 from specvigil.common.errors import InputError
 from specvigil.daemon.history import changes

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from specvigil.analysis.maintenance.laboratory import adjusted, corrections_of
+from specvigil.analysis.maintenance.corrections import adjusted, corrections_of
 from specvigil.analysis.model import Model, load_model
 from specvigil.analysis.prediction import Prediction
 from specvigil.common.errors import InputError
