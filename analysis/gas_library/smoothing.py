@@ -17,6 +17,7 @@ REACH_BELOW, REACH_ABOVE = 0.7, 0.35
 SCATTER, SLOPE, CURVATURE = 0.005, 0.3, 0.06
 # A standard counts to this multiple of the opaque limit, so that the curve is sound up to it.
 PAST_OPAQUE = 1.6
+NOISE_SPREAD = 4  # no standard is taken to have more than this multiple of the least noise
 IMPURITY = 0.3  # a region that scatters about its curve by this share of itself is no band
 
 
@@ -35,8 +36,7 @@ def _one_gas(
     amounts: Floats, spectra: Floats, regions: Regions, opaque: float
 ) -> tuple[float, Floats, Floats, Floats]:
     means, darkest = np.stack([regions.of(each) for each in spectra], axis=1, dtype=np.float64)
-    noise = 2 * np.array([standard_noise(each) for each in means])
-    noise = np.minimum(noise, 4 * noise.min())  # a strong standard's lines can pass for noise
+    noise = 2 * _noise_of_each(amounts, means)
     means, darkest = means.reshape(len(amounts), -1), darkest.reshape(len(amounts), -1)
     clear = darkest < PAST_OPAQUE * opaque
     per_unit = means / amounts[:, None]
@@ -73,6 +73,21 @@ def _one_gas(
     knots[:, unknown], typical[unknown] = weakest[unknown], 0
     variances[unknown] = weakest[unknown] ** 2
     return lowest, knots, typical, variances
+
+
+def _noise_of_each(amounts: Floats, means: Floats) -> Floats:
+    """Estimate each standard's noise, without taking its lines for noise.
+
+    Where there are lines everywhere, even the weakest standard looks rough. The next one has the
+    same lines, so what is left after subtracting it shows the noise.
+    """
+    noise = np.array([standard_noise(each) for each in means])
+    least = noise.min()
+    if len(amounts) > 1:
+        weakest, second = np.argsort(amounts)[:2]
+        left = means[weakest] - means[second] * (amounts[weakest] / amounts[second])
+        least = min(least, standard_noise(left))
+    return noise.clip(max=NOISE_SPREAD * least)
 
 
 def _centred(values: Floats, clear: Mask, points: int) -> Floats:
