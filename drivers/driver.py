@@ -1,10 +1,11 @@
-"""What every driver is. Pacing, deadlines and reconnection belong to the daemon."""
+"""The interface of a driver. Pacing, deadlines and reconnection belong to the daemon."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Collection, Mapping
-from typing import ClassVar, Generic, Literal, TypeVar
+from typing import ClassVar, Literal, TypeVar
 
 from specvigil.common.settings import Settings, StationPath
+from specvigil.drivers.equipment import Equipment
 from specvigil.spectra.spectrum import Spectrum
 
 __all__ = ["Driver", "InstrumentError", "ReferenceKind", "SampleError", "Settings", "StationPath"]
@@ -23,13 +24,9 @@ class SampleError(Exception):
 S = TypeVar("S", bound=Settings)
 
 
-class Driver(ABC, Generic[S]):
-    """Connects to one instrument and takes its measurements.
+class Driver(Equipment[S]):
+    """Connects to one instrument and takes its measurements. All calls come on one thread."""
 
-    All calls come on one thread. It may be opened again after closing.
-    """
-
-    schema: ClassVar[type[Settings]] = Settings  # the driver's own keys under [[instrument]]
     drains: ClassVar[bool] = False  # a folder: at each poll, acquire until nothing is waiting
     takes: ClassVar[tuple[ReferenceKind, ...]] = ()  # what `measure_reference` can measure
     flow_cell: ClassVar[bool] = False  # its sample is a gas, which takes time to displace another
@@ -38,7 +35,7 @@ class Driver(ABC, Generic[S]):
     in_run = False  # set by the daemon: the specimen is a run's, and not the one of the settings
 
     def __init__(self, settings: S, bookmarks: Mapping[str, str] | None = None) -> None:
-        self.settings = settings
+        super().__init__(settings)
         # Where earlier runs got to. The daemon journals each spectrum's `bookmark` (key, value)
         # in the same transaction as its results, so a crash neither skips nor repeats one.
         self.bookmarks = dict(bookmarks or {})
@@ -58,15 +55,6 @@ class Driver(ABC, Generic[S]):
         """Whether its spectra can have an `id` or a `point`, which `points` needs."""
         return True
 
-    @property
-    def deadline(self) -> float:
-        """Seconds within which any call returns or raises. Past that the daemon gives up on it."""
-        return 30.0
-
-    @abstractmethod
-    def open(self) -> str:
-        """Connect, and say in a line what was found."""
-
     @abstractmethod
     def acquire(self) -> Spectrum | None:
         """Take the next measurement, or give None when there is nothing new."""
@@ -77,10 +65,6 @@ class Driver(ABC, Generic[S]):
         The daemon may then take it through the models together with the last, which is faster.
         """
         return False
-
-    @abstractmethod
-    def close(self) -> None:
-        """Let go of the instrument. Safe to call when it is not open."""
 
     def measure_reference(self, kind: ReferenceKind) -> Spectrum:
         """Measure a candidate dark or reference spectrum in counts, without putting it to use."""

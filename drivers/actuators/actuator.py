@@ -1,41 +1,25 @@
 """The interface of an actuator. Sequences, deadlines and reconnection belong to the daemon."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Collection
-from typing import ClassVar, Generic, TypeVar
+from typing import TypeVar
 
 from specvigil.common.settings import Settings
 from specvigil.drivers.driver import InstrumentError
+from specvigil.drivers.equipment import Equipment
 
 __all__ = ["Actuator", "InstrumentError", "Settings"]
 
 S = TypeVar("S", bound=Settings)
 
 
-class Actuator(ABC, Generic[S]):
-    """Moves among named positions, on one thread at a time. It may be opened again after closing.
-
-    Opening and closing move nothing.
-    """
-
-    schema: ClassVar[type[Settings]] = Settings  # the actuator's own keys in the station file
-
-    def __init__(self, settings: S) -> None:
-        self.settings = settings
+class Actuator(Equipment[S]):
+    """Moves among named positions. Opening and closing move nothing."""
 
     @classmethod
     @abstractmethod
     def positions(cls, settings: S) -> Collection[str]:
         """The names that `move` takes."""
-
-    @property
-    def deadline(self) -> float:
-        """Seconds within which any call returns or raises. Past that the daemon gives up on it."""
-        return 30.0
-
-    @abstractmethod
-    def open(self) -> str:
-        """Connect, and say in a line what was found."""
 
     @abstractmethod
     def move(self, position: str) -> None:
@@ -43,10 +27,6 @@ class Actuator(ABC, Generic[S]):
 
         Otherwise raise InstrumentError. The position is then unknown.
         """
-
-    @abstractmethod
-    def close(self) -> None:
-        """Let go of the device. Safe to call when it is not open."""
 
     def check_position(self, position: str) -> None:
         """Raise InstrumentError unless this is one of its positions."""
