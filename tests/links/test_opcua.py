@@ -6,7 +6,8 @@ from datetime import datetime
 import pytest
 from asyncua import ua
 
-from specvigil.daemon.outputs.opcua.security import GuardedServer, OpcUaSettings, Readers
+from specvigil.daemon.outputs.opcua.access import GuardedServer, Readers
+from specvigil.daemon.outputs.opcua.settings import OpcUaSettings
 from support.command import eventually
 from support.opcua import visit
 from support.servers import free_port, listening

@@ -8,15 +8,14 @@ from asyncua import ua
 from asyncua.server.server import Server
 
 from specvigil.daemon.outputs.event_loop import EventLoop
-from specvigil.daemon.outputs.opcua.nodes import NAMESPACE, Nodes
-from specvigil.daemon.outputs.opcua.security import (
-    GuardedServer,
-    OpcUaSettings,
-    Readers,
+from specvigil.daemon.outputs.opcua.access import GuardedServer, Readers
+from specvigil.daemon.outputs.opcua.certificates import (
     application_uri,
     own_identity,
     read_identity,
 )
+from specvigil.daemon.outputs.opcua.nodes import NAMESPACE, Nodes
+from specvigil.daemon.outputs.opcua.settings import OpcUaSettings
 from specvigil.daemon.outputs.opcua.variables import variables
 from specvigil.daemon.outputs.output import LiveOutput, cannot_listen
 from specvigil.daemon.records import now
@@ -29,7 +28,7 @@ ENCRYPTED = [
     ua.SecurityPolicyType.Aes128Sha256RsaOaep_SignAndEncrypt,
     ua.SecurityPolicyType.Aes256Sha256RsaPss_SignAndEncrypt,
 ]
-REST = 0.02  # seconds after each update, so that a fast instrument does not keep it busy
+PAUSE = 0.02  # seconds after each update, so that a fast instrument does not keep it busy
 LARGEST_REQUEST = 2**20  # bytes; it takes no writes
 
 
@@ -90,7 +89,7 @@ class OpcUaOutput(LiveOutput[OpcUaSettings]):
     def update(self) -> None:
         if self._loop:
             self._loop.run(self._nodes.show(variables(self.present)))
-            time.sleep(REST)
+            time.sleep(PAUSE)
 
     def close(self) -> None:
         loop, server, self._loop, self._server = self._loop, self._server, None, None
