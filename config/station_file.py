@@ -3,12 +3,13 @@
 import difflib
 import tomllib
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from specvigil.common.errors import InputError
 from specvigil.common.settings import Settings
@@ -26,11 +27,12 @@ from specvigil.drivers.registry import find_driver
 
 MAX_BYTES = 4_000_000
 # By table: what finds its driver, and the keys that are not the driver's.
-DRIVEN = {
+DRIVER_TABLES: dict[str, tuple[Callable[[str], Any], Collection[str]]] = {
     "instrument": (find_driver, InstrumentSettings.model_fields),
     "actuator": (find_actuator, ActuatorSettings.model_fields),
 }
 S = TypeVar("S", bound=Settings)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,10 @@ class OutputTable:
 
 
 class StationFile:
-    """Gives the parts of a station file that are sound, and gathers the mistakes in the rest."""
+    """Gives the valid parts of a station file, and gathers the mistakes in the rest."""
 
     def __init__(self, path: Path, text: str | None = None) -> None:
-        """`text` is what the file held when the daemon read it, where later edits must wait."""
+        """Read and parse the file, or else `text`, which is what a running daemon read from it."""
         self.path = path
         self.text = text or self._read()
         self.mistakes: list[str] = []
@@ -99,7 +101,7 @@ class StationFile:
             ) from None
 
     def identity(self) -> Identity:
-        """The table [station], which finds the journal whatever is wrong with the rest."""
+        """Read the table [station] alone, so that the journal is found despite other mistakes."""
         identity = self.validate(Identity, self._tables.get("station", {}), "station")
         if identity is None:
             raise self.refusal()
@@ -107,7 +109,7 @@ class StationFile:
 
     def settings(self) -> StationSettings | None:
         """All the tables, or None if any has a mistake."""
-        self.unique("[[instrument]]", self.instrument_names())
+        self.check_unique("[[instrument]]", self.instrument_names())
         return self.validate(StationSettings, self._tables)
 
     def outputs(self) -> list[OutputTable]:
@@ -117,16 +119,16 @@ class StationFile:
             for kind in ("mqtt", "influx")
             if kind in self._tables
         ]
-        for index, table in enumerate(self._tables_of("output")):
+        for index, table in enumerate(self._entries("output")):
             if output := self.validate(OutputSettings, table, quiet=True):
                 name, keys = output.name or output.kind, output.model_extra
                 found.append(OutputTable(output.kind, name, keys, ("output", index)))
         return found
 
     def instruments(self) -> list[tuple[InstrumentSettings, DriverChoice]]:
-        """The instruments whose settings are sound, each with its driver."""
+        """The instruments whose settings are valid, each with its driver."""
         found = []
-        for index, table in enumerate(self._tables_of("instrument")):
+        for index, table in enumerate(self._entries("instrument")):
             settings = self.validate(InstrumentSettings, table, quiet=True)
             if (driver := self._driver("instrument", index, table)) and settings:
                 found.append((settings, DriverChoice(*driver)))
@@ -134,9 +136,11 @@ class StationFile:
 
     def actuators(self) -> dict[str, ActuatorChoice | None]:
         """The actuators by name, with None for each that has a mistake."""
-        self.unique("[[actuator]]", (table.get("name") for table in self._array("actuator")))
+        self.check_unique(
+            "[[actuator]]", (table.get("name") for table in self._tables_in("actuator"))
+        )
         found: dict[str, ActuatorChoice | None] = {}
-        for index, table in enumerate(self._tables_of("actuator")):
+        for index, table in enumerate(self._entries("actuator")):
             own = self.validate(ActuatorSettings, table, quiet=True)
             if (driver := self._driver("actuator", index, table)) and own:
                 found[own.name] = ActuatorChoice(own.name, own.rest, *driver)
@@ -145,19 +149,19 @@ class StationFile:
         return found
 
     def instrument_names(self) -> list[object]:
-        """The names of all instruments, sound or not, so that one mistake brings on no others."""
-        return [table.get("name") for table in self._array("instrument")]
+        """The names of all instruments, valid or not, so that one mistake causes no others."""
+        return [table.get("name") for table in self._tables_in("instrument")]
 
-    def sound_tables(self, key: str, schema: type[S]) -> list[S]:
+    def valid_tables(self, key: str, schema: type[S]) -> list[S]:
         """Those of an array's tables that have no mistake, such as the alarm rules."""
-        checked = (self.validate(schema, table, quiet=True) for table in self._array(key))
+        checked = (self.validate(schema, table, quiet=True) for table in self._tables_in(key))
         return [table for table in checked if table]
 
     def _driver(self, heading: str, index: int, table: object) -> tuple[Any, Settings] | None:
         """The driver of an instrument or an actuator, and the keys that are the driver's own."""
         if not (isinstance(table, dict) and isinstance(table.get("driver"), str)):
             return None
-        find, common = DRIVEN[heading]
+        find, common = DRIVER_TABLES[heading]
         driver = self.attempt(self.place((heading, index)), find, table["driver"])
         if driver is None:
             return None
@@ -167,7 +171,7 @@ class StationFile:
         settings = self.validate(driver.schema, own, heading, index)
         return (driver, settings) if settings else None
 
-    def attempt(self, place: str, action: Any, *arguments: object) -> Any:
+    def attempt(self, place: str, action: Callable[..., T], *arguments: object) -> T | None:
         """Call a function. If it refuses, note that as a mistake at a place, and return None."""
         try:
             return action(*arguments)
@@ -175,7 +179,11 @@ class StationFile:
             self.mistakes.append(f"{place}: {error}")
             return None
 
-    def unique(self, place: str, names: Iterable[object]) -> None:
+    def note(self, place: str, mistakes: Iterable[str]) -> None:
+        """Note some mistakes at a place in the file."""
+        self.mistakes += [f"{place}: {mistake}" for mistake in mistakes]
+
+    def check_unique(self, place: str, names: Iterable[object]) -> None:
         """Note each name that stands more than once."""
         counts = Counter(name for name in names if isinstance(name, str))
         self.mistakes += [
@@ -189,12 +197,14 @@ class StationFile:
         lines = "".join(f"\n  {mistake}" for mistake in dict.fromkeys(self.mistakes))
         return InputError(f"{self.path} needs correcting:{lines}")
 
-    def _tables_of(self, key: str) -> list[Any]:
+    def _entries(self, key: str) -> list[Any]:
+        """The entries of an array such as [[instrument]], whatever their type."""
         tables = self._tables.get(key)
         return tables if isinstance(tables, list) else []
 
-    def _array(self, key: str) -> list[dict[str, Any]]:
-        return [table for table in self._tables_of(key) if isinstance(table, dict)]
+    def _tables_in(self, key: str) -> list[dict[str, Any]]:
+        """Those entries of an array that are tables."""
+        return [table for table in self._entries(key) if isinstance(table, dict)]
 
     def validate(
         self, schema: type[S], table: object, *place: str | int, quiet: bool = False
@@ -203,19 +213,10 @@ class StationFile:
         try:
             return schema.model_validate(table, context={"folder": self.path.absolute().parent})
         except ValidationError as error:
-            for found in [] if quiet else error.errors():
-                where = (*place, *found["loc"])
-                if found["type"] == "extra_forbidden":
-                    problem = _unknown(str(where[-1]), schema)
-                elif found["type"] == "missing":
-                    problem = "missing. Add it"
-                elif found["type"] == "list_type" and len(where) == 1:
-                    problem = f"write it with double brackets: [[{where[0]}]]"
-                elif found["type"] == "path_type":
-                    problem = "should be a path, in quotes"
-                else:
-                    problem = found["msg"].removeprefix("Value error, ").removeprefix("Input ")
-                self.mistakes.append(f"{self.place(where)}: {problem}")
+            if not quiet:
+                for found in error.errors():
+                    where = (*place, *found["loc"])
+                    self.note(self.place(where), [_describe(found, where, schema)])
             return None
 
     def place(self, where: tuple[str | int, ...]) -> str:
@@ -230,20 +231,35 @@ class StationFile:
 
 
 def read_settings(path: Path, text: str | None = None) -> StationSettings:
-    """The settings alone, for when a model may be unreadable."""
+    """Read a station's settings without loading its models, which may be unreadable."""
     file = StationFile(path, text)
     if (station := file.settings()) is None:
         raise file.refusal()
     return station
 
 
-def _unknown(key: str, schema: type[Settings]) -> str:
+def _describe(error: ErrorDetails, where: tuple[str | int, ...], schema: type[Settings]) -> str:
+    """Put one of pydantic's errors in the words of a station file."""
+    match error["type"]:
+        case "extra_forbidden":
+            return _unknown_key(str(where[-1]), schema)
+        case "missing":
+            return "missing. Add it"
+        case "list_type" if len(where) == 1:
+            return f"write it with double brackets: [[{where[0]}]]"
+        case "path_type":
+            return "should be a path, in quotes"
+    return error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+
+
+def _unknown_key(key: str, schema: type[Settings]) -> str:
     if key in ("password", "token"):
         return f"secrets do not belong in this file. Use {key}_file or {key}_env"
     known = {*InstrumentSettings.model_fields, *schema.model_fields}
     for part in schema.model_json_schema().get("$defs", {}).values():
         known |= set(part.get("properties", ()))
-    own = ", ".join(schema.model_fields) or "no keys"
-    takes = "" if schema in (StationSettings, Identity) else f". It takes: {own}"
-    close = difflib.get_close_matches(key.lower(), known - {key}, 1)
-    return "unknown setting. " + (f"Did you mean {close[0]!r}?" if close else f"Remove it{takes}")
+    if close := difflib.get_close_matches(key.lower(), known - {key}, 1):
+        return f"unknown setting. Did you mean {close[0]!r}?"
+    if schema in (StationSettings, Identity):
+        return "unknown setting. Remove it"
+    return f"unknown setting. Remove it. It takes: {', '.join(schema.model_fields) or 'no keys'}"

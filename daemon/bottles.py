@@ -35,7 +35,7 @@ class Bottle:
         return self.settings.name
 
 
-def fit_bottle(
+def bottle_for(
     check: CheckSettings, instrument: str, catalogue: Sequence[Entry], versions: Mapping[str, str]
 ) -> Bottle:
     """Find the model of each value in a check. `versions` are those of the live models, by name."""

@@ -75,6 +75,11 @@ class LoadedInstrument:
         return self.settings.value_units | dict(self.driver.type.units(self.driver.settings))
 
     @property
+    def may_give_unlisted_readings(self) -> bool:
+        """Whether it may give readings that it does not list, as a replayed table does."""
+        return not self.driver.readings and not any(model.unit for model in self.models)
+
+    @property
     def follows_water_bands(self) -> bool:
         """Whether its runs give the water bands' depths, as they must before there is a model."""
         if self.settings.water_bands is not None:

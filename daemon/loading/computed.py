@@ -17,19 +17,19 @@ from specvigil.daemon.station import AveragedValue, DerivedValue, LoadedInstrume
 def with_computed_values(
     file: StationFile, instrument: LoadedInstrument, others: Sequence[LoadedInstrument]
 ) -> LoadedInstrument:
-    """An instrument with its derived values and averages. `others` need no models loaded."""
+    """Add an instrument's derived values and averages. `others` need no models loaded."""
     readings = _readings(instrument, others)
-    for table in file.sound_tables("derived", DerivedSettings):
+    for table in file.valid_tables("derived", DerivedSettings):
         if table.instrument == instrument.name:
             place = f"[[derived]] {table.name!r}"
             if value := file.attempt(place, _derive, table, instrument, readings):
                 instrument = dataclasses.replace(instrument, derived=(*instrument.derived, value))
                 instrument = dataclasses.replace(instrument, catalogue=catalogue_of(instrument))
-    for average in file.sound_tables("average", AverageSettings):
+    for average in file.valid_tables("average", AverageSettings):
         if average.instrument == instrument.name:
             place = f"[[average]] {average.name!r}"
-            if value := file.attempt(place, _average, average, instrument):
-                instrument = dataclasses.replace(instrument, averages=(*instrument.averages, value))
+            if mean := file.attempt(place, _average, average, instrument):
+                instrument = dataclasses.replace(instrument, averages=(*instrument.averages, mean))
                 instrument = dataclasses.replace(instrument, catalogue=catalogue_of(instrument))
     return instrument
 
@@ -88,13 +88,14 @@ def _readings(instrument: LoadedInstrument, others: Sequence[LoadedInstrument]) 
     """The readings that its measurements will hold, each under the name that it has there."""
 
     def listed(source: LoadedInstrument) -> Collection[str]:
-        """A replayed table does not say which readings it has, unless it gives their units."""
+        """The names of a source's readings. A replayed table lists them only by their units."""
         settings = source.settings
         return source.driver.readings or ([] if settings.models else list(settings.value_units))
 
     wanted = instrument.settings.readings
-    sources = [each for each in others if wanted is None or each.name in wanted]
-    sources = [] if instrument.driver.readings else sources  # they are attached to spectra alone
+    sources = []
+    if not instrument.driver.readings:  # others' readings are attached to spectra alone
+        sources = [each for each in others if wanted is None or each.name in wanted]
     counts = Counter(name for source in sources for name in listed(source))
     found = {
         name: Entry(instrument.name, None, Quantity(name)) for name in instrument.needed_readings
@@ -117,7 +118,7 @@ def _short_names(entry: Entry) -> list[str]:
 def _spellings(entries: Sequence[Entry]) -> dict[str, Entry]:
     """Each way to name one of the entries that fits no other. A whole name goes first."""
     spellings: dict[str, Entry] = {}
-    for length in (2, 1):
+    for length in (2, 1):  # with short names, and then whole names alone, which overrule them
         found = [
             (spelling, entry)
             for entry in entries

@@ -4,30 +4,31 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from specvigil.config.station_file import ActuatorChoice, StationFile
-from specvigil.daemon.bottles import Bottle, fit_bottle
+from specvigil.daemon.bottles import Bottle, bottle_for
 from specvigil.daemon.station import LoadedInstrument
 
 Actuators = Mapping[str, ActuatorChoice | None]  # None for one that has a mistake of its own
 
 
-def fit_bottles(file: StationFile, instrument: LoadedInstrument) -> tuple[Bottle, ...]:
+def load_bottles(file: StationFile, instrument: LoadedInstrument) -> tuple[Bottle, ...]:
     """An instrument's checks, tied to its models. The mistakes of the rest are noted in `file`."""
     name, versions = instrument.name, {model.name: model.version for model in instrument.models}
     place, checks = f"[[instrument]] {name!r} check", instrument.settings.check
-    file.unique(place, (check.name for check in checks))
-    fitted = (
-        file.attempt(f"{place} {c.name!r}", fit_bottle, c, name, instrument.catalogue, versions)
-        for c in checks
-    )
-    return tuple(filter(None, fitted))
+    file.check_unique(place, (check.name for check in checks))
+    bottles = []
+    for check in checks:
+        arguments = (check, name, instrument.catalogue, versions)
+        if bottle := file.attempt(f"{place} {check.name!r}", bottle_for, *arguments):
+            bottles.append(bottle)
+    return tuple(bottles)
 
 
-def sampling_misfits(instrument: LoadedInstrument, actuators: Actuators) -> Iterator[str]:
+def sampling_mistakes(instrument: LoadedInstrument, actuators: Actuators) -> Iterator[str]:
     """The mistakes in one instrument's streams and in the positions that it uses."""
     settings, actuator = instrument.settings, instrument.actuator
     if settings.replicates > 1 and instrument.driver.type.drains:
         yield f"replicates: the driver {settings.driver!r} takes each file as it is. Remove the key"
-    yield from _stream_misfits(instrument)
+    yield from _stream_mistakes(instrument)
     wanted = settings.sampling.actuator
     if wanted is None and instrument.positions:
         yield (
@@ -43,7 +44,7 @@ def sampling_misfits(instrument: LoadedInstrument, actuators: Actuators) -> Iter
         yield from _gas_as_sample(instrument, actuator)
 
 
-def _stream_misfits(instrument: LoadedInstrument) -> Iterator[str]:
+def _stream_mistakes(instrument: LoadedInstrument) -> Iterator[str]:
     streams, by_plant = instrument.settings.stream, instrument.settings.sampling.stream_number
     numbers = [stream.number for stream in streams]
     if len({stream.name for stream in streams}) < len(streams):
@@ -55,6 +56,7 @@ def _stream_misfits(instrument: LoadedInstrument) -> Iterator[str]:
 
 
 def _gas_as_sample(instrument: LoadedInstrument, actuator: ActuatorChoice) -> Iterator[str]:
+    """Find positions that are both a process stream and a purge or bottle gas."""
     settings = instrument.settings
     samples = {s.valve_position for s in settings.stream} if instrument.cycles else {actuator.rest}
     gases = {check.position for check in settings.check}
@@ -66,7 +68,7 @@ def _gas_as_sample(instrument: LoadedInstrument, actuator: ActuatorChoice) -> It
         )
 
 
-def shared_misfits(
+def shared_mistakes(
     instruments: Sequence[LoadedInstrument], actuators: Actuators, listed: int
 ) -> Iterator[str]:
     """The mistakes that only all instruments together show. The file lists `listed` of them."""
