@@ -25,7 +25,9 @@ from specvigil.daemon.records import describe_error
 
 T = TypeVar("T")
 P = ParamSpec("P")
-BATCH = 128  # measurements a transaction
+BATCH = 256  # measurements a transaction
+BATCH_BYTES = 5_000_000  # of spectra a transaction, as SQLite's log must keep within its room
+FEW = 64  # measurements, below which a commit costs more than its rows
 GATHER = 0.01  # seconds to let them gather when they come thick and fast, as each commit costs
 REVIEW = 0.25  # seconds between looks at silence, health and shelves
 HEARTBEAT = 30.0  # seconds between records that say nothing has changed
@@ -130,7 +132,7 @@ class Recorder:
         while not self._finished:
             before = self.journal.spectrum
             self._take_batch(max(0.0, review_at - time.monotonic()))
-            busy = 1 < self.journal.spectrum - before < BATCH // 2
+            busy = 1 < self.journal.spectrum - before < FEW
             self.present.moved_at = moment = time.monotonic()
             if moment >= review_at:
                 self._review(heartbeat=moment >= heartbeat_at)
@@ -153,6 +155,7 @@ class Recorder:
         return sum(monitor.instrument.missed_polls for monitor in self.monitors.values())
 
     def _take_batch(self, patience: float) -> None:
+        size = 0
         for count in range(BATCH):
             try:
                 item = self._waiting.get(timeout=0 if count else patience)
@@ -161,8 +164,11 @@ class Recorder:
             if isinstance(item, _Measured):
                 self._room.release()
                 self._journal(*item)
+                size += len(item.packed[-1])
             else:
                 self._run(*item)
+            if size >= BATCH_BYTES:
+                return
 
     def _run(self, function: Callable[[], Any], answer: Future[Any]) -> None:
         try:

@@ -22,6 +22,9 @@ from specvigil.spectra.spectrum import Floats
 
 TAIL = 10_000  # records kept in memory: a sink's usual source, and its only one on a full disk
 ROWS_A_STATEMENT = 64
+INSERT_SPECTRA = "INSERT OR REPLACE INTO spectra VALUES {}"
+INSERT_RECORDS = "INSERT OR REPLACE INTO records VALUES {}"
+INSERT_STATE = "INSERT INTO state VALUES {} ON CONFLICT (key) DO UPDATE SET value = excluded.value"
 LOCK_PATIENCE_MS = 100  # results wait meanwhile, so a journal that is locked counts as full
 Confirmation = tuple[str, dict[int, str], list[int]]  # a sink, what it refused, what it now took
 
@@ -164,7 +167,7 @@ class Journal:
             self.db.execute("BEGIN IMMEDIATE")
             count = delete()
             if what and count:
-                self._save("counts", self.counts + Counter({what: count}))
+                self._save({"counts": self.counts + Counter({what: count})})
         if what and count:
             self.count(what, count)
         return count
@@ -206,9 +209,9 @@ class Journal:
                     (id, time, source, self._axis(source, id, x), *columns)
                     for id, time, source, (x, *columns) in self._spectra
                 ]
-                self._insert("spectra", "(?, ?, ?, ?, ?, ?, ?)", spectra)
+                self._insert(INSERT_SPECTRA, "(?, ?, ?, ?, ?, ?, ?)", spectra)
                 records = [(*r, format.record_crc(r), spectrum) for r, spectrum in self._unwritten]
-                self._insert("records", "(?, ?, ?, ?, ?, CAST(? AS TEXT), ?, ?)", records)
+                self._insert(INSERT_RECORDS, "(?, ?, ?, ?, ?, CAST(? AS TEXT), ?, ?)", records)
                 aside = self._save_confirmations(confirmations)
                 self._save_state()
         except sqlite3.OperationalError as error:
@@ -222,12 +225,12 @@ class Journal:
             written.clear()
         return None
 
-    def _insert(self, table: str, row: str, rows: list[tuple[Any, ...]]) -> None:
+    def _insert(self, statement: str, row: str, rows: list[tuple[Any, ...]]) -> None:
         """Many rows a statement: after each one, this thread must win the interpreter back."""
         for start in range(0, len(rows), ROWS_A_STATEMENT):
             some = rows[start : start + ROWS_A_STATEMENT]
-            statement = f"INSERT OR REPLACE INTO {table} VALUES {', '.join([row] * len(some))}"
-            self.db.execute(statement, list(chain.from_iterable(some)))
+            places = ", ".join([row] * len(some))
+            self.db.execute(statement.format(places), list(chain.from_iterable(some)))
 
     def _axis(self, instrument: str, spectrum: int, x: Floats) -> int:
         """An axis is stored when it changes, under the id of the first spectrum that has it."""
@@ -257,18 +260,13 @@ class Journal:
     def _save_state(self) -> None:
         head = {"position": self.position, "spectrum": self.spectrum, "seq": self.sequence.last}
         self.remember({"head": head | {"time": self._newest_of_all}})
-        for key in self._changed:
-            if key in self.state:
-                self._save(key, self.state[key])
-            else:
-                self.db.execute("DELETE FROM state WHERE key = ?", (key,))
+        self._save({key: self.state[key] for key in self._changed if key in self.state})
+        forgotten = [(key,) for key in self._changed if key not in self.state]
+        self.db.executemany("DELETE FROM state WHERE key = ?", forgotten)
 
-    def _save(self, key: str, value: object) -> None:
-        self.db.execute(
-            "INSERT INTO state VALUES (?, ?) "
-            "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
-            (key, to_json(value).decode()),
-        )
+    def _save(self, state: Mapping[str, object]) -> None:
+        rows = [(key, to_json(value).decode()) for key, value in state.items()]
+        self._insert(INSERT_STATE, "(?, ?)", rows)
 
     def tail(self) -> list[Record]:
         """The newest released records, with no gaps."""
