@@ -43,7 +43,8 @@ def _times(matrix: Floats, rows: Floats) -> Floats:
 def cross_validate_pls(X: Floats, y: Floats, folds: Indices, count: int) -> Floats:
     """Predict each row from the other folds, with 1 to `count` components (count x rows)."""
     X = X - X.mean(axis=0)
-    if len(X) <= min(X.shape[1], 1000):  # fewer columns can hold all products between rows
+    # With far more columns than rows, it pays to find fewer that give the same products of rows.
+    if len(X) <= min(X.shape[1] / 2, 1000):
         factor, order, rank, _ = dpstrf(X @ X.T, lower=True)
         X = np.tril(factor)[np.argsort(order), : max(rank, 1)]
     tests = folds == np.arange(folds.max() + 1)[:, None]

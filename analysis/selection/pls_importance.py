@@ -147,5 +147,5 @@ def _compete(
     if not entered.any():  # these rows all have one value of the target
         return ranked, len(ranked)
     drawn = np.zeros(len(ranked), dtype=bool)
-    drawn[random.choice(len(entered), draws, p=entered / entered.sum())] = True
+    drawn[: len(entered)] = random.multinomial(draws, entered / entered.sum()) > 0
     return np.concatenate([ranked[drawn], ranked[~drawn]]), int(drawn.sum())
