@@ -21,6 +21,7 @@ Mask = NDArray[np.bool_]
 FEWEST_ROWS = 10  # fewer do not show what an ordinary error is
 FEW = 0.02  # of the rows, but at least three: more errors of one kind are the model's own
 GROSS = 2.5  # times the 95 % interval, which is five standard deviations
+NEGLIGIBLE = 0.001  # of the references' range: no laboratory record could settle a smaller error
 RATHER_ODD = 0.4  # of a limit of T² or Q: enough to explain a gross error
 CLEAR_CLASS = 0.5  # of the lead that a class's own rows usually have
 LEAST_ACCURACY = 0.9  # under which the classes overlap, and a wrong class shows nothing
@@ -59,7 +60,8 @@ def find_suspects(
         predicted = target.held_out[:, 0]
         errors = np.abs(predicted - target.reference)
         usual, stated = _half_widths(target, ordinary)
-        wrong, gross, halves = errors > stated, errors > GROSS * usual, stated.tolist()
+        least = np.maximum(GROSS * usual, NEGLIGIBLE * np.ptp(target.reference[ordinary]))
+        wrong, gross, halves = errors > stated, errors > least, stated.tolist()
     worst = samples.oddness.worst
     rows = np.flatnonzero(judged & wrong & (gross | samples.oddness.odd)).tolist()
     return [

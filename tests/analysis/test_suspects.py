@@ -53,6 +53,17 @@ def test_the_error_without_the_suspects_is_that_of_the_sound_table(shared):
     assert found["without_suspects"]["rmse"] == pytest.approx(sound["rmsecv"], rel=0.2)
 
 
+@pytest.mark.parametrize(("share", "causes"), [(0.0005, []), (0.01, ["reference"])])
+def test_an_error_too_small_for_any_laboratory_is_not_blamed_on_the_reference(share, causes):
+    random, table = np.random.default_rng(0), mixtures()
+    amounts = random.uniform(0, 100, len(table))
+    band = np.exp(-(np.linspace(-3, 3, len(table.x)) ** 2))
+    spectra = np.outer(amounts / 100, band) + random.normal(0, 1e-5, table.y.shape)
+    amounts[3] += 100 * share
+    table = replace(table, y=spectra, columns={"sugar": list(map(str, amounts))})
+    assert list(named(table, "sugar")[0].values()) == causes
+
+
 def test_a_wrong_class_is_named():
     table = mixtures()
     row = int(table.numbers("sugar").argmax())
