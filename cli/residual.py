@@ -63,6 +63,7 @@ def residual(
         from specvigil.analysis.report.gas_library import write_fit
 
         write_fit(chart, model, chosen[0])
+        print(f"Wrote {chart}.")
         return
     points = zip(fit.x, fit.measured, fit.fitted, fit.residual, strict=True)
     rows = ([None if math.isnan(v) else round(float(v), 6) for v in point] for point in points)

@@ -142,8 +142,8 @@ def test_an_interferent_far_past_its_standards_doubts_the_gas_that_it_overlaps()
 
 def test_a_range_that_is_all_lines_serves():
     model = train(library(), "beta", Recipe(library={}, range=[1575.0, 1625.0]))
-    # With no quiet stretch to show their noise, the standards are smoothed more than they need.
-    assert_reads(model.predict(sample(beta=300)), 0.06, beta=300)
+    for amount in (30, 100, 300, 800):
+        assert_reads(model.predict(sample(beta=amount)), beta=amount)
 
 
 def test_a_blank_row_is_no_interferent():
