@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -59,8 +60,10 @@ def timed(*words):
     began, peak = time.perf_counter(), 0
     process = psutil.Popen([*COMMAND, *map(str, words)], stdout=subprocess.DEVNULL)
     while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.01)
+        with suppress(psutil.NoSuchProcess):
+            family = [process, *process.children()]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+        time.sleep(0.05)
     assert process.returncode == 0
     return f"{time.perf_counter() - began:.1f} s, {peak / 1e6:.0f} MB"
 

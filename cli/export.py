@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, Literal
 
@@ -68,6 +67,7 @@ def export(
       specvigil export station.toml --since 2027-03-01T00:00 > results.csv
       specvigil export station.toml --run rock-a --run rock-b --stages --output rocks.csv
     """
+    from specvigil.daemon.history.record_export import write_json, write_table
     from specvigil.daemon.history.selection import Selection, select, with_spectrometer
 
     if saturation and not stages:
@@ -85,7 +85,8 @@ def export(
         elif kind == "laboratory":
             _write_pairs(reader, chosen, format, out)
         else:
-            _write_records(chain(*(each.json_pages(reader, kind) for each in chosen)), format, out)
+            pages = [page for each in chosen for page in each.pages(reader, kind)]
+            (write_json if format == "json" else write_table)(reader, pages, out)
 
 
 @contextmanager
@@ -144,26 +145,14 @@ def _write_spectra(
 def _write_pairs(
     reader: "JournalReader", chosen: Sequence["Selection"], format: Format, out: IO[bytes]
 ) -> None:
-    import io
-
     from specvigil.daemon.history.export import rows
     from specvigil.daemon.history.laboratory.pairs import exported
     from specvigil.daemon.records import to_json
-    from specvigil.spectra.spreadsheet import write_csv
+    from specvigil.spectra.spreadsheet import csv_line
 
     state, names = reader.state(), reader.instruments()
     pairs = [pair for each in chosen for pair in exported(state, names, each.span)]
     if format == "json":
         out.writelines(to_json(pair) + b"\n" for pair in pairs)
     else:
-        write_csv(rows(pairs.copy), text := io.StringIO())
-        out.write(text.getvalue().encode())
-
-
-def _write_records(pages: Iterator[list[bytes]], format: Format, out: IO[bytes]) -> None:
-    from specvigil.daemon.history.record_table import write_records
-
-    if format == "json":
-        out.writelines(b"\n".join([*page, b""]) for page in pages)
-    else:
-        write_records(pages, out)
+        out.writelines(csv_line(row) + b"\r\n" for row in rows(pairs.copy))

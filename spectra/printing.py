@@ -1,6 +1,5 @@
 """Spectra as JSON lines, or as a table that `read_table` reads back to the same values."""
 
-import io
 import os
 from collections.abc import Iterable, Iterator
 from datetime import UTC
@@ -12,7 +11,7 @@ import orjson
 
 from specvigil.spectra.samples import fold
 from specvigil.spectra.spectrum import Floats, Spectrum
-from specvigil.spectra.spreadsheet import write_csv
+from specvigil.spectra.spreadsheet import csv_line
 from specvigil.spectra.units import signal_word
 
 Found = Iterable[tuple[Path | None, Spectrum]]  # None: from a journal
@@ -61,9 +60,7 @@ def _named_cells(file: Path | None, s: Spectrum) -> dict[str, object]:
 
 
 def _line(cells: Iterable[object], numbers: bytes) -> bytes:
-    text = io.StringIO()
-    write_csv([cells], text)
-    return text.getvalue().encode()[:-2] + (b"," + numbers if numbers else b"") + b"\r\n"
+    return csv_line(cells) + (b"," + numbers if numbers else b"") + b"\r\n"
 
 
 def csv_lines(found: Found) -> Iterator[bytes]:

@@ -24,6 +24,13 @@ def unguard(text: str) -> str:
     return text[1:] if text.startswith("'") and guard(text[1:]) == text else text
 
 
+def csv_line(cells: Iterable[object]) -> bytes:
+    """Write one row as UTF-8, without its line end."""
+    text = io.StringIO()
+    write_csv([cells], text)
+    return text.getvalue().removesuffix("\r\n").encode()
+
+
 def write_csv(rows: Iterable[Iterable[object]], stream: TextIO | None = None) -> None:
     """Write rows, the header first, as they come. None is an empty cell.
 

@@ -24,13 +24,26 @@ class Selection:
         found = (measurement for _, measurement in reader.measurements(span))
         return (each for each in found if not self.run or each.run == self.run.name)
 
-    def json_pages(self, reader: JournalReader, kind: str) -> Iterator[list[bytes]]:
-        """Its records of a kind. Those that carry no run, such as alarms, go by their times."""
-        pages = reader.json_pages(kind, self.span)
-        if self.run is None or kind not in ("result", "shadow", "reading", "stage"):
-            return pages
-        name = self.run.name
-        return ([json for json in page if orjson.loads(json).get("run") == name] for page in pages)
+    def pages(self, reader: JournalReader, kind: str) -> list["Page"]:
+        """The pages that hold its records of a kind."""
+        return [Page(self, kind, positions) for positions in reader.record_pages(kind, self.span)]
+
+
+@dataclass(frozen=True)
+class Page:
+    """The records of one kind that a selection has between two positions in the journal."""
+
+    selection: Selection
+    kind: str
+    positions: tuple[int, int]
+
+    def read(self, reader: JournalReader) -> list[bytes]:
+        """Give their JSON. Records that carry no run, such as alarms, go by their times."""
+        records = reader.json_page(self.kind, self.selection.span, self.positions)
+        run = self.selection.run
+        if run is None or self.kind not in ("result", "shadow", "reading", "stage"):
+            return records
+        return [json for json in records if orjson.loads(json).get("run") == run.name]
 
 
 def select(reader: JournalReader, span: Span, names: Sequence[str]) -> list[Selection]:

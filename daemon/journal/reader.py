@@ -115,17 +115,20 @@ class JournalReader:
                 *(*page, kind, *span.values()),
             )
 
-    def json_pages(self, kind: str, span: Span) -> Iterator[list[bytes]]:
-        """The JSON alone of what `records` gives, a page at a time, which is much quicker."""
-        for page in self._pages("records", PAGE, span, kind):
-            rows = self.db.execute(
-                f"SELECT {format.CHECKED_JSON} FROM records NOT INDEXED "
-                f"WHERE position BETWEEN ? AND ? AND kind = ? AND {WITHIN}",
-                (*page, kind, *span.values()),
-            ).fetchall()
-            sound = format.sound_json(rows)
-            self._pass_over(len(rows) - len(sound))
-            yield sound
+    def record_pages(self, kind: str, span: Span) -> list[tuple[int, int]]:
+        """The first and last positions of each page in which `records` would look."""
+        return list(self._pages("records", PAGE, span, kind))
+
+    def json_page(self, kind: str, span: Span, page: tuple[int, int]) -> list[bytes]:
+        """The JSON alone of what `records` finds in one page, which is much quicker to read."""
+        rows = self.db.execute(
+            f"SELECT {format.CHECKED_JSON} FROM records NOT INDEXED "
+            f"WHERE position BETWEEN ? AND ? AND kind = ? AND {WITHIN}",
+            (*page, kind, *span.values()),
+        ).fetchall()
+        sound = format.sound_json(rows)
+        self._pass_over(len(rows) - len(sound))
+        return sound
 
     def measurements(
         self, span: Span, process_only: bool = True

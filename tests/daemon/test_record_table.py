@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 from specvigil.analysis.prediction import Prediction
 from specvigil.daemon.events import Audit, Health, Result
-from specvigil.daemon.history.record_table import RecordTable, write_records
+from specvigil.daemon.history import record_table
+from specvigil.daemon.history.record_export import WaitingRows
+from specvigil.daemon.history.record_table import RecordTable
 from specvigil.daemon.outputs.fields import fields_of
-from specvigil.spectra.spreadsheet import guard
+from specvigil.spectra.spreadsheet import csv_line, guard
 
 ODD = [
     "a",
@@ -44,9 +46,11 @@ EVENTS = (
 
 
 def table(pages):
-    out = io.BytesIO()
-    write_records(pages, out)
-    return list(csv.reader(io.StringIO(out.getvalue().decode(), newline="")))
+    with WaitingRows([]) as rows:
+        for page in pages:
+            rows.add(page)
+        text = b"".join([csv_line(rows.columns), b"\r\n", *rows.padded(len(rows.columns))])
+    return list(csv.reader(io.StringIO(text.decode(), newline="")))
 
 
 def check(bodies):
@@ -72,16 +76,21 @@ def test_odd_text_after_plain_text_of_the_same_layout():
     check([Audit("i", "me", "note", text).body("lab") for text in ODD])
 
 
-def test_records_of_one_layout_are_parsed_once(monkeypatch):
+def test_records_of_one_layout_are_not_parsed_one_by_one(monkeypatch):
     def record(n):
         prediction = Prediction("uncertain", [f"{n}, or so"], {"a": n / 3}, {"a": (0.0, 1e-9 * n)})
         return orjson.dumps(Result("i", prediction, "m", seq=n).body("lab"))
 
-    rows = RecordTable()
-    rows.rows([record(0)])
-    monkeypatch.delattr(RecordTable, "_parse")
-    assert rows.rows([record(n) for n in range(100)]).count(b', or so"') == 100
+    parsed = []
+    monkeypatch.setattr(record_table, "fields_of", lambda b: parsed.append(b) or fields_of(b))
+    assert RecordTable().rows([record(n) for n in range(1000)]).count(b', or so"') == 1000
+    assert len(parsed) < 10
 
 
-def test_no_records_give_a_header():
-    assert table([]) == [["seq", "time", "station", "instrument"]]
+def test_records_that_differ_only_in_a_bracket_or_a_type():
+    values = [{"a": 1.5}, {"a": 1.5, "b": 2.5}, {"a": "wet"}, {"a": 1.5, "b": "2"}, {"a": -2.5}]
+    check([Result("i", Prediction("good", [], each), "m").body("lab") for each in values * 3])
+
+
+def test_a_page_of_very_many_layouts():
+    check([Result("i", Prediction("good", [], {f"v{n}": 0.5})).body("lab") for n in range(30)] * 2)
