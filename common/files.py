@@ -1,4 +1,4 @@
-"""Writing a result so that no earlier one is lost."""
+"""Writes files so that no earlier content is lost."""
 
 import os
 import secrets
@@ -14,7 +14,7 @@ Kind = Literal["model", "web page"]
 
 
 def check_output(path: Path, others: Iterable[Path | None] = (), kind: Kind | None = None) -> None:
-    """Before long work: `path` can be written, and is none of the command's other files."""
+    """Check, before long work, that `path` can be written and is none of the `others`."""
     if path.is_dir() or not path.absolute().parent.is_dir():
         raise InputError(f"{path}: cannot be written. Name a file in a folder that exists.")
     for other in filter(None, others):
@@ -27,7 +27,7 @@ def check_output(path: Path, others: Iterable[Path | None] = (), kind: Kind | No
 
 
 def _check_kind(path: Path, kind: Kind) -> None:
-    """A file may replace only one of its own kind."""
+    """Refuse to replace a file of another kind."""
     if kind == "web page" and path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: this is to be a web page. End its name with .html.")
     if path.is_file() and path.stat().st_size and _kind_of(path) != kind:
@@ -46,7 +46,7 @@ def _kind_of(path: Path) -> Kind | None:
 
 
 def write_whole(path: Path, content: bytes, kind: Kind | None = None) -> None:
-    """Whatever happens, `path` holds either its old content or all of the new.
+    """Write a file in one step, so that it holds either its old content or all of the new.
 
     Give the `kind` of any file that a user names, so that a slip replaces nothing else.
     """

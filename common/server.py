@@ -71,7 +71,8 @@ class Server(NamesSecrets):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if (self.ca_file or self.cert_file) and not self.tls:
-            raise ValueError(f"certificates need TLS: start the url with {max(self.ports)}://")
+            scheme = next(each for each in self.ports if each.endswith("s"))
+            raise ValueError(f"certificates need TLS: start the url with {scheme}://")
         if (self.password_env or self.password_file) and not self.username:
             raise ValueError("a password needs a username")
         return self

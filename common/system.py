@@ -75,7 +75,7 @@ def others_may_read(path: Path) -> bool:
 def stopping_on_request(
     stop: Callable[[], object], reload: Callable[[], object] | None = None
 ) -> Iterator[None]:
-    """Within this, each way in which the system asks a program to end calls `stop`.
+    """Call `stop` if the system asks the program to end, for the length of a `with` block.
 
     SIGHUP calls `reload`, on the systems that have it.
     """

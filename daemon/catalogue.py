@@ -50,7 +50,7 @@ def find_entry(
     model: str | None = None,
     point: str | None = None,
 ) -> Entry:
-    """The live value that a setting names. A model's goes before a reading of the same name."""
+    """Find the live value that a setting names. A model's is preferred to a reading."""
     offered = [e for e in catalogue if e.instrument == instrument and not e.shadow]
     found = [e for e in offered if e.quantity.name == value and model in (None, e.model)]
     found = [entry for entry in found if entry.model] or found

@@ -35,8 +35,16 @@ def parse_command(name: object, arguments: object) -> Command:
     try:
         return COMMANDS[name].model_validate(arguments)
     except ValidationError as error:
-        found = (f"{'.'.join(map(str, e['loc'])) or 'body'}: {e['msg']}" for e in error.errors())
-        raise InputError("; ".join(found)) from None
+        raise InputError(describe_mistakes(error)) from None
+
+
+def describe_mistakes(error: ValidationError) -> str:
+    """Say in a line what is wrong with each argument of a request."""
+    mistakes = []
+    for found in error.errors():
+        place = ".".join(map(str, found["loc"])) or "body"
+        mistakes.append(f"{place}: {found['msg']}")
+    return "; ".join(mistakes)
 
 
 class ShowStatus(Command):
@@ -59,7 +67,7 @@ class Stop(Command):
 
 
 class Reload(Command):
-    """Take up the station file and its models. `force` accepts a model that reads very unlike."""
+    """Take up the station file and its models. `force` accepts one with very different values."""
 
     name = "reload"
     force: bool = False
@@ -92,7 +100,7 @@ class Acknowledge(AlarmCommand):
 
 
 class Shelve(AlarmCommand):
-    """Silence an alarm for a time. No minutes take it off the shelf."""
+    """Silence an alarm for some minutes. With 0 minutes, it is taken off the shelf."""
 
     name = "shelve"
     minutes: float

@@ -1,4 +1,4 @@
-"""Arithmetic on named values. A formula is parsed into a few known operations, and never run."""
+"""Arithmetic on named values. A formula is parsed into known operations, and is never code."""
 
 import ast
 import math
@@ -69,7 +69,7 @@ class Formula:
         for token in re.finditer(tokens, self.text):
             name = token["quoted"] or token["name"] or token["word"]
             if name is None:
-                parts.append(_plain(token))
+                parts.append(_number_or_sign(token))
                 continue
             if name not in names:
                 offered = ", ".join(dict.fromkeys(e.quantity.name for e in names.values()))
@@ -104,7 +104,9 @@ class Formula:
                 return term._replace(compute=outer.compute) if name == "abs" else outer
             case ast.Call(ast.Name(name), [_, _, *_] as arguments) if name in EXTREMES:
                 pick, terms = EXTREMES[name], [self._term(each) for each in arguments]
-                return _alike(lambda numbers: pick([t.compute(numbers) for t in terms]), terms)
+                return _in_one_unit(
+                    lambda numbers: pick([t.compute(numbers) for t in terms]), terms
+                )
         raise SyntaxError
 
     def _operation(self, sign: ast.operator, left: _Term, right: _Term) -> _Term:
@@ -115,11 +117,9 @@ class Formula:
 
         if isinstance(sign, ast.Div):
             self._divisors.append(right.compute)
-        return (
-            _alike(compute, [left, right])
-            if isinstance(sign, ast.Add | ast.Sub)
-            else _Term(compute)
-        )
+        if isinstance(sign, ast.Add | ast.Sub):
+            return _in_one_unit(compute, [left, right])
+        return _Term(compute)
 
     def value(self, numbers: Sequence[float]) -> float | None:
         """Its value for the numbers of its inputs, or None if it has none, as for 1 / 0."""
@@ -128,13 +128,13 @@ class Formula:
     def interval(self, numbers: Sequence[float], ends: Mapping[int, Interval]) -> Interval | None:
         """Its interval, from those of some inputs. None if they let it be undefined."""
         for divisor in self._divisors:
-            reach = _reach(divisor, numbers, ends)
-            if reach is None or reach[0] <= 0 <= reach[1]:
+            span = _interval_of(divisor, numbers, ends)
+            if span is None or span[0] <= 0 <= span[1]:
                 return None
-        return _reach(self._compute, numbers, ends)
+        return _interval_of(self._compute, numbers, ends)
 
 
-def _plain(token: re.Match[str]) -> str:
+def _number_or_sign(token: re.Match[str]) -> str:
     if token["number"]:
         number = float(token["number"])
         if re.match(r",[0-9]", token.string[token.end() :]):
@@ -148,8 +148,8 @@ def _plain(token: re.Match[str]) -> str:
     return text
 
 
-def _alike(compute: Compute, terms: Sequence[_Term]) -> _Term:
-    """A sum or an extreme, whose terms must be in one unit."""
+def _in_one_unit(compute: Compute, terms: Sequence[_Term]) -> _Term:
+    """Make the term of a sum or an extreme, whose parts must be in one unit."""
     units = [term.unit for term in terms if term.unit]
     for other in units[1:]:
         if conversion_factor(units[0], other) != 1:
@@ -169,10 +169,10 @@ def _finite(compute: Compute, numbers: Sequence[float]) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def _reach(
+def _interval_of(
     compute: Compute, numbers: Sequence[float], ends: Mapping[int, Interval]
 ) -> Interval | None:
-    """Move each input to the ends of its interval, and add up the effects.
+    """Find an interval, by moving each input to the ends of its own and adding up the effects.
 
     Values from one spectrum err together, so a sum of squares could be too narrow.
     """

@@ -58,7 +58,7 @@ class PointStage:
 
 
 class Present:
-    """Held in memory, so that no backlog or full disk can hide it.
+    """The latest events, in memory, so that no backlog or full disk can hide them.
 
     The recorder writes, and any thread reads.
     """

@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import count
 
 from specvigil.common.errors import InputError
 from specvigil.daemon.commands import BeginRun, EndRun
@@ -24,10 +23,8 @@ def begin_run(command: BeginRun, who: str, recorder: Recorder) -> str:
     runs, moment = runs_in(recorder.journal.state), now()
     outcomes = [_end(run, moment, who, recorder) for run in _open(runs, instruments)]
 
-    taken = {run.name for run in runs}
-    names = (specimen if number == 1 else f"{specimen} ({number})" for number in count(1))
     run = Run(
-        next(name for name in names if name not in taken),
+        _unused_name(specimen, runs),
         specimen,
         instruments,
         moment,
@@ -41,8 +38,18 @@ def begin_run(command: BeginRun, who: str, recorder: Recorder) -> str:
     return "\n".join(outcomes)
 
 
+def _unused_name(specimen: str, runs: Sequence[Run]) -> str:
+    """Name a run after its specimen, with a number if that has had a run before."""
+    taken = {run.name for run in runs}
+    name, number = specimen, 1
+    while name in taken:
+        number += 1
+        name = f"{specimen} ({number})"
+    return name
+
+
 def _is_of_earlier_run(event: Event, run: Run) -> bool:
-    """The last specimen's values must not stand as current until this one is first measured."""
+    """Whether an event is a result of the last specimen, which must not stay current."""
     return isinstance(event, Result) and bool(event.run) and event.instrument in run.instruments
 
 
@@ -61,7 +68,7 @@ def end_run(command: EndRun, who: str, recorder: Recorder) -> str:
 
 
 def _specimen_name(given: str) -> str:
-    """Names that look the same are one specimen, or training would take it for two."""
+    """Tidy a name, so that two that look the same are not taken for two specimens."""
     name = unicodedata.normalize("NFC", " ".join(given.split()))
     if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
         raise InputError(f"give the specimen a name of 1 to {LONGEST_NAME} printable characters")
@@ -69,7 +76,7 @@ def _specimen_name(given: str) -> str:
 
 
 def _covered(instrument: str | None, recorder: Recorder) -> list[str]:
-    """An instrument and those whose readings it takes, or else all."""
+    """The instruments of a run: one and those whose readings it takes, or else all."""
     loaded = {name: monitor.instrument.loaded for name, monitor in recorder.monitors.items()}
     if instrument is None:
         return list(loaded)

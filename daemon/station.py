@@ -100,7 +100,7 @@ class LoadedInstrument:
 
     @property
     def cycles(self) -> bool:
-        """Whether the daemon itself switches among streams."""
+        """Whether the daemon, and not the plant, switches among its streams."""
         return bool(self.settings.stream) and not self.settings.sampling.stream_number
 
     @property
@@ -132,12 +132,12 @@ class LoadedInstrument:
 
     @property
     def settle_after_reference(self) -> float:
-        """The same after a reference."""
+        """Seconds for which nothing is a result, after a reference has been taken."""
         reference = self.settings.reference
         return reference.settle if reference and reference.settle is not None else self.settle
 
     def settle_of(self, stream: StreamSettings | None) -> float:
-        """The same for one stream."""
+        """Seconds for which nothing is a result, after a stream has been selected."""
         return stream.settle if stream and stream.settle is not None else self.settle
 
     def model(self, name: str | None) -> Model:

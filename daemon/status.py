@@ -47,7 +47,7 @@ def status_json(present: Present) -> Body:
 
 
 def status_text(present: Present) -> str:
-    """The same as `status_json`, for a terminal."""
+    """Describe the station for a terminal, with the same content as `status_json`."""
     lines = [line for name in present.drivers for line in _instrument_lines(present, name)]
     alarms = [alarm for alarm in present.events(AlarmChange) if alarm.state != "normal"]
     lines += ["alarms:" if alarms else "alarms: none", *map(_alarm_line, alarms)]
@@ -98,7 +98,7 @@ def list_values(prediction: Prediction) -> str:
 
 
 def faults(present: Present) -> list[str]:
-    """Whatever keeps values from being measured, kept or delivered."""
+    """List whatever keeps values from being measured, kept or delivered."""
     found = [] if present.moving else ["the daemon is stuck"]
     for health in present.events(Health):
         if health.state == "failure":

@@ -14,6 +14,7 @@ from specvigil.spectra.spectrum import Spectrum
 GRAMS = {"g": 1, "kg": 1e3, "mg": 1e-3, "ug": 1e-6, "ct": 0.2, "lb": 453.59237, "oz": 28.349523125}
 UNITS = {"mass_g": "g", "water_pct": "%"}
 MOVING = "the weight is not stable"
+LEAST_WATER_PCT = -1  # below this, the specimen, the tare or the dry mass is wrong
 LONGEST_LINE = 80
 SICS_WEIGHT = re.compile(r"S ([SD]) +(-?\d+(?:\.\d+)?) +(\S+)")
 # Fixed columns, so that the tail of a line can never pass for a whole one. A balance that is
@@ -23,7 +24,7 @@ SBI_STATUS = re.compile(
     r"(?=Stat|\s*\S|\s{14})(?:Stat)?\s*"
     r"(High|HH?|Low|LL?|Err.*|ERR.*|(?:APP|DIS|PRT)\.ERR?.*|Cal.*|C|--|)\s*"
 )
-TROUBLES = {
+STATUS_WORDS = {
     "S +": "is overloaded",
     "High": "is overloaded",
     "H": "is overloaded",
@@ -96,14 +97,17 @@ class Balance(Driver[BalanceSettings]):
         raise self._unintelligible(line)
 
     def acquire(self) -> Spectrum:
-        value, unit, moving = self._sbi() if self.settings.protocol == "sbi" else self._sics()
+        if self.settings.protocol == "sbi":
+            value, unit, moving = self._weigh_by_sbi()
+        else:
+            value, unit, moving = self._weigh_by_sics()
         if unit not in GRAMS:
             raise SampleError(f"the balance weighs in {unit!r}. Set it to grams")
         readings = {"mass_g": self._filter(value * GRAMS[unit])}
         doubts = [MOVING] if moving else []
         if (dry := self.settings.dry_mass_g) and not self.in_run:
             readings["water_pct"] = 100 * (readings["mass_g"] - dry) / dry
-            if readings["water_pct"] < -1:
+            if readings["water_pct"] < LEAST_WATER_PCT:
                 raise SampleError(
                     f"the balance reads {readings['mass_g']:g} g, less than the dry mass. "
                     "Check the specimen, the tare and `dry_mass_g`"
@@ -117,19 +121,19 @@ class Balance(Driver[BalanceSettings]):
             self._line.close()
             self._line = None
 
-    def _sics(self) -> tuple[float, str, bool]:
+    def _weigh_by_sics(self) -> tuple[float, str, bool]:
         line = self._ask(b"SI").strip()  # S would wait for a stability that wetting never reaches
-        if line in TROUBLES:
-            raise SampleError(f"the balance {TROUBLES[line]}")
+        if line in STATUS_WORDS:
+            raise SampleError(f"the balance {STATUS_WORDS[line]}")
         if not (weight := SICS_WEIGHT.fullmatch(line)):
             raise self._unintelligible(line)
         return float(weight[2]), weight[3], weight[1] == "D"
 
-    def _sbi(self) -> tuple[float, str, bool]:
+    def _weigh_by_sbi(self) -> tuple[float, str, bool]:
         line = self._ask(b"\x1bP")
         if status := SBI_STATUS.fullmatch(line):
             word = status[1].strip()
-            raise SampleError(f"the balance {TROUBLES.get(word, f'shows {word!r}')}")
+            raise SampleError(f"the balance {STATUS_WORDS.get(word, f'shows {word!r}')}")
         if not (weight := SBI_WEIGHT.fullmatch(line)):
             raise self._unintelligible(line)
         digits = weight[2].replace("[", "").replace(",", ".").strip()

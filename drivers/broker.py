@@ -63,7 +63,7 @@ class Broker(Server):
         return client
 
     def refusal(self, reason: object) -> str:
-        """Explain why the broker refused a connection, with the cure that fits its reason."""
+        """Explain why the broker refused a connection, and what to do about it."""
         cure = CURES.get(str(reason).lower())
         if cure is None:
             cure = "Check the broker's log, and the user name and password"
@@ -115,7 +115,7 @@ class Subscription:
             raise InstrumentError(self._problem)
 
     def _connected(
-        self, client: mqtt.Client, _: Any, __: Any, reason: ReasonCode, *___: Any
+        self, client: mqtt.Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any
     ) -> None:
         if reason.is_failure:
             self._problem = self._broker.refusal(reason)
@@ -123,7 +123,9 @@ class Subscription:
         else:
             client.subscribe(self._topics)
 
-    def _subscribed(self, _: Any, __: Any, ___: Any, reasons: list[ReasonCode], *____: Any) -> None:
+    def _subscribed(
+        self, _client: Any, _data: Any, _id: int, reasons: list[ReasonCode], _properties: Any
+    ) -> None:
         refused = [t for (t, _), why in zip(self._topics, reasons, strict=True) if why.is_failure]
         self._problem = f"{self._broker.url} does not permit reading {refused}" if refused else ""
         self._answered.set()

@@ -32,13 +32,13 @@ class FileSettings(Settings):
         return self
 
     def read_options(self) -> ReadOptions:
-        """The choices that overrule the reader's own."""
+        """The settings that say how a file is written, for the reader."""
         return ReadOptions(
             self.date_order, self.layout, self.delimiter, self.decimal, self.encoding
         )
 
     def label(self, spectrum: Spectrum, file: Path) -> Spectrum:
-        """Fill in what the file leaves out. What it does state is never overruled."""
+        """Fill in a unit or signal that the file leaves out. One that differs is refused."""
         self.check_labels(spectrum, file)
         return replace(
             spectrum, unit=spectrum.unit or self.unit, signal=spectrum.signal or self.signal

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections.abc import Sequence
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -102,6 +103,7 @@ class Modbus(Driver[ModbusSettings]):
 
     schema = ModbusSettings
     _link: ModbusLink | None = None
+    _problems: Sequence[str] = ()  # with the registers that were last read
 
     @classmethod
     def readings(cls, settings: ModbusSettings) -> list[str]:
@@ -117,7 +119,7 @@ class Modbus(Driver[ModbusSettings]):
 
     @property
     def deadline(self) -> float:
-        return self.settings.longest(len(self.readings(self.settings)))
+        return self.settings.longest_time(len(self.readings(self.settings)))
 
     def open(self) -> str:
         self.close()
@@ -128,7 +130,7 @@ class Modbus(Driver[ModbusSettings]):
             if register.max_step
         }
         found = [f"{name} = {value:g}" for name, value in self._read().items()]
-        return f"{self.settings.place}: {', '.join(found + self._problems)}"
+        return f"{self.settings.place}: {', '.join([*found, *self._problems])}"
 
     def acquire(self) -> Spectrum:
         readings = self._read()
@@ -145,21 +147,22 @@ class Modbus(Driver[ModbusSettings]):
         return "; ".join(self._problems) or None
 
     def close(self) -> None:
-        self._problems: list[str] = []
+        self._problems = []
         if self._link:
             self._link.close()
             self._link = None
 
     def _read(self) -> dict[str, float]:
         assert self._link
-        readings, self._problems = {}, []
+        readings, problems = {}, []
         for name, register in self.settings.registers.items():
             data = self._link.read_registers(register.table, register.address, register.count)
             try:
                 readings[name] = register.decode(data)
             except ValueError as problem:
-                self._problems.append(f"{name} {problem}")
+                problems.append(f"{name} {problem}")
         for name, contact in self.settings.contacts.items():
             bits = self._link.read_bits(contact.table, contact.address, contact.bits)
             readings[name] = contact.decode(bits)
+        self._problems = problems
         return readings

@@ -69,8 +69,8 @@ class LinkSettings(Settings):
         wire = self.serial_port or f"{self.host}:{self.port}"
         return f"Modbus device {self.device_id} at {wire}"
 
-    def longest(self, requests: int) -> float:
-        """The seconds that so many requests can take, with their waits for a shared line."""
+    def longest_time(self, requests: int) -> float:
+        """The seconds that some requests can take at most, with their waits for a shared line."""
         return 10 + (requests + 2) * 4 * self.timeout
 
 
@@ -190,6 +190,6 @@ class ModbusLink:
     def _no_answer(self, what: str) -> InstrumentError:
         keys = "`device_id`" if self._settings.host else "`device_id`, `baud` and `parity`"
         return InstrumentError(
-            f"{self._settings.place} gave no sound answer for {what}. "
+            f"{self._settings.place} gave no valid answer for {what}. "
             f"Check its power, its cable, and {keys}"
         )

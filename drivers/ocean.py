@@ -18,8 +18,12 @@ PIXELS = 2048
 SLOTS = range(15)  # serial number, 4 for wavelength, stray light, 8 for non-linearity, their order
 STALE_FRAMES = 2  # after a change, so many frames may still have the old exposure
 SATURATED = 0.98  # of full scale
-AUTO_AIM, AUTO_KEEP = 0.8, (0.55, 0.92)  # the peak that "auto" seeks, and those that it leaves be
-AUTO_ROUNDS, AUTO_LONGEST_MS = 6, 5000
+AUTO_AIM = 0.8  # of full scale: the peak that "auto" seeks
+AUTO_KEEP = (0.55, 0.92)  # peaks for which it leaves the time as it is
+AUTO_ROUNDS = 6
+AUTO_LONGEST_MS = 5000
+BRIGHTEST_DARK = 0.2  # of full scale: more light than this is no dark spectrum
+DIMMEST_REFERENCE = 0.02
 
 
 class OceanSettings(Settings):
@@ -113,7 +117,7 @@ class Ocean(Driver[S]):
         full_scale = self._detector.full_scale
         if kind == "dark":
             dark = self._measure(self._ms, lamp=False)
-            if self._light(dark.y) > 0.2 * full_scale:
+            if self._light(dark.y) > BRIGHTEST_DARK * full_scale:
                 raise SampleError("light reaches the detector. Block it for a dark spectrum")
             return dark
         # The reference is the brightest thing measured, so only it may move an automatic time.
@@ -122,7 +126,7 @@ class Ocean(Driver[S]):
         reference = self._measure(self._candidate_ms, self.settings.lamp)
         if reference.doubts:
             raise SampleError("the reference saturates the detector. Lower `integration_ms`")
-        if self._light(reference.y) < 0.02 * full_scale:
+        if self._light(reference.y) < DIMMEST_REFERENCE * full_scale:
             raise SampleError("the reference has almost no light. Check the lamp and the fibre")
         return reference
 
@@ -139,23 +143,25 @@ class Ocean(Driver[S]):
         )
 
     def _keep(self, ms: int) -> None:
-        """An automatic time outlives reopenings and restarts, and so the references stay valid."""
+        """Save an automatic time, so that the references stay valid after a restart."""
         self._ms = ms
         self.bookmarks["integration_ms"] = str(ms)
 
     def _expose(self, ms: int, lamp: bool) -> None:
+        """Set the integration time and the lamp, and drop the scans of the old exposure."""
         if self._exposed == (ms, lamp):
             return
-        switched = lamp != (self._exposed is not None and self._exposed[1])
+        lamp_was_on = self._exposed is not None and self._exposed[1]
         self._exposed = None
         self._send_exposure(ms, lamp)
-        if switched:
+        if lamp != lamp_was_on:
             time.sleep(self.settings.lamp_wait)
         for _ in range(STALE_FRAMES):
             self._read(1)
         self._exposed = (ms, lamp)
 
     def _tune(self, ms: int) -> int:
+        """Find an integration time that brings the peak near `AUTO_AIM`, starting from `ms`."""
         detector = self._detector
         for _ in range(AUTO_ROUNDS):
             self._expose(ms, self.settings.lamp)
@@ -172,9 +178,11 @@ class Ocean(Driver[S]):
         return ms
 
     def _floor(self, counts: Floats) -> float:
+        """The mean of the masked pixels."""
         return float(counts[list(self._detector.dark_pixels)].mean())
 
     def _light(self, counts: Floats) -> float:
+        """How far the brightest pixels are above the masked ones."""
         return float(np.percentile(counts, 99)) - self._floor(counts)  # past any hot pixels
 
     def _measure(self, ms: int, lamp: bool) -> Spectrum:

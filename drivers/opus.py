@@ -157,6 +157,7 @@ class Opus(Driver[OpusSettings]):
         return Spectrum(self._x, numbers[4:] * scale, "1/cm", signal, exposure=exposure)
 
     def _run(self, function: str, **scans: int | None) -> list[str]:
+        """Run one of OPUS's functions with the experiment, and wait until it has finished."""
         settings = self.settings
         # Each time, as OPUS forgets it on a restart: without it, a function returns unfinished.
         self._ask("REQUEST_MODE")
@@ -171,7 +172,7 @@ class Opus(Driver[OpusSettings]):
         return self._ask(f"COMMAND_LINE {function} (0, {{{text}}});", settings.measure_timeout)
 
     def _ask(self, command: str, seconds: float | None = None) -> list[str]:
-        """The lines after the OK."""
+        """Send a command, and give the lines that follow its OK."""
         first, *rest = self._exchange(command, seconds or self.settings.timeout)
         if first == "OK":
             return rest
@@ -184,6 +185,7 @@ class Opus(Driver[OpusSettings]):
         raise InstrumentError(f"OPUS answered {first[:80]!r} to {command}. {cure}")
 
     def _exchange(self, command: str, seconds: float) -> list[str]:
+        """Send a command on a new connection, and give the lines of the reply."""
         # A raw socket, as the reply has no status line or headers for an HTTP library to find.
         request = f"GET /OpusCommand.htm?{command.replace(' ', '%20')}\r\n\r\n".encode("cp1252")
         end = time.monotonic() + seconds

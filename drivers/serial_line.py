@@ -12,6 +12,7 @@ from specvigil.common.settings import Settings
 from specvigil.drivers.driver import InstrumentError
 
 QUIET = 0.05  # seconds without a byte that count as a pause
+BITS_A_BYTE = 11  # on the line, with its start, parity and stop bits
 
 
 class SerialSettings(Settings):
@@ -120,7 +121,7 @@ class SerialLine:
         return data
 
     def _duration(self, count: int) -> float:
-        return count * 11 / int(self._port.baudrate)
+        return count * BITS_A_BYTE / int(self._port.baudrate)
 
     def _lost(self, error: Exception) -> InstrumentError:
         return InstrumentError(f"lost {self.name} ({error}). Check the cable and the handshake")

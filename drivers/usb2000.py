@@ -78,12 +78,10 @@ class Usb2000(Ocean[Usb2000Settings]):
         try:
             self._pipe.send(request)
             # Twice the timeout, so that the child's own, which knows more, comes first.
-            answered = self._pipe.poll(seconds + 2 * self.settings.timeout)
-            reply = (
-                self._pipe.recv()
-                if answered
-                else InstrumentError("a USB call is stuck. Replug the unit if this repeats")
-            )
+            if self._pipe.poll(seconds + 2 * self.settings.timeout):
+                reply = self._pipe.recv()
+            else:
+                reply = InstrumentError("a USB call is stuck. Replug the unit if this repeats")
         except (OSError, EOFError):
             reply = InstrumentError("the USB library crashed. Replug the unit if this repeats")
         if isinstance(reply, InstrumentError):

@@ -47,7 +47,7 @@ def serve(pipe: Any) -> None:
 
 
 def _die_with_parent() -> None:
-    """Even from inside a stuck read, so that no orphan keeps the unit claimed."""
+    """End this process when the daemon ends, even in a stuck read, so that the unit is freed."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

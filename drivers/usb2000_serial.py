@@ -10,7 +10,7 @@ from pydantic import Field
 
 from specvigil.drivers.driver import InstrumentError
 from specvigil.drivers.ocean import PIXELS, SLOTS, Detector, Ocean, OceanSettings
-from specvigil.drivers.serial_line import SerialLine, SerialSettings
+from specvigil.drivers.serial_line import BITS_A_BYTE, SerialLine, SerialSettings
 from specvigil.spectra.spectrum import Floats
 
 ACK, NAK, STX = b"\x06", b"\x15", b"\x02"
@@ -38,7 +38,7 @@ class Usb2000Serial(Ocean[Usb2000SerialSettings]):
 
     @property
     def deadline(self) -> float:
-        frame = 2 * FRAME_BYTES * 11 / self.settings.baud
+        frame = 2 * FRAME_BYTES * BITS_A_BYTE / self.settings.baud
         return 60 + 12 * self.settings.timeout + self._longest_call(frame + self.settings.timeout)
 
     def close(self) -> None:
@@ -69,7 +69,7 @@ class Usb2000Serial(Ocean[Usb2000SerialSettings]):
         return Detector("USB2000", slots, FULL_SCALE, range(2, 24), SHORTEST_MS)
 
     def _find_baud(self) -> int:
-        """The unit starts at 9600 baud, but keeps the rate that an earlier run left it at."""
+        """Find the unit's rate. It starts at 9600 baud, but keeps any that it was given."""
         for baud in dict.fromkeys([9600, self.settings.baud, *BAUD_CODES]):
             self.line.set_baud(baud)
             # An idle unit refuses a space. It answers in order, so a late frame comes before that.
@@ -77,8 +77,9 @@ class Usb2000Serial(Ocean[Usb2000SerialSettings]):
             for wait in (0.1, 0.1, 0.1, self.settings.timeout):
                 self.line.write(b" ")
                 end = time.monotonic() + wait
-                while not (reply := self.line.drain(3 * FRAME_BYTES)) and time.monotonic() < end:
-                    pass
+                reply = self.line.drain(3 * FRAME_BYTES)
+                while not reply and time.monotonic() < end:
+                    reply = self.line.drain(3 * FRAME_BYTES)
                 if reply and not reply.strip(NAK + b" "):
                     return baud
         raise InstrumentError(
@@ -118,8 +119,9 @@ class Usb2000Serial(Ocean[Usb2000SerialSettings]):
         self.line.write(b"S")
         if (first := self.line.read(1, wait=scans * self._sent_ms / 1000)) != STX:
             raise self._garbled(f"a spectrum began with {first!r}")
-        header = struct.unpack(">7H", self.line.read(14, wait=scans * self._sent_ms / 1000))
-        if header[0] != START or header[6] != 0:
+        header = self.line.read(14, wait=scans * self._sent_ms / 1000)
+        start, _, _, _, taken_ms, _, pixel_mode = struct.unpack(">7H", header)
+        if start != START or pixel_mode != 0:
             raise self._garbled("a spectrum's header is wrong")
         sums = np.frombuffer(self.line.read(2 * PIXELS), ">u2")
         expected, ending = [END], [self._word()]
@@ -132,8 +134,8 @@ class Usb2000Serial(Ocean[Usb2000SerialSettings]):
         # In either order: the data sheet does not say which comes first.
         if sorted(ending) != sorted(expected) or sums.max() > scans * FULL_SCALE:
             raise self._garbled("a spectrum failed its checks")
-        if self._exposed and header[4] != self._sent_ms:  # past the stale frames
-            raise self._garbled(f"a spectrum took {header[4]} ms, not {self._sent_ms}")
+        if self._exposed and taken_ms != self._sent_ms:  # past the stale frames
+            raise self._garbled(f"a spectrum took {taken_ms} ms, not {self._sent_ms}")
         counts = sums / scans
         return counts, float(counts.max())
 

@@ -80,5 +80,5 @@ class SimulatedAnalyser(Device):
 
 
 def _listed(values: Floats) -> str:
-    """With Yokogawa's three-digit exponents, as in +8.45000000E-007."""
+    """Write numbers with Yokogawa's three-digit exponents, as in +8.45000000E-007."""
     return ",".join(f"{text[:-2]}0{text[-2:]}" for text in map("{:+.8E}".format, values))

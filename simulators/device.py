@@ -34,7 +34,7 @@ class Port(Protocol):
         """Take the port away for good."""
 
 
-class SocketPort:
+class SocketPort(Port):
     """A TCP port on loopback, for one client at a time.
 
     As with a serial server, the device outlives connections: a late reply goes to the next client.
@@ -66,7 +66,7 @@ class SocketPort:
             self._accept()
         return b""
 
-    def follow(self) -> None:
+    def accept_newest(self) -> None:
         """Turn to the newest client."""
         while select.select([self._listener], [], [], 0)[0]:
             self._accept()
@@ -148,7 +148,7 @@ class Device(Simulator):
         self._received = b""
 
     def hears(self) -> bool:
-        """Whether what arrives is understood, as it is not at a wrong baud rate."""
+        """Whether what arrives is understood. At a wrong baud rate it is not."""
         return True
 
     def _listen(self) -> None:
@@ -188,7 +188,7 @@ class Device(Simulator):
             self.port.send(self.faults.spoil(data, fault))
 
     def stall(self, seconds: float) -> None:
-        """Be busy, while a client may give up and connect again."""
+        """Be busy for a time, in which a client may give up and connect again."""
         self.pause(seconds)
         if isinstance(self.port, SocketPort):
-            self.port.follow()
+            self.port.accept_newest()

@@ -32,12 +32,10 @@ def _parameters(**values: float | str) -> bytes:
         if isinstance(value, str):
             kind, data = 2, value.encode("cp1252") + b"\0"
             data += bytes(-len(data) % 4)
+        elif isinstance(value, int):
+            kind, data = 0, struct.pack("<i", value)
         else:
-            kind, data = (
-                (0, struct.pack("<i", value))
-                if isinstance(value, int)
-                else (1, struct.pack("<d", value))
-            )
+            kind, data = 1, struct.pack("<d", value)
         block += struct.pack("<4s2h", name.encode(), kind, len(data) // 2) + data
     return block + b"END" + bytes(5)
 
@@ -72,7 +70,7 @@ def opus_file(name: str, time: datetime, absorbance: Floats) -> bytes:
 
 
 class Exporter(Simulator):
-    """Saves a spectrum every `interval` seconds, in two writes, as nothing promises one."""
+    """Saves a spectrum every `interval` seconds. It writes in two parts, as a real program may."""
 
     def __init__(self, folder: Path, interval: float, faults: Faults | None, seed: int) -> None:
         super().__init__(faults)
@@ -113,10 +111,10 @@ class Exporter(Simulator):
         y, data = self.measure(self._count, condition)
         self._count += 1
         damaged = fault in ("garbage", "babble", "short")
-        if damaged:  # these formats have no checksum, so only damage to their structure can show
-            data = (
-                self.faults.spoil(data, fault) if fault == "short" else self.faults.noise(len(data))
-            )
+        if fault == "short":
+            data = self.faults.spoil(data, fault)
+        elif damaged:  # these formats have no checksum, so only damage to their structure can show
+            data = self.faults.noise(len(data))
         else:
             self.measured.append(y)
         with self._file.open("ab", buffering=0) as stream:

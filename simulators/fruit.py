@@ -33,7 +33,7 @@ class Apple:
 def random_apple(random: np.random.Generator) -> Apple:
     """Draw an apple, whose green fades as its sugar rises."""
     brix = random.uniform(9, 17)
-    green = np.clip(0.6 - 0.04 * (brix - 9) + random.normal(0, 0.1), 0.05, 1)  # fades as it ripens
+    green = np.clip(0.6 - 0.04 * (brix - 9) + random.normal(0, 0.1), 0.05, 1)
     return Apple(
         round(brix, 2), float(green), random.uniform(0.05, 0.7), random.uniform(0.65, 0.85)
     )

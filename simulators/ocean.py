@@ -35,6 +35,7 @@ class Optics:
         self.power_up()
 
     def power_up(self) -> None:
+        """Go back to the exposure that a unit starts with."""
         self.ms, self.lamp = 100.0, False
         self._exposing = self.ms, self.lamp
 

@@ -55,6 +55,13 @@ def scan(water_pct: float, random: np.random.Generator, nm: Floats = AXIS) -> Fl
     return measured + step + noise
 
 
+def water_pct_after(seconds: float, height: float) -> float:
+    """Give the water content at a share of the block's height, some time after wetting began."""
+    half_way = height * RISE_SECONDS + WETTING_SECONDS / 2
+    steepness = 2 * np.log(99) / WETTING_SECONDS
+    return float(SATURATED_PCT / (1 + np.exp(-steepness * (seconds - half_way))))
+
+
 class Rock:
     """A block that wets from below."""
 
@@ -67,10 +74,7 @@ class Rock:
 
     def water_pct(self, height: float) -> float:
         """Give the present water content at a share of the block's height."""
-        seconds = (self._clock() - self._began) * self._pace
-        half_way = height * RISE_SECONDS + WETTING_SECONDS / 2
-        steepness = 2 * np.log(99) / WETTING_SECONDS
-        return float(SATURATED_PCT / (1 + np.exp(-steepness * (seconds - half_way))))
+        return water_pct_after((self._clock() - self._began) * self._pace, height)
 
     def mass_g(self) -> float:
         """Give the block's present mass."""

@@ -1,4 +1,4 @@
-"""What an instrument looks at."""
+"""The simulated clock, and the shapes of absorption bands."""
 
 import time
 from collections.abc import Callable

@@ -8,12 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from specvigil.common.errors import InputError
-from specvigil.simulators.device import TICK
+from specvigil.simulators.device import TICK, Port
 
 RATES = {getattr(termios, f"B{rate}"): rate for rate in (1200, 2400, 4800, 9600, 19200, 38400)}
 
 
-class TerminalPort:
+class TerminalPort(Port):
     """A pseudo-terminal behind a link, which follows it when it is unplugged, as udev's do."""
 
     def __init__(self, link: Path) -> None:

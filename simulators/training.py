@@ -1,10 +1,10 @@
 """Simulated calibration samples, as a table or as a laboratory would have them."""
 
 import gzip
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +22,9 @@ _LIT = (ocean.AXIS >= 450) & (ocean.AXIS <= 1000)  # beyond, the lamp gives too 
 
 
 def _rocks(random: np.random.Generator) -> Iterator[Sample]:
-    specimen = 0
-    while True:
-        specimen += 1
+    for specimen in itertools.count(1):
         for seconds in np.sort(random.uniform(0, rock.TOTAL_SECONDS, SCANS_PER_ROCK)):
-            water = rock.Rock(seconds.item).water_pct(random.uniform(0.1, 0.9))
+            water = rock.water_pct_after(float(seconds), random.uniform(0.1, 0.9))
             known = {"specimen": f"block{specimen}", "stage": rock.stage(water)}
             yield known | {"water_pct": round(water, 4)}, rock.scan(water, random)
 
@@ -39,9 +37,9 @@ def _gases(random: np.random.Generator) -> Iterator[Sample]:
 
 
 def _single_gases(random: np.random.Generator) -> Iterator[Sample]:
-    """Each gas in turn, alone in nitrogen. Eight rounds take it down to a hundredth."""
+    """Give each gas in turn, alone in nitrogen. Eight rounds take it down to a hundredth."""
     highest = dict.fromkeys(gas.MAIN, 1e6) | dict.fromkeys(gas.INTERFERING, 4e4) | {"water": 200}
-    for share in cycle((1, 0.1, 0.4, 0.01, 0.7, 0.03, 0.2, 0.55)):
+    for share in itertools.cycle((1, 0.1, 0.4, 0.01, 0.7, 0.03, 0.2, 0.55)):
         for name, most in highest.items():
             amount = round(most * share)
             beam = gas.single_beam({name: amount}, random)

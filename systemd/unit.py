@@ -22,7 +22,7 @@ SECRET_VARIABLES = ("password_env", "token_env", "url_env")
 
 
 def _plain(path: Path | str) -> str:
-    """Each of systemd's settings reads these signs in its own way, so none is let through."""
+    """Escape a path for a unit, and refuse signs that systemd's settings read differently."""
     if re.search(r"""["'\\$:]|\s$""", str(path)) or not str(path).isprintable():
         raise InputError(
             f"{str(path)!r} cannot stand in a unit. Move it to a path without quotes, \\, $ or :"
@@ -39,6 +39,7 @@ def _hidden(path: Path) -> bool:
 
 
 def _writable(data_dir: Path, others: Sequence[Path]) -> list[str]:
+    """The lines that let the service write its data directory, and none of the `others`."""
     for other in others:
         if other.resolve().is_relative_to(data_dir):
             raise InputError(
@@ -51,7 +52,10 @@ def _writable(data_dir: Path, others: Sequence[Path]) -> list[str]:
 
 
 def _readable(paths: Sequence[Path]) -> list[str]:
-    """Whole folders, as a file that is replaced would not show through a mount of its own."""
+    """The lines that let the service read paths in hidden folders.
+
+    They name whole folders, as a file that is replaced would not show through a mount of its own.
+    """
     forms = {form for path in paths for form in (Path(os.path.normpath(path)), path.resolve())}
     folders = {path if path.is_dir() or not path.exists() else path.parent for path in forms}
     hidden = {folder for folder in folders if _hidden(folder)}
@@ -76,7 +80,7 @@ def _credentials(files: set[Path]) -> list[str]:
 def _unit(
     path: Path, station: StationSettings, parts: Sequence[BaseModel], ports: Sequence[int]
 ) -> str:
-    """The service runs the Python that runs this."""
+    """Fill in the shipped unit. The service will use the Python that runs this."""
     path, data_dir = path.absolute(), station.station.data_dir
     program = [Path(sys.executable), Path(sys.prefix), Path(sys.base_prefix), HERE.parent]
     read, secrets, from_environment = [path], set(), False
@@ -112,7 +116,7 @@ def _unit(
 def service_files(
     path: Path, station: StationSettings, parts: Sequence[BaseModel], ports: Sequence[int]
 ) -> dict[str, str]:
-    """By name, the unit first.
+    """Make the service's files, by name, with the unit first.
 
     `parts` are the drivers' and outputs' own settings, and `ports` are those that it listens on.
     """

@@ -21,12 +21,12 @@ ORG = "specvigil"  # for the Compose file's InfluxDB, where the station names no
 
 
 def _text(content: Json) -> str:
-    """JSON is also YAML, and leaves no doubt where a name ends."""
+    """Write JSON. It serves as YAML too, and leaves no doubt where a name ends."""
     return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
 
 
 def _literal(text: object) -> str:
-    """Grafana and Compose both take `$NAME` from the environment."""
+    """Escape `$`, since Grafana and Compose both take `$NAME` from the environment."""
     return str(text).replace("$", "$$")
 
 
@@ -45,7 +45,7 @@ def _token_login() -> Json:
 
 
 def _login(influx: Influx) -> Json:
-    """Logs in as the station does. Secrets are named, for Grafana to look up."""
+    """The settings with which Grafana logs in as the station does. They only name secrets."""
     login: Json = {"jsonData": {}, "secureJsonData": {}}
     if influx.token_env or influx.token_file:
         login = _token_login()
@@ -63,8 +63,9 @@ def _login(influx: Influx) -> Json:
 
 
 def _local_port(server: Server | None, usual: int) -> int:
-    local = server and server.host in ("127.0.0.1", "localhost") and urlsplit(server.url).port
-    return local or usual
+    if server and server.host in ("127.0.0.1", "localhost"):
+        return urlsplit(server.url).port or usual
+    return usual
 
 
 def _compose(station: StationSettings, influx: Influx) -> str:
@@ -93,9 +94,11 @@ def grafana_files(
     subjects = rows_by_subject(station, instruments) | {"health": station_rows(station)}
     files: dict[str, str | None] = {}
     for subject, title in (TITLES | {"health": "station health"}).items():
-        rows = subjects.get(subject)
-        board = rows and dashboard(uid(database, name, subject), f"{name}: {title}", source, rows)
-        files[f"{DASHBOARDS}/{name}-{subject}.json"] = _text(board) if board else None
+        path = f"{DASHBOARDS}/{name}-{subject}.json"
+        files[path] = None
+        if rows := subjects.get(subject):
+            board = dashboard(uid(database, name, subject), f"{name}: {title}", source, rows)
+            files[path] = _text(board)
     fleet = dashboard(uid(database, "fleet"), f"Fleet: {influx.bucket}", source, fleet_rows())
     provider = {"name": "specvigil", "folder": FOLDER, "type": "file"}
     providers = [provider | {"options": {"path": f"{conf}/{DASHBOARDS}"}}]

@@ -14,7 +14,7 @@ ALARM_MEMORY = "24h"  # even a normal alarm is written every hour
 
 
 def _reporting(counts: Records) -> Json:
-    """The last stretch ends now, and counts zero for a station that has fallen silent."""
+    """The panel that says whether each station has reported in the last two minutes."""
     when, step = "time > now() - 48h AND time < now()", f"{SILENCE}, now()"
     query = counts.select('count("results")', "station", when=when, step=step) + " fill(0)"
     heard = {"from": 1, "to": None, "result": {"text": "reporting", "color": "green"}}

@@ -1,4 +1,4 @@
-"""Queries in which every name stays a name."""
+"""Builds InfluxQL queries, with every name quoted."""
 
 import hashlib
 import re
@@ -10,7 +10,7 @@ SILENCE = "2m"  # four of the daemon's heartbeats
 
 
 def uid(*parts: str) -> str:
-    """Grafana allows 40 plain characters, which a name may not fit."""
+    """Make an identifier from names, within the 40 plain characters that Grafana allows."""
     return "specvigil-" + hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
@@ -46,20 +46,24 @@ class Records:
         return Records(self.measurement, (*self.conditions, *conditions))
 
     def select(self, what: str, *by: str, when: str = "$timeFilter", step: str = "") -> str:
-        groups = [f"time({step})"] * bool(step) + [field(tag) for tag in by]
+        """Make a query, grouped by the tags in `by` and by any time `step`."""
+        groups = [field(tag) for tag in by]
+        if step:
+            groups.insert(0, f"time({step})")
         conditions = " AND ".join((*self.conditions, when))
         query = f"SELECT {what} FROM {field(self.measurement)} WHERE {conditions}"
         return f"{query} GROUP BY {', '.join(groups)}" if groups else query
 
     def over_time(self, what: str, *by: str) -> str:
-        """Stretches without records are null, so that they can be drawn as gaps."""
+        """Make a query for a chart. Stretches without records are null, and are drawn as gaps."""
         return self.select(what, *by, step="$__interval") + " fill(null)"
 
     def latest(self, what: str, *by: str, within: str = SILENCE) -> str:
-        """Whatever the dashboard's range, so that an old row is never shown as the present."""
+        """Make a query of recent rows alone, so that an old row is never shown as the present."""
         return self.select(what, *by, when=f"time > now() - {within}")
 
     def listed(self, what: str) -> str:
+        """Make a query of the newest rows in the dashboard's range."""
         return self.select(what) + " ORDER BY time DESC LIMIT 200"
 
 

@@ -77,7 +77,7 @@ def chart(
     overrides: Sequence[Json] = (),
     unit: str = "none",
 ) -> Json:
-    """A line breaks where there is nothing for `gap` seconds."""
+    """A panel of lines over time, which break where there is nothing for `gap` seconds."""
     steps = [{"color": "red", "value": limit} for limit in sorted(limits)]
     custom = {
         "lineWidth": 2,
@@ -115,7 +115,7 @@ def timeline(
 
 
 def table(title: str, query: str, empty: str, size: tuple[int, int] = (12, 8)) -> Json:
-    """`empty` is what no rows mean."""
+    """A panel of rows. It shows the text `empty` if there are none."""
     coloured = {"mappings": [mapping(WORDS)], "custom.cellOptions": {"type": "color-background"}}
     overrides = [
         override("byRegexp", "/^(status|state|outcome)$/", coloured),

@@ -86,7 +86,7 @@ def _records(kind: str, station: StationSettings, instrument: InstrumentOutline)
 
 
 def _now(records: Records, instrument: InstrumentOutline, columns: str, period: float = 0) -> Json:
-    """The other columns come from the row that `last` picks, so a bad result shows no value."""
+    """The table of the latest result. All columns are of one row, so a bad one shows no value."""
     what = f'last("status") AS "status", {columns}'
     query = records.latest(what, "point", within=f"{math.ceil(instrument.patience + period)}s")
     height = 3 + max(1, len(instrument.settings.points))
@@ -96,10 +96,8 @@ def _now(records: Records, instrument: InstrumentOutline, columns: str, period: 
 def _model_panels(
     station: StationSettings, instrument: InstrumentOutline, model: ModelOutline
 ) -> Iterator[Json]:
-    results, gap = (
-        _records("result", station, instrument).where(model=model.name),
-        instrument.patience + model.period,
-    )
+    results = _records("result", station, instrument).where(model=model.name)
+    gap = instrument.patience + model.period
     columns = [value.field for value in model.values]
     now = _now(results, instrument, ", ".join(map(field, (*columns, "reasons"))), model.period)
     now["fieldConfig"]["overrides"] += [
@@ -114,7 +112,10 @@ def _model_panels(
         yield panels.table("Instrument", state, "NO DATA", (panels.WIDTH, 4))
     yield now
     for value in model.values:
-        yield (_class_trend if value.quantity.classes else _trend)(value, results, gap)
+        if value.quantity.classes:
+            yield _class_trend(value, results, gap)
+        else:
+            yield _trend(value, results, gap)
     if not model.computed and (instrument.settings.stream or instrument.settings.check):
         yield from _other_gases(station, instrument, model)
     if any(value.quantity.classes for value in model.values):
@@ -125,9 +126,8 @@ def _model_panels(
         return
     drift = target(results.over_time("mean(/^diagnostic_/)"), "$col")
     title = "Drift: diagnostics as a share of their limits"
-    yield panels.chart(title, [drift], gap, limits=[1], unit="percentunit") | _renamed(
-        "diagnostic_"
-    )
+    chart = panels.chart(title, [drift], gap, limits=[1], unit="percentunit")
+    yield chart | _renamed("diagnostic_")
 
 
 def _other_gases(
@@ -145,7 +145,7 @@ def _other_gases(
 
 
 def _renamed(prefix: str) -> Json:
-    """InfluxDB puts the function's name before each field that a pattern has matched."""
+    """Take away the `mean_` that InfluxDB puts before each field that a pattern has matched."""
     options = {"regex": f"mean_{prefix}(.*)", "renamePattern": "$1"}
     return {"transformations": [{"id": "renameByRegex", "options": options}]}
 
@@ -156,12 +156,12 @@ def _dots(query: str, shade: str) -> Json:
 
 
 def _unit(value: ValueOutline) -> str:
-    """As a suffix, which Grafana shows as it is and never rescales."""
+    """A value's unit as a suffix, which Grafana shows as it is and never rescales."""
     return f"suffix: {value.quantity.unit}" if value.quantity.unit else "none"
 
 
 def _with_status(results: Records, value: ValueOutline, status: str) -> Records:
-    """A value's status is never worse than its result's, which is all that old points have."""
+    """The rows in which a value has a status. Old rows have only their result's status."""
     if not is_plain(value.status):
         return results.where(status=status)
     own = f"{field(value.status)} = '{status}'"
@@ -224,7 +224,7 @@ def _class_trend(value: ValueOutline, results: Records, gap: float) -> Json:
 
 
 def _reading_panels(station: StationSettings, instrument: InstrumentOutline) -> list[Json]:
-    """Their names are known only once the instrument gives them."""
+    """The panels of an instrument's readings, whose names are not known beforehand."""
     readings = _records("reading", station, instrument)
     targets = [
         target(readings.where(status=status).over_time("mean(*)"), f"$col {status}")

@@ -45,7 +45,7 @@ def note_laboratory(station: Identity, detail: str, keep: Change) -> None:
 
 
 def _text_in_service(station_file: Path) -> str | None:
-    """The settings of a running daemon. Edits since wait for a reload, sound or not."""
+    """The station file's text as a running daemon read it, or None if none runs."""
     data_dir = StationFile(station_file).identity().data_dir
     return commands.ShowSettings().send(data_dir) if is_running(data_dir) else None
 
@@ -131,8 +131,11 @@ def roll_back(station_file: Path, name: str, version: str | None) -> str:
     versions = _versions(data_dir, name)
     trail: list[str] = []
     for each in [*versions, current]:  # going back to a version cancels those since
-        trail = [*trail[: trail.index(each)], each] if each in trail else [*trail, each]
-    version = version or next(reversed(trail[:-1]), None)
+        if each in trail:
+            del trail[trail.index(each) :]
+        trail.append(each)
+    if not version and len(trail) > 1:
+        version = trail[-2]
     if version is None or version not in versions:
         others = ", ".join(each for each in dict.fromkeys(versions) if each != current)
         cure = f"Name one of these, oldest first: {others}" if others else "Use `swap`"

@@ -72,7 +72,7 @@ def _checked_targets(history: Sequence[CheckResult], model: Model) -> list[str]:
 
 
 def adjustment(history: Sequence[CheckResult], model: Model, target: str) -> Adjustment:
-    """The line through the last zero and span readings, or an InputError that says why not.
+    """Find the line through the last zero and span readings, or raise an InputError.
 
     It is in the model's own terms, before any correction for the cell's conditions.
     """

@@ -95,7 +95,10 @@ def _try_both(
 
 
 def _gross_difference(name: str, before: Model, after: Model, trials: Trials) -> str | None:
-    """Near zero, both models read noise. Then only their calibrated ranges can be compared."""
+    """Describe how two models differ, if it is by as much as two units would.
+
+    Near zero, both models read noise. Then only their calibrated ranges can be compared.
+    """
     pairs = [(old, new) for old, new in trials if name in old.intervals and name in new.intervals]
     telling = [
         (float(old.values[name]), float(new.values[name]))

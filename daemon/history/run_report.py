@@ -64,8 +64,9 @@ def _model_spells(reader: JournalReader, selection: Selection) -> Iterator[Spell
                 last[key] = time
                 changes[key].append(trackers[key].update(time, result.prediction, target))
     for key, tracker in trackers.items():
+        model, _, point = key
         made = list(filter(None, [*changes[key], tracker.conclude()]))
         ends = [*(change.began for change in made[1:]), last[key]]
         for change, ended in zip(made, ends, strict=False):
-            basis = key[0] if change.certain else f"{key[0]}, on uncertain results"
-            yield Spell(key[2], change.after, change.began, ended, basis)
+            basis = model if change.certain else f"{model}, on uncertain results"
+            yield Spell(point, change.after, change.began, ended, basis)

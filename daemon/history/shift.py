@@ -112,10 +112,8 @@ def summarise(reader: JournalReader, span: Span) -> Shift:
     instruments = list(reader.instruments())
     if span.instrument and span.instrument not in instruments:
         raise InputError(f"name the instrument, as one of: {', '.join(instruments)}")
-    within, wider = (
-        Span(span.instrument, since, until),
-        Span(span.instrument, since - LOOK_BACK, until),
-    )
+    within = Span(span.instrument, since, until)
+    wider = Span(span.instrument, since - LOOK_BACK, until)
     health: dict[str, list[Health]] = {span.instrument: []} if span.instrument else {}
     for event in _events(reader, "health", Health, wider):
         health.setdefault(event.instrument, []).append(event)
@@ -194,7 +192,7 @@ def _summary(
 
 
 def _current_until(times: Floats, health: list[Health], in_bursts: bool) -> Floats:
-    """A result stands until the next, a function check, or the time when it would be stale.
+    """Find until when each result was current: the next, a function check, or going stale.
 
     The pace is taken from the results, as the station file may have changed since.
     """
@@ -221,7 +219,10 @@ def _share(starts: Floats, ends: Floats, start: float, end: float) -> float:
 
 
 def _shares(health: list[Health], start: float, end: float) -> dict[str, float]:
-    """A running daemon repeats each instrument's health, so a longer silence means it was not."""
+    """The per cent of a span in each state of health.
+
+    A running daemon repeats each instrument's health, so a longer silence means that none ran.
+    """
     health = sorted(health, key=lambda event: event.time)
     times = np.array([event.time.timestamp() for event in health])
     ends = np.minimum(np.append(times[1:], np.inf), times + 1.5 * HEARTBEAT)

@@ -41,7 +41,7 @@ def read_run(
     attached: list[Weighing] = []
     count = 0
 
-    def sound_spectra() -> Iterator[Spectrum]:
+    def usable_spectra() -> Iterator[Spectrum]:
         nonlocal count
         for each in selection.measurements(reader, of_all=True):
             if not len(each.spectrum.y):
@@ -49,10 +49,10 @@ def read_run(
             elif each.instrument == selection.span.instrument:
                 count += 1
                 attached.extend(_weighing(each))
-                if _is_sound(each):
+                if _is_usable(each):
                     yield each.spectrum
 
-    scans = reduce_scans(sound_spectra())
+    scans = reduce_scans(usable_spectra())
     if len(scans.points) > 1:
         scans.points.pop(None, None)  # such as a standard
     # With several balances, only the spectra can say which one was theirs.
@@ -63,12 +63,15 @@ def read_run(
     return StagedRun(selection, scans, weighings, proposals, left_out)
 
 
-def _is_sound(measurement: Measurement) -> bool:
+def _is_usable(measurement: Measurement) -> bool:
     return not (measurement.refusal or measurement.spectrum.doubts)
 
 
 def _weighing(measurement: Measurement) -> list[Weighing]:
-    """A specimen that takes up water is never stable, so that is no reason to doubt its mass."""
+    """A measurement's weighing, unless it has none or it is in doubt.
+
+    A specimen that takes up water is never stable, so that is no reason to doubt its mass.
+    """
     spectrum = measurement.spectrum
     own = () if len(spectrum.y) else spectrum.doubts
     doubts = {*own, *map(spectrum.reading_doubts.get, (MASS, WATER))}
@@ -104,7 +107,7 @@ def with_stages(reader: JournalReader, staged: StagedRun) -> Iterator[Spectrum]:
         place = (spectrum.point, measurement.time)
         row = int(np.searchsorted(seconds, measurement.time.timestamp())) + same_time[place]
         row = min(row, len(seconds) - 1)  # one in doubt gets the stage of the next sound one
-        same_time[place] += _is_sound(measurement)
+        same_time[place] += _is_usable(measurement)
         # At one of several points, the balance's figure must not pass for that point's own.
         renamed = {WATER: "specimen_water_pct"} if len(points) > 1 else {}
         readings = {renamed.get(name, name): value for name, value in spectrum.readings.items()}

@@ -15,6 +15,6 @@ class Backoff:
         self._pause = 0.1
 
     def next(self) -> float:
-        """The next pause: twice the last, with jitter so that a fleet does not return at once."""
+        """Give the next pause: twice the last, varied so that stations do not retry together."""
         self._pause = min(2 * self._pause, self._longest)
         return self._pause * random.uniform(0.7, 1)

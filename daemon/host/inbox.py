@@ -11,10 +11,10 @@ T = TypeVar("T")
 
 
 class Inbox(Generic[T]):
-    """Stands in for `queue.SimpleQueue`, whose `get` can outwait its timeout for ever.
+    """A queue like `queue.SimpleQueue`, whose `get` always keeps to its timeout.
 
-    In CPython 3.11, it does so if it wakes with no item, as at a signal, and then finds that its
-    time has passed. That happens on a busy computer.
+    In CPython 3.11, `SimpleQueue.get` can wait for ever if it wakes with no item, as at a signal,
+    and then finds that its time has passed. That happens on a busy computer.
     """
 
     def __init__(self) -> None:

@@ -70,7 +70,7 @@ class BackgroundHandler(logging.Handler):
 
 @contextmanager
 def logging_in_background(data_dir: Path) -> Iterator[None]:
-    """Within this, log lines and warnings go to the terminal and the log file without waiting."""
+    """Log to the terminal and the log file without waiting, for the length of a `with` block."""
     # Not `sys.stderr`: Python cannot exit while a blocked thread holds that object's lock.
     stream = open(2, "w", buffering=1, errors="backslashreplace", closefd=False)  # noqa: SIM115
     handlers = [BackgroundHandler(stream.write), BackgroundHandler(LogFile(data_dir).write)]

@@ -9,16 +9,19 @@ from contextlib import suppress
 def notify(message: str) -> None:
     """Send systemd a message, such as "READY=1"."""
     if address := os.environ.get("NOTIFY_SOCKET"):
+        if address.startswith("@"):  # an abstract socket, which has no file
+            address = "\0" + address[1:]
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
             link.setblocking(False)
-            link.sendto(message.encode(), "\0" + address[1:] if address[0] == "@" else address)
+            link.sendto(message.encode(), address)
 
 
 class Watchdog:
     """Keeps systemd from restarting a daemon that is working."""
 
     def __init__(self) -> None:
-        self._period = int(os.environ.get("WATCHDOG_USEC", 0)) / 4e6
+        limit = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6  # seconds
+        self._period = limit / 4
         self._fed_at = 0.0
 
     def feed(self, moved_at: float) -> None:

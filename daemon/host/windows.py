@@ -167,7 +167,7 @@ def _keep_running(station_file: Path, data_dir: Path, stopping: threading.Event)
 
 
 def _stop(daemon: subprocess.Popen[str], data_dir: Path) -> None:
-    """One that is still starting, or is stuck, is killed. The journal loses nothing by that."""
+    """Stop the daemon, or kill one that is starting or stuck. The journal loses nothing by that."""
     try:
         mailbox.ask(data_dir, "stop")
         daemon.wait(STOPPING)

@@ -14,7 +14,7 @@ from specvigil.daemon.state import ALARMS
 from specvigil.daemon.status import SENSOR_SILENT
 
 log = logging.getLogger(__name__)
-MAX_SHELF = 24 * 3600.0  # seconds; longer and it would be forgotten
+LONGEST_SHELVING = 24 * 3600.0  # seconds; longer and it would be forgotten
 Key = tuple[str, str, str | None]  # instrument, name, point
 
 
@@ -106,7 +106,9 @@ class AlarmBook:
         self._publisher = publisher
         saved = (Alarm(**fields) for fields in ALARMS.of_all_instruments(publisher.journal.state))
         self._alarms = {alarm.key: alarm for alarm in saved}
-        self._shelves = {a.key: time.monotonic() + MAX_SHELF for a in self if a.shelved_until}
+        self._shelved_until = {
+            a.key: time.monotonic() + LONGEST_SHELVING for a in self if a.shelved_until
+        }
         for alarm in self:
             publisher.publish(alarm.event())
 
@@ -176,22 +178,22 @@ class AlarmBook:
 
     def shelve(self, alarm: Alarm, seconds: float) -> None:
         """Silence an alarm for a time. Its condition is still followed."""
-        if not 0 < seconds <= MAX_SHELF:
-            raise InputError(f"an alarm can be shelved for 0 to {MAX_SHELF / 60:g} minutes")
+        if not 0 < seconds <= LONGEST_SHELVING:
+            raise InputError(f"an alarm can be shelved for 0 to {LONGEST_SHELVING / 60:g} minutes")
         alarm.shelved_until = time.time() + seconds
-        self._shelves[alarm.key] = time.monotonic() + seconds
+        self._shelved_until[alarm.key] = time.monotonic() + seconds
         self._changed(alarm)
 
     def unshelve(self, alarm: Alarm) -> None:
-        """Take an alarm off the shelf. If it is active, it calls out anew."""
+        """Take an alarm off the shelf. If it is active, it needs acknowledging again."""
         alarm.shelved_until = None
         alarm.acknowledged = alarm.acknowledged and not alarm.active
-        self._shelves.pop(alarm.key, None)
+        self._shelved_until.pop(alarm.key, None)
         self._changed(alarm)
 
     def end_shelving(self) -> None:
         """Unshelve those whose time is up by either clock, as one may have been set back."""
-        for key, until in list(self._shelves.items()):
+        for key, until in list(self._shelved_until.items()):
             alarm = self._alarms[key]
             if time.monotonic() >= until or time.time() >= (alarm.shelved_until or 0):
                 self.unshelve(alarm)
@@ -208,7 +210,7 @@ class AlarmBook:
                 alarm.message = "removed from the station"
                 self._changed(alarm)
             del self._alarms[alarm.key]
-            self._shelves.pop(alarm.key, None)
+            self._shelved_until.pop(alarm.key, None)
             self._save(alarm, None)
             self._publisher.withdraw(alarm.event().series)
 

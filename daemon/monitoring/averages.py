@@ -64,15 +64,18 @@ class Averages:
                     continue
                 if not isinstance(value := prediction.values[name], str):
                     sums = self._sums_of(average, result.point)
-                    sums.total, sums.count = sums.total + value, sums.count + 1
+                    sums.total += value
+                    sums.count += 1
                     sums.simulated |= result.simulated
                     self._save(average.settings.name, result.point, sums)
 
     def review(self, points: Collection[str | None]) -> None:
         """Count the time for which each value has been good, and end the periods that are over."""
         before, self._reviewed_at = self._reviewed_at, time.monotonic()
+        if not self._averages:
+            return
         step, moment = min(self._reviewed_at - before, LONGEST_STEP), time.time()
-        for point in points if self._averages else ():
+        for point in points:
             for average in self._averages:
                 if self._publisher.present.value(average.entry, point).status == "good":
                     sums = self._sums_of(average, point)

@@ -66,10 +66,8 @@ class DriftMonitor:
 
     def observe(self, result: Result) -> None:
         """Take a result's Q, if it has one."""
-        drift, share = (
-            self._drifts.get(result.model_version),
-            result.prediction.diagnostics.get("q"),
-        )
+        drift = self._drifts.get(result.model_version)
+        share = result.prediction.diagnostics.get("q")
         if drift is None or share is None:
             return
         usual = drift.usual

@@ -72,12 +72,12 @@ class InstrumentMonitor:
                 self._process_alarms.apply(result)
 
     def _judge_average(self, average: Result) -> None:
-        """Process alarms hold their state in maintenance, also when an average's period ends."""
+        """Apply the alarm rules to an average, except in maintenance, when alarms hold."""
         if not self._publisher.present.in_maintenance(self._name):
             self._process_alarms.apply(average)
 
     def _present_points(self) -> list[str | None]:
-        """Those of the settings or, where the data name the points, all that have been seen."""
+        """The points of the settings or, where the data name them, all that have been seen."""
         journal, loaded = self._publisher.journal, self.instrument.loaded
         named = list(loaded.settings.points)
         named_before = POINTS.get(journal.state, self._name) or []
@@ -89,7 +89,7 @@ class InstrumentMonitor:
         return list(dict.fromkeys([*(p for p in seen if p not in named_before), *ruled])) or [None]
 
     def _note_units(self) -> None:
-        """A reload refuses another unit, but a restart takes the files as it finds them."""
+        """Raise an alarm for a changed unit. A reload refuses one, but a restart takes it up."""
         journal, loaded = self._publisher.journal, self.instrument.loaded
         for entry in loaded.catalogue:
             name, unit = entry.quantity.name, entry.quantity.unit
@@ -125,11 +125,11 @@ class InstrumentMonitor:
         return not (measurement.is_history or self._is_stray(measurement))
 
     def _is_stray(self, measurement: Measurement) -> bool:
-        """A sample of no measuring point, such as a standard."""
+        """Whether a sample is of none of the measuring points, as a standard is."""
         return measurement.spectrum.point is None and bool(self.instrument.loaded.settings.points)
 
     def _is_of_old_formula(self, result: Result) -> bool:
-        """It was being measured as a reload changed the formulas."""
+        """Whether a result was being measured as a reload changed the formulas."""
         return result.model == DERIVED and result.model_version != self._derived_version
 
     def observe(self, measurement: Measurement) -> None:
@@ -178,7 +178,7 @@ class InstrumentMonitor:
             self._publisher.present.measuring.add(self._name)
 
     def _add_point(self, point: str | None) -> None:
-        """The data name a new point. The unnamed one was only a guess, if it never gave a value."""
+        """Add a point that the data name, and drop the unnamed one if it never gave a value."""
         self._points[point] = PointState()
         self._alarms.declare((self._name, "stale", point), "high")
         present = self._publisher.present

@@ -44,11 +44,8 @@ class ProcessAlarms:
                 self._alarms.set(key, rule.priority, former.message)
         self._alarms.keep_only(is_wanted)
 
-    def apply(self, result: Result, current: bool = True) -> list[str]:
-        """Judge one result, and return the values that a rule needed of it and did not get.
-
-        A result that is not `current` can raise an alarm, and cannot clear one.
-        """
+    def apply(self, result: Result) -> list[str]:
+        """Judge one result, and return the values that a rule needed of it and did not get."""
         lacking, prediction = [], result.prediction
         for rule in self._rules:
             if rule.model != result.model or rule.point not in (None, result.point):
@@ -62,13 +59,11 @@ class ProcessAlarms:
             if condition is None:
                 self._alarms.declare(key, rule.priority, f"{rule.kind} {rule.value}")
                 condition = self._conditions[key[1:]] = Condition(rule, self._alarms.standing(key))
-            good = current and prediction.statuses[rule.value] == "good"
+            good = prediction.statuses[rule.value] == "good"
             interval = prediction.intervals.get(rule.value)
             taken = min(result.time, now())  # a file dated ahead must not run a delay out
-            before, message = (
-                condition.message,
-                condition.update(taken, value, good, interval),
-            )
+            before = condition.message
+            message = condition.update(taken, value, good, interval)
             if before and not message and condition.cause:
                 # It keeps its last message, which must not be one that says why it still stands.
                 self._alarms.set(key, rule.priority, condition.cause)

@@ -75,7 +75,7 @@ class Condition:
     def _words(
         self, time: datetime, value: float | str, interval: tuple[float, float] | None
     ) -> str:
-        """An alarm stands long after its value was measured, so the words say when that was."""
+        """Describe a value with its time, since an alarm stands long after it was measured."""
         name, unit = self.rule.value, self.rule.unit
         if self.rule.kind == "rate":
             return f"{name} changed by {format_value(value, unit)} a minute at {local_time(time)}"

@@ -91,7 +91,7 @@ class SamplingMonitor:
             self._publisher.journal.remember(ABSENCES.change(self._name, to=sample.absences))
 
     def _expire_values(self) -> None:
-        """What was measured before must not come back as the present."""
+        """Make the earlier values no longer current, so that they cannot come back."""
         self._publisher.release()
         self._publisher.present.expire(self._name)
 

@@ -56,7 +56,8 @@ class StageMonitor:
         for target in self._classes.get(result.model, ()):
             key = (result.model or "", target, result.point or "")
             tracker = self._trackers.setdefault(key, StageTracker())
-            before, self._runs[key] = (tracker.state, self._runs.get(key)), result.run
+            before = (tracker.state, self._runs.get(key))
+            self._runs[key] = result.run
             change = tracker.update(nanoseconds(result.time), result.prediction, target)
             if (tracker.state, result.run) != before:
                 self._note(key, change)

@@ -18,7 +18,7 @@ BEHIND = 5000  # records, which is more than a sink takes at once
 LINK_GRACE = 3.0  # seconds: a server that restarts needs no operator
 STEADY = 5.0  # seconds of writing, since a nearly full disk takes some writes and not others
 QUIET = 24 * 3600.0  # seconds without dropping, after which the journal is no longer short of room
-ROLL_CALL = 3600.0  # seconds between records of the alarms that are normal
+REPEAT_NORMAL = 3600.0  # seconds between records of the alarms that are normal
 DROPS = ("dropped_spectra", "dropped_records", "dropped_undelivered", "damaged_records")
 REPORTED = "counts/reported"  # the saved state's key for the drops that alarms have told of
 
@@ -35,7 +35,7 @@ class StationMonitor:
         self._alarms, self._outputs = alarms, outputs
         self._dropped_at = self._failed_at = time.monotonic()
         self._up_at = dict.fromkeys(outputs.runners, time.monotonic())
-        self._roll_call_at = time.monotonic() + ROLL_CALL
+        self._repeat_normal_at = time.monotonic() + REPEAT_NORMAL
         own = {name + ending for name in outputs.runners for ending in OUTPUT_ALARM_ENDINGS}
         own |= STATION_ALARMS.keys()
         alarms.keep_only(lambda alarm: alarm.instrument != DAEMON or alarm.name in own)
@@ -43,7 +43,7 @@ class StationMonitor:
         self._report_start()
 
     def _report_start(self) -> None:
-        """Tell of a restore or of damage, in one transaction with taking its mark off."""
+        """Report a restore or damage, and take its mark off the journal in the same transaction."""
         journal, audit = self._journal, self._publisher.audit
         if made := journal.state.get(format.BACKUP):
             backup = f"the backup of {made}" if isinstance(made, str) else "a backup"
@@ -82,11 +82,13 @@ class StationMonitor:
         self._review_journal()
         if heartbeat:
             self._publisher.publish(self._publisher.present.counts())
-            roll_call = time.monotonic() >= self._roll_call_at
-            if roll_call:
-                self._roll_call_at = time.monotonic() + ROLL_CALL
+            repeat_all = time.monotonic() >= self._repeat_normal_at
+            if repeat_all:
+                self._repeat_normal_at = time.monotonic() + REPEAT_NORMAL
             for alarm in self._alarms:
-                if roll_call or alarm.state != "normal":  # so that a query of recent times finds it
+                if (
+                    repeat_all or alarm.state != "normal"
+                ):  # so that a query of recent times finds it
                     self._publisher.publish(alarm.event())
 
     def _review_output(self, name: str, runner: Runner[Any]) -> None:

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 class EventLoop:
-    """Runs an event loop from its making until `close`."""
+    """Runs an event loop on a thread of its own, until `close`."""
 
     def __init__(self, name: str) -> None:
         # Windows' default loop closes its listener after one failed connection.

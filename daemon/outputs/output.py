@@ -1,4 +1,4 @@
-"""What every output is. Order, deadlines, retries and alarms belong to the daemon."""
+"""The interface of an output. Order, deadlines, retries and alarms belong to the daemon."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -43,7 +43,7 @@ class UnavailableError(Exception):
 
 
 def cannot_listen(host: str, port: int) -> UnavailableError:
-    """The error of a server that cannot have its port."""
+    """Make the error of a server that cannot listen on its port."""
     return UnavailableError(
         f"cannot listen on {host}, port {port}. Choose a free port, and one of this computer's "
         "addresses as host. A port below 1024 needs privileges"
@@ -55,7 +55,10 @@ class RefusedError(Exception):
 
 
 class Output(ABC, Generic[S]):
-    """Opens and closes, always on one thread. After any error it is closed and opened again."""
+    """Something that takes a station's results. After any error it is closed and opened again.
+
+    All calls come on one thread.
+    """
 
     schema: ClassVar[type[Settings]] = Settings  # its own keys under [[output]]
     deadline: float = 30.0  # seconds within which any call returns or raises

@@ -20,7 +20,7 @@ REFRESH = 0.2  # seconds between updates of a live output while nothing changes
 
 
 class JournalReadError(Exception):
-    """Holds an error of the journal's own, which no reopening of the output could cure."""
+    """Wraps an error of the journal, which reopening the output would not cure."""
 
 
 class Runner(ABC, Generic[Out]):

@@ -83,8 +83,7 @@ def _json(body: object, status: int = 200) -> Response:
 
 def _refused(_: Request, error: Exception) -> Response:
     if isinstance(error, ValidationError):
-        found = (f"{'.'.join(map(str, e['loc'])) or 'body'}: {e['msg']}" for e in error.errors())
-        return _json({"error": "; ".join(found)}, 400)
+        return _json({"error": commands.describe_mistakes(error)}, 400)
     return _json({"error": str(error)}, 400 if isinstance(error, InputError) else 503)
 
 
@@ -98,7 +97,7 @@ def _file(address: str, path: Path) -> Route:
 
 
 def _plotly_script() -> Path:
-    """Found without importing plotly, whose Python the daemon has no use for."""
+    """Find Plotly's script without importing its Python, which the daemon does not need."""
     package = find_spec("plotly")
     assert package and package.origin
     return Path(package.origin).with_name("package_data") / "plotly.min.js"
@@ -189,7 +188,7 @@ def application(source: PageSource, present: Present, send_command: SendCommand)
         moving = present.moving
         return _json({"moving": moving}, 200 if moving else 503)
 
-    def measures(_: Request) -> Response:
+    def prometheus(_: Request) -> Response:
         return Response(metrics.exposition(present), media_type=metrics.CONTENT_TYPE)
 
     mimetypes.add_type("text/javascript", ".js")  # Windows's registry may call it plain text
@@ -204,7 +203,7 @@ def application(source: PageSource, present: Present, send_command: SendCommand)
             *(_command(send_command, schema) for schema in COMMANDS),
             Route("/healthz", health),
             Route("/livez", liveness),
-            Route("/metrics", measures),
+            Route("/metrics", prometheus),
         ],
         exception_handlers=dict.fromkeys(expected, _refused),
     )

@@ -24,7 +24,7 @@ def _saved(data_dir: Path) -> str | None:
 
 
 def keep_token(data_dir: Path) -> str:
-    """The token of earlier runs, so that saved links go on working, or else a new one."""
+    """Give the token of earlier runs, so that saved links go on working, or make a new one."""
     path = data_dir / FILE
     exposed = path.exists() and others_may_read(path)
     if not exposed and (token := _saved(data_dir)):
@@ -38,7 +38,7 @@ def keep_token(data_dir: Path) -> str:
 
 
 def reading_token(token: str) -> str:
-    """For a wall display or Prometheus. The full token cannot be worked out from it."""
+    """Make the read-only token. The full token cannot be worked out from it."""
     return hmac.new(token.encode(), b"reading", "sha256").hexdigest()
 
 
@@ -50,7 +50,7 @@ def address(web: Web) -> str:
 
 
 def link(web: Web, data_dir: Path, read_only: bool = False) -> str:
-    """The address with a token, in the fragment, which a browser sends to no server's log."""
+    """The page's address with a token. That is in the fragment, which reaches no server's log."""
     if not (token := _saved(data_dir)):
         raise InputError(f"there is no token in {data_dir} yet. Start the station first")
     return f"{address(web)}#token={reading_token(token) if read_only else token}"

@@ -146,6 +146,6 @@ def _longest_spacing(times: NDArray[np.float64]) -> NDArray[np.float64] | float:
 
 
 def _running_mean(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The first few take the first whole mean, or each piece of a trace would begin with a jump."""
+    """Smooth values. The first few take the first whole mean, so that no piece has a jump."""
     means = sliding_window_view(values, min(SMOOTHING, len(values))).mean(axis=1)
     return np.pad(means, (len(values) - len(means), 0), "edge")

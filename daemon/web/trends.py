@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,8 @@ def trends(
         )
         # Records on either side of a summary are not neighbours, and must not set the spacing.
         parts = [journal.between(kind, instrument, b.first, b.last, times) for b in opened]
-        for part in [records, *parts] if closed else [sum(parts, records)]:
+        parts = [records, *parts] if closed else [list(chain(records, *parts))]
+        for part in parts:
             for key, trace in traces_of(part).items():
                 pieces[key].append(trace)
         for key, trace in _summaries(overview, closed).items():
@@ -64,9 +66,9 @@ def trends(
         marked = key.diagnostic | (samples["status"] != GOOD)
         columns = (samples["time"] - first) * np.where(marked, MARK_COLUMNS, COLUMNS) // width
         crowded = len(samples) > 2 * (MARK_COLUMNS if key.diagnostic else COLUMNS)
-        shown = (
-            trace.thinned(columns.astype(int)) if crowded and (thinned or key.diagnostic) else trace
-        )
+        shown = trace
+        if crowded and (thinned or key.diagnostic):
+            shown = trace.thinned(columns.astype(int))
         drawn.append(key._asdict() | shown.columns(BRIDGE * width if thinned else 0))
     return {"traces": drawn, "thinned": thinned}
 

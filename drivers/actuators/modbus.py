@@ -56,7 +56,7 @@ class ModbusCoils(Actuator[CoilSettings]):
     def deadline(self) -> float:
         settings = self.settings
         bits = len(_all_of(settings.positions.values())) + len(_all_of(settings.feedback.values()))
-        return 2 * settings.move_timeout + settings.break_time + settings.longest(4 * bits)
+        return 2 * settings.move_timeout + settings.break_time + settings.longest_time(4 * bits)
 
     def open(self) -> str:
         settings = self.settings

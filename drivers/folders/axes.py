@@ -10,7 +10,7 @@ FRAGMENT = 5  # fewer channels than this may be the first lines of an export, mi
 
 
 class Axis(NamedTuple):
-    """Enough of an axis to know it again, and to know its beginning."""
+    """An axis's length and beginning, by which it is recognised."""
 
     channels: int
     first: float

@@ -73,7 +73,7 @@ class Folder(Driver[FolderSettings]):
         self._problems: deque[str] = deque()
         self._forget_at = 0.0
         self._options = settings.read_options()
-        self.close()
+        self._start_afresh()
 
     def wants(self, name: str) -> bool:
         """Whether a file of this lower-case name holds spectra, when no `pattern` is set."""
@@ -95,7 +95,7 @@ class Folder(Driver[FolderSettings]):
             self._visit(self._due.popleft())
         if self._problems:
             raise SampleError(storable(self._problems.popleft()))
-        return self._intake.hand_out() if self._intake else None
+        return self._intake.take_next() if self._intake else None
 
     def has_waiting(self) -> bool:
         return bool(self._intake) and not self._problems
@@ -104,12 +104,16 @@ class Folder(Driver[FolderSettings]):
         return self._taken.unsaved()
 
     def advice(self) -> str | None:
-        for path, reason in self._listing.unreadable.items():
-            place = self.settings.path / path
-            return storable(f"cannot read {place}: {reason}. Check its permissions")
-        return None
+        if not self._listing.unreadable:
+            return None
+        path, reason = next(iter(self._listing.unreadable.items()))
+        return storable(f"cannot read {self.settings.path / path}: {reason}. Check its permissions")
 
     def close(self) -> None:
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        """Forget the listing and the files that wait. What has been taken is kept."""
         self._listing = Listing(self.settings.path, self._matches, self.settings.subfolders)
         self._waiting: dict[str, _Waiting] = {}
         self._due: deque[str] = deque()

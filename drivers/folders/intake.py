@@ -47,7 +47,7 @@ class Intake:
     def __bool__(self) -> bool:
         return bool(self._queue)
 
-    def hand_out(self) -> Spectrum:
+    def take_next(self) -> Spectrum:
         """Give the next new spectrum, with its bookmark."""
         spectrum, name, fingerprint, progress = self._queue.popleft()
         spectrum.bookmark = self._taken.take(name, fingerprint, progress)
@@ -79,7 +79,7 @@ class Intake:
             for index, spectrum in new.items()
             if index < whole
         ]
-        _settle_repeated_hour([each.spectrum for each in queued], read.version)
+        _resolve_repeated_hour([each.spectrum for each in queued], read.version)
         queued.sort(key=lambda each: each.spectrum.time or 0)
         known = [fingerprint for fingerprint in fingerprints if fingerprint in self._taken]
         self._taken.found_in(name, known, whole_file=not export.start)
@@ -111,8 +111,8 @@ class Intake:
         return spectrum
 
 
-def _settle_repeated_hour(spectra: list[Spectrum], version: Version) -> None:
-    """In the hour that comes twice, a file's date shows if its local times are the second ones."""
+def _resolve_repeated_hour(spectra: list[Spectrum], version: Version) -> None:
+    """Move times to the second pass of the hour that comes twice, if the file's date shows that."""
     modified = datetime.fromtimestamp(version.modified_ns / 1e9, UTC)
     times = []
     for spectrum in spectra:

@@ -39,7 +39,7 @@ def version_of(path: Path | str) -> Version:
 
 @dataclass(slots=True)
 class _Folder:
-    """Times are this machine's monotonic ones, as a share's clock may be far off."""
+    """What is known of one folder. Its times are monotonic, as a share's clock may be far off."""
 
     modified_ns: int | None = None
     changed: float = 0.0

@@ -45,7 +45,10 @@ class OldMark:
 
 
 def _old_fingerprints(spectrum: Spectrum, number: int) -> set[str]:
-    """That release numbered a table's unnamed rows, and could not read every kind of date."""
+    """The fingerprints that release 0.1.0 could have given a spectrum.
+
+    It numbered a table's unnamed rows, and could not read every kind of date.
+    """
     values = spectrum.y.tobytes()
     return {
         hashlib.sha256(f"{sample} {clock}".encode() + values).hexdigest()[:16]

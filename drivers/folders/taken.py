@@ -114,8 +114,9 @@ class TakenSpectra:
         """Turn a file's bookmark of release 0.1.0, if it has one, into fingerprints."""
         if mark := self._old_marks.pop(name, None):
             taken = mark.taken(spectra, version)
-            each = enumerate(map(Fingerprints(name).next, spectra))
-            self.found_in(name, [found for at, found in each if at in taken], whole_file=False)
+            fingerprints = map(Fingerprints(name).next, spectra)
+            found = [each for position, each in enumerate(fingerprints) if position in taken]
+            self.found_in(name, found, whole_file=False)
 
     def found_in(self, name: str, fingerprints: Iterable[str], whole_file: bool) -> None:
         """Note spectra that a file holds and that were taken before, perhaps from another file."""
@@ -142,8 +143,10 @@ class TakenSpectra:
         """Forget the pages whose spectra left the folder long ago. To be called now and then."""
         gone_since = {}
         for name, file in self._files.items():
-            left = self._left.get(name, set()) - {file.last_page}
-            for number in left if is_present(name) else file.pages:
+            gone = set(file.pages)
+            if is_present(name):
+                gone = self._left.get(name, set()) - {file.last_page}
+            for number in sorted(gone):
                 gone_since[name, number] = self._gone_since.get((name, number), now)
         self._gone_since = gone_since
         count = sum(len(self._files[name].pages[number]) for name, number in gone_since)

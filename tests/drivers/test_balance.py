@@ -34,7 +34,7 @@ def test_a_late_weight_that_arrives_after_reopening_is_not_the_next_one(balance)
     masses = iter([1000, 2000])
     balance.mass_g = lambda: next(masses)
     balance.stall = lambda _: eventually(
-        lambda: balance.port.follow() or balance.port.connections == 2
+        lambda: balance.port.accept_newest() or balance.port.connections == 2
     )
     balance.faults.pending.append("late")
     with opened(balance) as driver, pytest.raises(InstrumentError, match="did not answer"):

@@ -122,7 +122,7 @@ def test_a_late_rtu_reply_is_never_taken_for_another_register(laboratory):
         rig = Supervisor(make_driver(device.settings() | keys))
         rig.next()
         device.stall = lambda _: (
-            eventually(lambda: device.port.follow() or device.port.connections == 2)
+            eventually(lambda: device.port.accept_newest() or device.port.connections == 2)
             and device.pause(0.05)
         )
         device.faults.pending.append("late")

@@ -22,7 +22,7 @@ def test_the_sweep_is_set_and_comes_back_in_nm_and_milliwatts(analyser):
 
 def test_a_late_trace_that_arrives_after_reopening_is_not_the_next_one(analyser):
     analyser.stall = lambda _: eventually(
-        lambda: analyser.port.follow() or analyser.port.connections == 2
+        lambda: analyser.port.accept_newest() or analyser.port.connections == 2
     )
     analyser.faults.pending.append("late")
     rig = Supervisor(make_driver(analyser.settings() | {"timeout": 0.5}))

@@ -61,7 +61,8 @@ def _section(review: TargetReview) -> Section:
         figures |= {"Bias": check.amount(check.bias), "RMS difference": check.amount(check.rmse)}
         if check.proposes:
             figures["After correction"] = check.amount(check.rmse_corrected)
-    lead, notes = check.advice if check else ALL_IN_DOUBT, [review.alarm] if review.alarm else []
+    lead = check.advice if check else ALL_IN_DOUBT
+    notes = [review.alarm] if review.alarm else []
     return Section(review.target, figures, lead, charts, grids, notes=notes)
 
 

@@ -66,9 +66,10 @@ def _pair(
 ) -> tuple[dict[str, Pair], list[str]]:
     name, model = source.instrument.name, source.model
     named: dict[str | None, list[Result]] = {each.id: [] for each in samples if not each.time}
-    for found in _results(source, Span(name), bottle) if named else ():
-        if found.id in named:
-            named[found.id].append(found)
+    if named:  # a sample with no time is sought in the whole journal
+        for found in _results(source, Span(name), bottle):
+            if found.id in named:
+                named[found.id].append(found)
     pairs: dict[str, Pair] = {}
     unpaired, units, reach = [], source.instrument.units_of(model), timedelta(seconds=within)
     for sample in samples:

@@ -50,7 +50,7 @@ def _factor(place: str, unit: str | None, target: str, units: Mapping[str, str])
 
 
 def _class_named(text: str, target: str, model: Model) -> str:
-    """A class that the model lacks stays as it is written: it may be a new one."""
+    """Find the class that a text means. An unknown one stays as written, as it may be new."""
     return next((name for name in model.classes[target] if fold(name) == fold(text)), text.strip())
 
 

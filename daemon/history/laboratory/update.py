@@ -123,14 +123,19 @@ def update_model(
 
 
 def _usable_samples(source: PairsOfModel) -> tuple[list[_Sample], list[str]]:
-    """A doubt of the model's own is just why to learn from a pair. A faulty spectrum is not."""
+    """Give the samples to learn from, and a reason for each that is left out.
+
+    A pair that the model doubts is used, as that is what it must learn. A faulty spectrum is not.
+    """
     pairs, left_out = [], []
     for each in review(source):
-        strays: list[Pair] = []
+        outliers: list[Pair] = []
         if isinstance(each.check, LaboratoryCheck):
-            strays = list(compress((p for p in each.pairs if not p.doubt), each.check.left_out))
-        left_out += [f"{pair.label}: its {pair.target} is too far from the rest" for pair in strays]
-        pairs += [pair for pair in each.pairs if pair not in strays]
+            outliers = list(compress((p for p in each.pairs if not p.doubt), each.check.left_out))
+        left_out += [
+            f"{pair.label}: its {pair.target} is too far from the rest" for pair in outliers
+        ]
+        pairs += [pair for pair in each.pairs if pair not in outliers]
     samples = []
     pairs.sort(key=lambda pair: (pair.time or "", pair.number))
     for _, group in groupby(pairs, lambda pair: pair.number):

@@ -98,16 +98,16 @@ class PairsOfModel:
         return next(analyse_again([measurement], model, self.instrument, self.state)).prediction
 
     def _by_corrections(self, pair: Pair) -> Pair | None:
-        """Versions that differ only by corrections need no spectrum to turn one into the other."""
+        """Convert a pair without its spectrum, if the versions differ only by corrections."""
         if pair.doubt or pair.analyser is None:
             return None
         origin, slope, offset = corrections_of(self.model, pair.target)
-        then = self._corrections_then(pair)
-        if then[0] != origin:
+        origin_then, slope_then, offset_then = self._corrections_then(pair)
+        if origin_then != origin:
             return None
         value, factor = pair.analyser, pair.factor or 1.0
         if not isinstance(value, str):
-            value = slope * (value - then[2] * factor) / then[1] + offset * factor
+            value = slope * (value - offset_then * factor) / slope_then + offset * factor
         return replace(pair, version=self.model.version, analyser=value)
 
     def _version(self, version: str) -> Model | None:

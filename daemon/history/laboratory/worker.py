@@ -48,9 +48,10 @@ class LaboratoryWorker:
 
         instrument = station.instrument(values.instrument)
         giving = [m for m in instrument.models if all(target_named(n, m) for n in values.values)]
-        model = (
-            giving[0] if len(giving) == 1 and not values.model else instrument.model(values.model)
-        )
+        if len(giving) == 1 and not values.model:
+            model = giving[0]
+        else:
+            model = instrument.model(values.model)
         time = parse_time(values.time, need_clock=True) if values.time else None
         units = instrument.units_of(model)
         sample = typed_sample(values.values, time, values.sample, values.point, model, units)

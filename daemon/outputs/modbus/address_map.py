@@ -48,6 +48,7 @@ def _registers(
     settings: ModbusSettings,
     catalogue: Sequence[Entry],
 ) -> Iterator[tuple[int, str, str, str]]:
+    """Give the offset, type, name and meaning of each register in a group."""
     match group:
         case ValueRegisters():
             name = _name(group.instrument, group.point, group.model, group.value)

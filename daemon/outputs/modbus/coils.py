@@ -29,13 +29,13 @@ class Coils:
         return all(at in self._coils for at in range(address, address + count))
 
     def read(self, address: int, count: int) -> list[bool]:
-        """For maintenance, whether it is on. For the other actions, what was last written."""
-        return [
-            self._present.in_maintenance(coil.instrument or "")
-            if coil.action == "maintenance"
-            else self._written[coil.address]
-            for coil in (self._coils[at] for at in range(address, address + count))
-        ]
+        """Read coils. One for maintenance gives its state, and the others what was last written."""
+        return [self._state(self._coils[at]) for at in range(address, address + count)]
+
+    def _state(self, coil: Coil) -> bool:
+        if coil.action == "maintenance":
+            return self._present.in_maintenance(coil.instrument or "")
+        return self._written[coil.address]
 
     def written(self, address: int, count: int) -> list[bool]:
         """What was last written, which the answer to a write must repeat."""

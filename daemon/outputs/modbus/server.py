@@ -135,7 +135,7 @@ class ModbusOutput(LiveOutput[ModbusSettings]):
             raise problem from error
 
     def _own_replies_only(self, sending: bool, frame: bytes) -> bytes:
-        """On a shared line, pymodbus would answer the faulty requests of other devices too."""
+        """Drop the replies that pymodbus makes to faulty requests for other devices."""
         return b"" if sending and frame[0] != self.settings.device_id else frame
 
     def update(self) -> None:

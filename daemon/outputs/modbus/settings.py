@@ -127,7 +127,7 @@ class ModbusSettings(Settings):
 
 
 def unknown_name(entry: Addressed, names: Mapping[str, InstrumentNames]) -> str | None:
-    """What an entry names that the station does not have. It would read as all clear for ever."""
+    """Describe a name that the station lacks, and that would always read as all clear."""
     instrument, action = getattr(entry, "instrument", None), getattr(entry, "action", None)
     of_alarms = isinstance(entry, AlarmRegisters) or action == "acknowledge"
     instruments = [name for name in names if of_alarms or name != DAEMON]

@@ -25,7 +25,7 @@ class Change:
 
     @property
     def rank(self) -> tuple[bool, int]:
-        """Higher for what is more urgent."""
+        """Its place in a message: higher for what is more urgent."""
         return self.active, get_args(Priority).index(self.priority)
 
     @property
@@ -50,11 +50,12 @@ class Changes:
 
     def note(self, alarm: AlarmChange) -> bool:
         """Take in a record, and say whether anything was new. A shelved alarm tells nobody."""
-        label = alarm.name + (f" at {alarm.point}" if alarm.point else "")
-        label = label if alarm.instrument == DAEMON else f"{alarm.instrument}: {label}"
+        label = f"{alarm.name} at {alarm.point}" if alarm.point else alarm.name
+        if alarm.instrument != DAEMON:
+            label = f"{alarm.instrument}: {label}"
         before = self.known.get(label)
         if alarm.shelved_until:
-            state = before and SHELVED
+            state = SHELVED if before else None
         elif alarm.active:  # each message of a latched alarm is an event of its own
             state = alarm.message if alarm.latched else STANDING
         else:
@@ -66,7 +67,9 @@ class Changes:
         else:
             del self.known[label]
         if not alarm.shelved_until:
-            rises = alarm.active + (self.untold[label].rises if label in self.untold else 0)
+            rises = self.untold[label].rises if label in self.untold else 0
+            if alarm.active:
+                rises += 1
             time = local_time(alarm.time)
             self.untold[label] = Change(
                 label, alarm.priority, alarm.active, alarm.message, time, rises

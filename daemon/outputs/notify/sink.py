@@ -92,12 +92,13 @@ class NotifySink(Sink[NotifySettings]):
         if not self._changes.untold:
             self._untold_since = time.monotonic()
         alarms = (event for event in map(decode, records) if isinstance(event, AlarmChange))
-        if sum(self._changes.note(alarm) for alarm in alarms if self._concerns(alarm)):
+        news = [self._changes.note(alarm) for alarm in alarms if self._concerns(alarm)]
+        if any(news):
             self._save()
         self.idle()
 
     def _concerns(self, alarm: AlarmChange) -> bool:
-        """Its own alarm could only be told once it is over."""
+        """Whether to tell of an alarm. This output's own could only be sent once it is over."""
         own = (alarm.instrument, alarm.name) == (DAEMON, self.name)
         order = get_args(Priority)
         return not own and order.index(alarm.priority) >= order.index(self.settings.priority)
@@ -125,7 +126,7 @@ class NotifySink(Sink[NotifySettings]):
             )
 
     def _save(self) -> None:
-        """A full disk must not stop the message that tells of it."""
+        """Save what has been told, if that is possible. A full disk must not stop the messages."""
         if self.folder and self._changes:
             with suppress(OSError):
                 self.folder.mkdir(parents=True, exist_ok=True)

@@ -52,7 +52,7 @@ def variables(present: Present) -> Iterator[tuple[Variable, Content]]:
 
 
 def _source(entry: Entry, entries: list[Entry]) -> str | None:
-    """The name that tells a value from its namesakes, if it needs one."""
+    """The model's name for a value's path, if another value has the same name."""
     try:
         plain = find_entry(entries, entry.instrument, entry.quantity.name) is entry
     except InputError:
