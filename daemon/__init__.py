@@ -1,1 +1,1 @@
-"""Polling, the journal, alarms, and delivery to MQTT and InfluxDB."""
+"""The running station: polling, the pipeline, the journal, alarms and outputs."""

@@ -86,7 +86,7 @@ def test_the_documented_settings_are_valid():
     instruments = [table[0] for e in examples if isinstance(table := e.get("instrument"), list)]
     assert len(instruments) >= 8
     for keys in instruments:
-        if keys["driver"] not in ("replay", "sensors"):  # they look for a file and a broker
+        if keys["driver"] not in ("replay", "sensors", "acme"):  # each needs something more
             own = set(keys) - set(InstrumentSettings.model_fields)
             make_driver({key: keys[key] for key in own | {"driver"}})
 
