@@ -216,7 +216,12 @@ class AlarmBook:
 
     def _changed(self, alarm: Alarm) -> None:
         if alarm.message:
-            words = f"is {alarm.state}:" if alarm.active else "has cleared. It was:"
+            if not alarm.active:
+                words = "has cleared. It was:"
+            elif alarm.state == "unacknowledged":
+                words = "has risen:"
+            else:
+                words = f"is {alarm.state}:"
             log.warning("%s: alarm %s %s %s", alarm.instrument, alarm.label, words, alarm.message)
         self._save(alarm, asdict(alarm))
         self._publisher.publish(alarm.event())

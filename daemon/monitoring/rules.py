@@ -57,7 +57,7 @@ class Condition:
             self._beyond_for = None
         if good and within:
             if self.message and not self.cause:  # it rose before a restart or a reload
-                self.cause = f"it stood until {self._words(time, value, interval)}"
+                self.cause = f"active until {self._words(time, value, interval)}"
             self.message = None
         elif self.message:
             why = (

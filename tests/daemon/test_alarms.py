@@ -128,7 +128,7 @@ def test_a_cleared_alarm_does_not_say_that_it_stands(publisher, held_by, restart
     judge(2, 1.0, "good")
     [alarm] = book.find("full", "tank", None)
     cause = f"v was 30 at {local_time(at(0))}, above 10"
-    ending = f"it stood until v was 1 at {local_time(at(2))}"
+    ending = f"active until v was 1 at {local_time(at(2))}"
     assert (alarm.active, alarm.message) == (False, ending if restarted else cause)
 
 
