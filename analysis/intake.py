@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from specvigil.analysis.alignment import Alignment
 from specvigil.analysis.dead_channels import can_fill, dead_channels, filled, in_words
 from specvigil.analysis.inputs import Inputs, Readings
+from specvigil.analysis.steps.products import dots
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats, Spectrum
 
@@ -18,15 +18,27 @@ NO_LIGHT = 6.0  # the absorbance given to a channel that passed none, and that n
 
 
 @dataclass(slots=True, eq=False)
-class Taken:
-    """A row for each spectrum and, by row, what was wrong with any."""
+class Batch:
+    """Samples on a model's axis, a row for each. One spectrum is a batch of one."""
 
-    measured: Floats
+    measured: Floats  # the spectra before any transfer
+    spectra: Floats
     inputs: Floats
-    dry: Floats | None
-    refused: dict[int, str]  # these rows hold a stand-in, so that the others keep their places
-    doubts: dict[int, tuple[str, ...]]
-    dead: dict[int, NDArray[np.bool_]]  # the channels that were filled in
+    dry: Floats | None = None  # one spectrum, for all the rows
+    powers: list[float] | None = None  # each measured spectrum's sum of squares, if known
+
+
+@dataclass(frozen=True, eq=False)
+class Fault:
+    """What was wrong with one sample as it came in."""
+
+    doubts: tuple[str, ...] = ()
+    refusal: str | None = None  # its row stays in the batch, so that the others keep their places
+    dead: NDArray[np.bool_] | None = None  # the channels that were filled in
+
+
+Faults = dict[int, Fault]  # by row
+NO_FAULT = Fault()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,46 +50,39 @@ class Intake:
     needs_dry: bool
     read: NDArray[np.bool_]  # the channels that some target reads
     fills_dead_channels: bool
-    stand_in: Floats  # any sound row of channels and inputs
-
-    @cached_property
-    def _stand_ins(self) -> list[Floats]:
-        return np.split(self.stand_in, [len(self.read)])
+    sound_spectrum: Floats  # these two stand in for those of a sample that is refused
+    sound_inputs: Floats
 
     def take(
         self,
         spectra: Sequence[Spectrum],
         dry: Spectrum | None,
         histories: Sequence[Sequence[Readings]],
-    ) -> Taken:
+    ) -> tuple[Batch, Faults]:
         """Align the spectra, code their readings, and fill in a few dead channels."""
-        align, readings, (stand_in, no_inputs) = self.align, self.readings, self._stand_ins
-        rows, inputs, dried = [], [], None
-        refused: dict[int, str] = {}
-        doubted: dict[int, tuple[str, ...]] = {}
-        for row, spectrum in enumerate(spectra):
-            y, numbers, doubts = stand_in, no_inputs, spectrum.doubts
+        align, sound = self.align, self.sound_spectrum
+        rows: list[Floats] = []
+        faults: Faults = {}
+        for spectrum in spectra:
+            if spectrum.doubts:
+                faults[len(rows)] = Fault(spectrum.doubts)
             try:
-                if len(stand_in):
-                    y = align(spectrum)
-                if self.needs_dry:
-                    dried = self._dry(dry) if dried is None else dried
-                    assert dry
-                    doubts += tuple(f"in the dry spectrum, {doubt}" for doubt in dry.doubts)
-                if readings.names:
-                    numbers, held = readings.row(spectrum.readings, histories[row])
-                    doubts += tuple(held)
+                rows.append(align(spectrum) if len(sound) else sound)
             except InputError as error:
-                refused[row], y = str(error), stand_in
-            rows.append(y)
-            inputs.append(numbers)
-            if doubts:
-                doubted[row] = doubts
-        taken = Taken(_stacked(rows), _stacked(inputs), dried, refused, doubted, {})
-        values = y if len(rows) == 1 else taken.measured.ravel()
-        if not math.isfinite(values.dot(values)):
-            self._mend(taken)
-        return taken
+                faults[len(rows)] = Fault(spectrum.doubts, str(error))
+                rows.append(sound)
+        # A lone spectrum is copied only if its values do not lie side by side.
+        measured = rows[0].ravel()[None] if len(rows) == 1 else np.array(rows)
+        powers = dots(measured)
+        batch = Batch(measured, measured, np.empty((len(rows), 0)), None, powers)
+        if self.needs_dry:
+            batch.dry = self._take_dry(dry, len(rows), faults)
+        if self.readings.names:
+            batch.inputs = self._take_inputs(spectra, histories, faults)
+        if not math.isfinite(sum(powers)):
+            batch.spectra = batch.measured = self._take_finite(measured, powers, faults)
+            batch.powers = None
+        return batch, faults
 
     def without_dark(self, spectrum: Spectrum, y: Floats) -> Spectrum | None:
         """Give a spectrum, aligned as `y`, with no value in its dark channels, if they are few."""
@@ -90,15 +95,45 @@ class Intake:
             spectrum, x=align.axis, y=y, unit=align.unit, signal=align.signal, percent=False
         )
 
-    def _mend(self, taken: Taken) -> None:
-        measured = taken.measured = taken.measured.copy()  # it may be the caller's own array
-        for row in np.flatnonzero(~np.isfinite(np.vecdot(measured, measured))).tolist():
+    def _take_dry(self, dry: Spectrum | None, count: int, faults: Faults) -> Floats | None:
+        try:
+            y = self._dry(dry)
+        except InputError as error:
+            for row in range(count):
+                _add(faults, row, refusal=str(error))
+            return None
+        if dry and dry.doubts:
+            for row in range(count):
+                _add(faults, row, [f"in the dry spectrum, {doubt}" for doubt in dry.doubts])
+        return y
+
+    def _take_inputs(
+        self, spectra: Sequence[Spectrum], histories: Sequence[Sequence[Readings]], faults: Faults
+    ) -> Floats:
+        inputs = []
+        for row, spectrum in enumerate(spectra):
+            try:
+                numbers, doubts = self.readings.row(spectrum.readings, histories[row])
+                if doubts:
+                    _add(faults, row, doubts)
+            except InputError as error:
+                numbers = self.sound_inputs
+                _add(faults, row, refusal=str(error))
+            inputs.append(numbers)
+        return np.array(inputs)
+
+    def _take_finite(self, measured: Floats, powers: list[float], faults: Faults) -> Floats:
+        """Fill in, or else refuse, each row that has a value that is not finite."""
+        measured = measured.copy()  # it may be the caller's own array
+        for row in np.flatnonzero(~np.isfinite(powers)).tolist():
             try:
                 measured[row], dead = self._mended(measured[row])
                 if dead.any():
-                    taken.dead[row] = dead
+                    faults[row] = replace(faults.get(row, NO_FAULT), dead=dead)
             except InputError as error:
-                taken.refused[row], measured[row] = str(error), self._stand_ins[0]
+                measured[row] = self.sound_spectrum
+                _add(faults, row, refusal=str(error))
+        return measured
 
     def _mended(self, y: Floats) -> tuple[Floats, NDArray[np.bool_]]:
         """The spectrum with every value finite, and the channels that had to be filled in."""
@@ -128,6 +163,8 @@ class Intake:
         return y
 
 
-def _stacked(rows: list[Floats]) -> Floats:
-    """The rows as a matrix. A lone row is copied only if its values do not lie side by side."""
-    return np.ascontiguousarray(rows[0])[None] if len(rows) == 1 else np.array(rows)
+def _add(faults: Faults, row: int, doubts: Sequence[str] = (), refusal: str | None = None) -> None:
+    """Add to what is wrong with a row, unless it has been refused already."""
+    known = faults.get(row, NO_FAULT)
+    if known.refusal is None:
+        faults[row] = replace(known, doubts=(*known.doubts, *doubts), refusal=refusal)

@@ -4,6 +4,7 @@ import gc
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,12 +17,12 @@ from specvigil.analysis.alignment import Alignment
 from specvigil.analysis.classes import natural_order
 from specvigil.analysis.dead_channels import filled, in_words
 from specvigil.analysis.inputs import Inputs, Readings
-from specvigil.analysis.intake import Intake
+from specvigil.analysis.intake import NO_FAULT, Batch, Intake
 from specvigil.analysis.model_file import INDEX, digest, pack, stored, unpack, zipped
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.steps import Step, Variables, folded, run, trace
 from specvigil.analysis.verdict.outputs import Interval
-from specvigil.analysis.verdict.verdict import Batch, Outputs, Verdict
+from specvigil.analysis.verdict.verdict import Outputs, Verdict
 from specvigil.common.errors import InputError
 from specvigil.common.files import write_whole
 from specvigil.common.quantities import Quantity, Status
@@ -32,6 +33,11 @@ Origin = Literal["trained", "imported"]
 INCALCULABLE = "no value can be calculated: the spectrum is flat, or passes no light"
 BATCH_VALUES = 2**17  # so that a batch stays in the processor's cache
 FEWEST_IN_BATCH, MOST_IN_BATCH = 16, 256
+
+# Faulty spectra give numbers that are not finite, which the verdict judges. NumPy keeps its warning
+# settings in the context, and running in a copy of this one is far quicker than `np.errstate`.
+with np.errstate(all="ignore"):
+    _NO_WARNINGS = copy_context()
 
 
 @stored("chain")
@@ -143,7 +149,8 @@ class Model:
         align = self.align if self.transfer else replace(self.align, allow=self._allow)
         read = np.any(list(self.reads.values()), axis=0)
         fills = self.verdict.fills_dead_channels
-        return Intake(align, self.readings, self.needs_dry, read, fills, self.checks.rows[0])
+        spectrum, inputs = np.split(self.checks.rows[0], [len(self.axis)])
+        return Intake(align, self.readings, self.needs_dry, read, fills, spectrum, inputs)
 
     def _allow(self, errors: Floats) -> None:
         """Narrow lines cannot be interpolated: see what it would do to the check spectra."""
@@ -204,8 +211,8 @@ class Model:
         if not isinstance(spectrum, Spectrum):
             predictions = self.predict_all(self.spectra_of(spectrum, axis), dry)
             return predictions[0] if np.ndim(spectrum) == 1 else predictions
-        [prediction] = self._estimate([spectrum], dry, [earlier])
-        self.check_amounts(prediction)
+        [prediction] = _NO_WARNINGS.copy().run(self._estimate, [spectrum], dry, [earlier])
+        self.verdict.check_amounts(prediction)
         return prediction
 
     def spectra_of(self, data: Any, axis: ArrayLike | None = None) -> list[Spectrum]:
@@ -229,14 +236,14 @@ class Model:
             spectra = self.spectra_of(spectra)
         predictions = self.estimate_all(cast(Iterable[Spectrum], spectra), dry)
         for prediction in predictions:
-            self.check_amounts(prediction)
+            self.verdict.check_amounts(prediction)
         return predictions
 
     def estimate(
         self, spectrum: Spectrum, *, dry: Spectrum | None = None, earlier: Sequence[Readings] = ()
     ) -> Prediction:
         """Do all that `predict` does, except `check_amounts`."""
-        return self._estimate([spectrum], dry, [earlier])[0]
+        return self.estimate_all([spectrum], dry, [earlier])[0]
 
     def estimate_all(
         self,
@@ -251,11 +258,11 @@ class Model:
         rows = list(spectra)
         histories = self.readings.histories(rows) if earlier is None else list(earlier)
         if 0 < len(rows) <= FEWEST_IN_BATCH:
-            return self._estimate(rows, dry, histories)
+            return _NO_WARNINGS.copy().run(self._estimate, rows, dry, histories)
         size = min(max(BATCH_VALUES // (len(self.axis) + 1), FEWEST_IN_BATCH), MOST_IN_BATCH)
         predictions = []
         _keep_freed_memory()
-        with _collector_paused():
+        with _collector_paused(), np.errstate(all="ignore"):
             for start in range(0, len(rows), size):
                 part = slice(start, start + size)
                 predictions += self._estimate(rows[part], dry, histories[part])
@@ -270,14 +277,16 @@ class Model:
         statuses: dict[str, Status] = dict.fromkeys(self.chains, "bad")
         return Prediction("bad", list(reasons), statuses=statuses, units=dict(self.units))
 
+    @cached_property
+    def _all_good(self) -> dict[str, Status]:
+        return dict.fromkeys(self.chains, "good")
+
     def evaluate(self, batch: Batch) -> list[Prediction]:
         """Calculate and judge the values of a batch, all of whose numbers are finite."""
-        outputs, units = self._outputs(batch), self.units
-        good: dict[str, Status] = dict.fromkeys(self.chains, "good")
-        predictions = [
-            Prediction("good", [], {}, {}, {}, {}, good.copy(), units.copy())
-            for _ in range(len(batch.spectra))
-        ]
+        outputs, good, units = self._outputs(batch), self._all_good, self.units
+        predictions = []
+        for _ in range(len(batch.spectra)):
+            predictions.append(Prediction("good", [], {}, {}, {}, {}, good.copy(), units.copy()))
         incalculable: dict[int, list[str]] = {}
         for name, chain in self.chains.items():
             classes = chain.classes
@@ -308,35 +317,32 @@ class Model:
                 outputs[name] = found[:, place]
         return outputs
 
-    @np.errstate(all="ignore")
     def _estimate(
         self,
         spectra: Sequence[Spectrum],
         dry: Spectrum | None,
         histories: Sequence[Sequence[Readings]],
     ) -> list[Prediction]:
-        taken = self._intake.take(spectra, dry, histories)
-        if len(taken.refused) == len(spectra):
-            predictions = [self.refusal([]) for _ in spectra]
-        else:
-            batch = Batch(taken.measured, taken.measured, taken.inputs, taken.dry)
-            if self.transfer:
-                batch.spectra = run(self.transfer, batch.measured)
-                batch.dry = None if taken.dry is None else run(self.transfer, taken.dry[None])[0]
-            predictions = self.evaluate(batch)
+        batch, faults = self._intake.take(spectra, dry, histories)
+        if self.transfer:
+            batch.spectra = run(self.transfer, batch.measured)
+            batch.dry = None if batch.dry is None else run(self.transfer, batch.dry[None])[0]
+        predictions = self.evaluate(batch)
         for row, prediction in enumerate(predictions):
-            if row in taken.refused:
-                prediction = predictions[row] = self.refusal([taken.refused[row]])
-            elif row in taken.dead:
-                self._judge_filled(taken.dead[row], prediction)
-            elif prediction.reasons and INCALCULABLE in prediction.reasons:
-                lit = self._intake.without_dark(spectra[row], taken.measured[row])
+            if row not in faults and INCALCULABLE not in prediction.reasons:
+                continue
+            fault = faults.get(row, NO_FAULT)
+            if fault.refusal is not None:
+                prediction = predictions[row] = self.refusal([fault.refusal])
+            elif fault.dead is not None:
+                self._judge_filled(fault.dead, prediction)
+            elif INCALCULABLE in prediction.reasons:
+                lit = self._intake.without_dark(spectra[row], batch.measured[row])
                 if lit:
                     [predictions[row]] = self._estimate([lit], dry, [histories[row]])
                     continue
-            if row in taken.doubts:
-                for doubt in taken.doubts[row]:
-                    prediction.doubt(doubt)
+            for doubt in fault.doubts:
+                prediction.doubt(doubt)
         return predictions
 
     def _judge_filled(self, dead: NDArray[np.bool_], prediction: Prediction) -> None:

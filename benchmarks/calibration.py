@@ -192,7 +192,7 @@ def spectrum():
     value, t2, q, peak, gap, dim, *_, plateau = whole(row)
     statistics = np.array([t2, q, peak, np.sqrt(gap + t2)]) / check.space.limits
     np.testing.assert_allclose(statistics, list(result.diagnostics.values()), rtol=1e-3)
-    worst = check.dim.errors(row, check.place(row).scores).max()
+    worst = check.dim.errors(row.astype(np.float32), check.place(row).scores).max()
     np.testing.assert_allclose((value, dim), (result.values["methane"], worst), rtol=1e-3)
     assert plateau < 0
 

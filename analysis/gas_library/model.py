@@ -12,11 +12,12 @@ from specvigil.analysis.gas_library.fit import CurveFit, Solution
 from specvigil.analysis.gas_library.regions import NO_LIGHT
 from specvigil.analysis.gas_library.verdict import MOST_MISFIT, GasInterval, misfits, overloads
 from specvigil.analysis.inputs import Readings
+from specvigil.analysis.intake import Batch
 from specvigil.analysis.model import Model
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.steps import Linear, Step, run
-from specvigil.analysis.verdict.verdict import Batch, Outputs
+from specvigil.analysis.verdict.verdict import Outputs
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats, Spectrum
 

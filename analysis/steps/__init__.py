@@ -1,8 +1,9 @@
 """The arithmetic of a model, in NumPy. Training and the daemon both run these steps."""
 
 from specvigil.analysis.steps.baselines import AsymmetricBaseline, RubberBand
+from specvigil.analysis.steps.filter import Filter
 from specvigil.analysis.steps.folding import folded
-from specvigil.analysis.steps.linear import Bands, Filter, Interpolate, Linear, Remove, Scale, Take
+from specvigil.analysis.steps.linear import Bands, Interpolate, Linear, Remove, Scale, Take
 from specvigil.analysis.steps.nested import Blend, OnChannels
 from specvigil.analysis.steps.peaks import Peaks
 from specvigil.analysis.steps.piecewise import Piecewise

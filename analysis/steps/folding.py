@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from specvigil.analysis.model_file import INDEX, pack
-from specvigil.analysis.steps.linear import Filter, Linear, LinearStep, Take
+from specvigil.analysis.steps.filter import BlockFilter, Filter
+from specvigil.analysis.steps.linear import Linear, LinearStep, Take
 from specvigil.analysis.steps.nested import Blend
 from specvigil.analysis.steps.scatter import SNV
 from specvigil.analysis.steps.step import Step
@@ -80,23 +81,23 @@ def _blended(blend: Blend, width: int) -> Steps:
 
 @dataclass(frozen=True, eq=False)
 class _FilterSNVLinear(Step):
-    """A filter, SNV and a matrix. The filtered spectrum is needed only for its sum of squares."""
+    """Does a filter, SNV and a matrix. Of the filtered spectrum it needs only the size."""
 
-    window: Filter
+    window: BlockFilter
     weights: Floats  # on the unfiltered spectrum: for each output, and last for the filtered mean
-    offset: Floats
+    offset: Floats  # 1 x outputs
 
     def __call__(self, rows: Floats) -> Floats:
         products = rows.dot(self.weights)
-        start, middle, end = self.window.pieces(rows)
-        squares = np.vecdot(middle, middle) + np.vecdot(start, start) + np.vecdot(end, end)
-        squares -= np.square(products[:, -1])
-        out: Floats = products[:, :-1] / np.sqrt(squares)[:, None]
-        out += self.offset
+        middle, ends = self.window.parts(rows)
+        level = products[:, -1]
+        sizes = np.sqrt(np.vecdot(middle, middle) + np.vecdot(ends, ends) - level * level)
+        out: Floats = products[:, :-1] / sizes[:, None] + self.offset
         return out
 
 
 def _fused(steps: Steps) -> Steps:
+    """Make one step of a filter, SNV and a matrix that end a chain."""
     match steps:
         case (*before, Filter() as window, SNV(), Linear() as linear):
             width = len(linear.weights)
@@ -104,7 +105,8 @@ def _fused(steps: Steps) -> Steps:
             # Scaled so that what SNV divides by is the root of a plain difference of squares.
             weights = np.column_stack([centred * width**0.5, np.full(width, width**-0.5)])
             weights = np.asfortranarray(window.input_weights(weights, width))
-            return (*before, _FilterSNVLinear(window, weights, linear.offset))
+            fused = _FilterSNVLinear(BlockFilter(window, width), weights, linear.offset[None])
+            return (*before, fused)
     return steps
 
 

@@ -10,8 +10,6 @@ from specvigil.analysis.model_file import stored
 from specvigil.analysis.steps.step import Indices, Step, Variables
 from specvigil.spectra.spectrum import Floats
 
-BLOCK = 16  # outputs of a filter for each row of a matrix product
-
 
 class LinearStep(Step):
     """A step whose outputs are weighted sums of its inputs, plus constants."""
@@ -132,56 +130,6 @@ class Interpolate(LinearStep):
         names = np.where(self.left == self.right, before.names[self.left], "")
         positions = self(before.positions[None])[0]
         return Variables(before.low[self.left], before.high[self.right], names, positions)
-
-
-@stored("filter")
-@dataclass(frozen=True, eq=False)
-class Filter(LinearStep):
-    """Filters by a moving window. Column i of the square `taps` gives its output at place i.
-
-    The middle column serves wherever a whole window fits, and the others serve at the two ends.
-    """
-
-    taps: Floats
-
-    @cached_property
-    def _matrices(self) -> tuple[Floats, Floats, list[Floats]]:
-        """For the first outputs, for a block, and for each number that blocks may leave over."""
-        window = len(self.taps)
-        half = window // 2
-        # The whole filter, as a matrix, for the shortest spectra.
-        whole = [
-            self.input_weights(np.eye(width), width) for width in range(window, window + BLOCK)
-        ]
-        return (
-            whole[0][:, :half].copy(),
-            whole[-1][:, half:-half].copy(),
-            [each[:, half:].copy() for each in whole],
-        )
-
-    def __call__(self, rows: Floats) -> Floats:
-        return np.concatenate(self.pieces(rows), axis=1)
-
-    def pieces(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
-        """Give the start, the middle and the end of the output."""
-        # Matrix products on overlapping blocks are four times as quick as NumPy's convolution.
-        head, block, tails = self._matrices
-        rows = np.ascontiguousarray(rows)
-        count, left = divmod(rows.shape[1] - len(head), BLOCK)
-        strides = rows.strides[0], BLOCK * rows.itemsize, rows.itemsize
-        blocks = np.ndarray((len(rows), count, len(block)), rows.dtype, rows.data, 0, strides)
-        middle = blocks.copy().reshape(-1, len(block)).dot(block).reshape(len(rows), count * BLOCK)
-        start, end = rows[:, : len(head)].dot(head), rows[:, count * BLOCK :].dot(tails[left])
-        return start, middle, end
-
-    def input_weights(self, weights: Floats, width: int) -> Floats:
-        window = len(self.taps)
-        half = window // 2
-        inner = [np.convolve(column, self.taps[:, half]) for column in weights[half:-half].T]
-        inputs = np.stack(inner, axis=1)
-        inputs[:window] += self.taps[:, :half] @ weights[:half]
-        inputs[-window:] += self.taps[:, -half:] @ weights[-half:]
-        return inputs
 
 
 @stored("remove")

@@ -11,6 +11,8 @@ from specvigil.analysis.steps.step import Indices, Step
 from specvigil.spectra.spectrum import Floats
 
 Shape = Literal["gaussian", "matern"]
+# With s as this times gamma times the squared distance, they are exp(s) and (1 + √s) exp(-√s).
+STEEPNESS: dict[Shape, float] = {"gaussian": -1.0, "matern": 4.0}
 
 
 @stored("kernel")
@@ -24,35 +26,42 @@ class Kernel(Step):
     mixes = True
 
     @cached_property
-    def _centred(self) -> tuple[Floats, Floats, Floats]:
+    def _expanded(self) -> tuple[Floats, Floats]:
+        """The origin, and the matrix that turns (a row, its square, 1) into squared distances."""
         # Spectra lie far from zero and close together, which would cost the expanded square digits.
         origin = self.centres.mean(axis=0)
         centres = self.centres - origin
-        return origin[None], (-2 * centres.T).copy(), np.vecdot(centres, centres)[None]
+        ones, squares = np.ones(len(centres)), np.vecdot(centres, centres)
+        return origin[None], np.vstack([-2 * centres.T, ones, squares])
 
-    def distances(self, rows: Floats) -> Floats:
-        """Give the squared distance from each row to each centre."""
-        origin, to_offsets, squares = self._centred
-        rows = rows - origin
-        distances: Floats = rows.dot(to_offsets)
-        distances += np.vecdot(rows, rows)[:, None] + squares
+    def distances(self, rows: Floats, factor: float = 1.0) -> Floats:
+        """Give the squared distance from each row to each centre, times `factor`."""
+        origin, matrix = self._expanded
+        centred = rows - origin
+        extended = np.ones((len(rows), len(matrix)))
+        extended[:, :-2], extended[:, -2] = centred, np.vecdot(centred, centred)
+        extended *= factor
+        distances: Floats = extended.dot(matrix)
         return distances
 
     def __call__(self, rows: Floats) -> Floats:
-        return similarity(self.gamma * self.distances(rows), self.shape)
+        return _similarity(self.distances(rows, STEEPNESS[self.shape] * self.gamma), self.shape)
 
 
 def similarity(squares: Floats, shape: Shape) -> Floats:
     """Turn squared distances into a Gaussian kernel, or a Matérn 3/2 with its longer tails."""
+    return _similarity(STEEPNESS[shape] * squares, shape)
+
+
+def _similarity(scaled: Floats, shape: Shape) -> Floats:
+    """Overwrites `scaled`, as fresh arrays for a batch cost more than the arithmetic."""
     if shape == "gaussian":
-        return np.exp(-squares)
-    # In place, as fresh arrays for a batch cost more than the arithmetic.
-    exponents = np.abs(squares)
-    np.sqrt(exponents, out=exponents)
-    exponents *= -2
-    similar: Floats = 1 - exponents
-    similar *= np.exp(exponents, out=exponents)
-    return similar
+        return np.exp(scaled, out=scaled)
+    distances = np.sqrt(np.abs(scaled, out=scaled), out=scaled)
+    decay = -distances
+    distances += 1
+    distances *= np.exp(decay, out=decay)
+    return distances
 
 
 @stored("duels")

@@ -10,8 +10,8 @@ import numpy as np
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.steps import Indices
+from specvigil.analysis.steps.products import dots, product_for
 from specvigil.analysis.verdict import constants
-from specvigil.analysis.verdict.products import dots, times
 from specvigil.analysis.verdict.space import Positions, Singles
 from specvigil.spectra.spectrum import Floats
 
@@ -29,7 +29,7 @@ class ClassRegions:
 
     def scores(self, columns: Singles) -> Singles:
         """Give each row's scores."""
-        scores: Singles = times(columns - self.origin, self.projection)
+        scores: Singles = product_for(columns)(columns - self.origin, self.projection)
         return scores
 
     def distances(self, columns: Singles, classes: Indices) -> list[float]:

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specvigil.analysis.model_file import stored
-from specvigil.analysis.verdict.products import times
+from specvigil.analysis.steps.products import product_for
 from specvigil.analysis.verdict.space import Singles
-from specvigil.spectra.spectrum import Floats
 
 DECAY = -0.7 * math.log(10)  # exp(DECAY * absorbance) is transmittance to the power 0.7
 
@@ -30,23 +29,24 @@ class DimChannels:
     tolerances: Singles
 
     @cached_property
-    def _as_rows(self) -> tuple[Singles, Singles]:
-        """Broadcasting from one dimension to two costs more than the arithmetic."""
-        return self.offsets[None], self.tolerances[None]
+    def _as_rows(self) -> tuple[Singles, Singles, Singles]:
+        """Its numbers as rows, since broadcasting costs more than the arithmetic."""
+        decay = np.full((1, len(self.channels)), DECAY, np.float32)
+        return decay, self.offsets[None], self.tolerances[None]
 
-    def errors(self, spectra: Floats, scores: Singles) -> Singles:
+    def errors(self, spectra: Singles, scores: Singles) -> Singles:
         """Give each row's error in each of the channels, over its tolerance."""
-        offsets, tolerances = self._as_rows
-        expected: Singles = times(scores, self.slopes)
+        decay, offsets, tolerances = self._as_rows
+        expected: Singles = product_for(scores)(scores, self.slopes)
         expected += offsets
-        errors = spectra.take(self.channels, 1).astype(np.float32)
-        errors *= DECAY
-        np.exp(errors, out=errors)
-        errors -= np.exp(expected, out=expected)
+        errors = spectra.take(self.channels, 1, mode="wrap")  # quicker than checking each index
+        errors *= decay
+        errors = np.exp(errors)
+        errors -= np.exp(expected)
         errors /= tolerances
-        return np.abs(errors, out=errors)
+        return abs(errors)
 
-    def faults(self, spectra: Floats, scores: Singles) -> dict[int, int]:
+    def faults(self, spectra: Singles, scores: Singles) -> dict[int, int]:
         """Give the worst channel of each row that is beyond a tolerance."""
         errors = self.errors(spectra, scores)
         if errors.item(errors.argmax()) <= 1:

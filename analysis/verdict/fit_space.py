@@ -120,7 +120,7 @@ def validated(fit: Callable[[Floats], Space], rows: Floats, folds: Folds) -> Hel
     distances = np.full((len(rows), len(rows)), np.inf, dtype=np.float32)
     for train, test in folds:
         space = fit(rows[train])
-        positions = space.place(rows[test])
+        positions = space.place(rows[test].astype(np.float32))
         statistics[test] = positions.statistics
         distances[np.ix_(test, train)] = positions.distances()
     limits = upper_limits(statistics[~np.isnan(statistics[:, 0])]).clip(constants.LEAST_LIMIT)

@@ -79,7 +79,7 @@ def _dim_channels(
     channels = np.flatnonzero(~usable)
     dim = spectra[:, channels].clip(-1, 2 * constants.DARKEST)
     scores = np.column_stack([space.neighbours, np.ones(len(dim))])
-    blank = np.append(space.place(np.zeros((1, usable.sum()))).scores, 1)
+    blank = np.append(space.place(np.zeros((1, usable.sum()), np.float32)).scores, 1)
     size = scores.shape[1]
     products = (scores[:, :, None] * scores[:, None]).reshape(len(dim), -1)
     weights = 100.0 ** -dim.clip(0, constants.DARKEST)

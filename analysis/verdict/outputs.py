@@ -78,25 +78,25 @@ class Interval:
             value = prediction.values.get(name)
             if not isinstance(value, float):
                 continue
-            half = room = usual
+            half = usual
             if spread and positions:
                 t2, q, _, neighbour = positions.statistics[row]
                 share = spread.base + math.sqrt(spread.t2 * t2 + spread.q * q)
                 if value > low:
                     share += spread.level * (value - low)
-                if (
-                    t2 > 1 or q > 1 or neighbour > 1
-                ):  # further out than cross-validation vouches for
+                if t2 > 1.0 or q > 1.0 or neighbour > 1.0:
+                    # It is further out than cross-validation vouches for.
                     share = max(share, math.sqrt(t2), math.sqrt(q), neighbour)
                     share = min(share, constants.MOST_WIDENING)
                 half *= share
                 if row in shifts and math.isfinite(shifts[row]):
                     half += shifts[row]
             if self.never_negative and value < half:
-                prediction.intervals[name] = (0.0, max(value, 0.0) + half)
+                # It stops at zero, or at a value that noise has put below zero.
+                prediction.intervals[name] = (min(value, 0.0), max(value, 0.0) + half)
             else:
                 prediction.intervals[name] = (value - half, value + half)
-            if not low - room <= value <= high + room:
+            if not low - usual <= value <= high + usual:
                 unit = prediction.units.get(name)
                 prediction.doubt(
                     f"{name} is {format_value(value, unit)}, outside the calibrated range "

@@ -32,7 +32,7 @@ class ReadingsCheck:
 
     def judge(self, inputs: Floats, predictions: Sequence[Prediction]) -> Positions:
         """Doubt each row that has a reading out of range, or readings in a new combination."""
-        positions = self.space.place(inputs)
+        positions = self.space.place(inputs.astype(np.float32))
         least, most = self._bounds
         outside = ((inputs < least) | (inputs > most)).tolist()
         for row, (t2, q, _, neighbour) in enumerate(positions.statistics):

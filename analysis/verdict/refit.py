@@ -25,7 +25,7 @@ def for_second_instrument(
     limits = upper_limits(np.array(positions.statistics)).clip(1) * check.space.limits
     dim = check.dim
     if dim:
-        worst = dim.errors(transferred, positions.scores).max(axis=0)
+        worst = dim.errors(transferred.astype(np.float32), positions.scores).max(axis=0)
         widening = np.maximum(constants.MOST_EXTRAPOLATED * worst, 1)
         dim = replace(dim, tolerances=dim.tolerances * widening)
     weak, flat = np.divide(least_powers(second), np.add(least_powers(first), 1e-300)).tolist()

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specvigil.analysis.model_file import stored
-from specvigil.analysis.verdict.products import dots, times
-from specvigil.spectra.spectrum import Floats
+from specvigil.analysis.steps.products import dots, largest, product_for
 
 # Single precision halves the time, and its rounding is far below any instrument's noise.
 Singles = NDArray[np.float32]
@@ -24,11 +23,11 @@ class Positions:
     statistics: list[Statistics]
     scores: Singles
     residuals: Singles
-    offsets: Singles  # the squared distance to each calibration sample, less that to their centre
+    nearness: Singles  # the squared distance to the centre, less that to each calibration sample
 
     def distances(self) -> Singles:
         """Give the squared distance to each calibration sample."""
-        distances: Singles = self.offsets + np.vecdot(self.scores, self.scores)[:, None]
+        distances: Singles = np.vecdot(self.scores, self.scores)[:, None] - self.nearness
         return distances
 
 
@@ -53,7 +52,7 @@ class Space:
             self.weights[None],
             (self.loadings / self.spreads[:, None]).T,
             self.loadings * self.spreads[:, None],
-            (-2 * self.neighbours.T).copy(),
+            (2 * self.neighbours.T).copy(),
             np.vecdot(self.neighbours, self.neighbours)[None],
         )
 
@@ -61,34 +60,32 @@ class Space:
     def _blank_square(self) -> float:
         return 0.0 if self.blank is None else float(self.blank.dot(self.blank))
 
-    def place(self, rows: Floats | Singles) -> Positions:
+    def place(self, rows: Singles) -> Positions:
         """Find where each row lies."""
-        # For one row, a NumPy call costs more than its arithmetic: so they are few, and in place.
-        centre, weights, to_scores, from_scores, to_offsets, squares = self._prepared
-        residuals = rows.astype(np.float32)
-        residuals -= centre
+        # For one row, a NumPy call costs more than its arithmetic: so they are few.
+        centre, weights, to_scores, from_scores, to_nearness, squares = self._prepared
+        times = product_for(rows)
+        residuals = rows - centre
         residuals *= weights
         scores = times(residuals, to_scores)
-        fitted = times(scores, from_scores)
-        residuals -= fitted
-        sizes = np.abs(residuals, out=fitted)
-        offsets = times(scores, to_offsets)
-        offsets += squares
+        residuals -= times(scores, from_scores)
+        sizes = abs(residuals)
+        nearness = times(scores, to_nearness)
+        nearness -= squares
 
-        t2s, qs = dots(scores), dots(sizes)
-        worst, nearest = sizes.argmax(1).tolist(), offsets.argmin(1).tolist()
+        qs, peaks, nearest = dots(sizes), largest(sizes), largest(nearness)
         towards_blank = None if self.blank is None else dots(scores, self.blank)
         most_t2, most_q, most_peak, most_gap = self.limits
         statistics = []
-        for row, t2 in enumerate(t2s):
-            peak, gap = sizes.item(row, worst[row]), offsets.item(row, nearest[row]) + t2
+        for row, t2 in enumerate(dots(scores)):
+            gap = t2 - nearest[row]
             if towards_blank and (along := towards_blank[row]) > 0:
-                # Any dilution of the mean sample is as ordinary as the mean sample itself.
                 blank = self._blank_square
-                gap = min(gap, (t2 - 2 * along + blank) * most_gap**2 / most_t2)
-                dilution = min(along / blank, 1.0)
-                t2 = abs(t2 - dilution * (2 * along - dilution * blank))
-            statistics.append(
-                (t2 / most_t2, qs[row] / most_q, peak / most_peak, math.sqrt(abs(gap)) / most_gap)
-            )
-        return Positions(statistics, scores, residuals, offsets)
+                # Any dilution of the mean sample is as ordinary as the mean sample itself.
+                to_blank = (t2 - 2 * along + blank) * most_gap * most_gap / most_t2
+                if to_blank < gap:
+                    gap = to_blank
+                t2 = abs(t2 - (along * along / blank if along < blank else 2 * along - blank))
+            gap = math.sqrt(abs(gap)) / most_gap
+            statistics.append((t2 / most_t2, qs[row] / most_q, peaks[row] / most_peak, gap))
+        return Positions(statistics, scores, residuals, nearness)

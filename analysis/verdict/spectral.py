@@ -8,12 +8,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from specvigil.analysis.intake import Batch
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
+from specvigil.analysis.steps.products import dots
 from specvigil.analysis.verdict import constants
 from specvigil.analysis.verdict.causes import WORDS, cause
 from specvigil.analysis.verdict.dim import DimChannels
-from specvigil.analysis.verdict.products import dots
 from specvigil.analysis.verdict.space import Positions, Singles, Space
 from specvigil.spectra.spectrum import Floats
 
@@ -45,20 +46,17 @@ class SpectrumCheck:
     def _evenly(self) -> Floats:
         return np.full(len(self.axis), len(self.axis) ** -0.5)
 
-    @cached_property
-    def _unwatched(self) -> bool:
-        return not self.watched.all()
-
-    def columns(self, spectra: Floats) -> Singles:
-        """Give the usable channels."""
-        return self._usable(spectra).astype(np.float32)
-
-    def _usable(self, spectra: Floats) -> Floats:
-        return spectra if len(self._channels) == len(self.axis) else spectra.take(self._channels, 1)
+    def columns(self, spectra: Floats | Singles) -> Singles:
+        """Give the usable channels, in single precision."""
+        singles = spectra.astype(np.float32, copy=False)
+        channels = self._channels
+        if len(channels) == len(self.axis):
+            return singles
+        return singles.take(channels, 1, mode="wrap")  # quicker than checking each index
 
     def place(self, spectra: Floats) -> Positions:
         """Find where each spectrum lies among the calibration's."""
-        return self.space.place(self._usable(spectra))
+        return self.space.place(self.columns(spectra))
 
     def explained(self, spectra: Floats, positions: Positions, rows: list[int]) -> Floats:
         """Give some of the spectra without their residuals."""
@@ -66,18 +64,18 @@ class SpectrumCheck:
         explained[:, self._channels] -= positions.residuals[rows] / self.space.weights
         return explained
 
-    def judge(
-        self, spectra: Floats, measured: Floats, predictions: Sequence[Prediction]
-    ) -> tuple[Positions, list[int]]:
-        """Doubt or refuse each faulty spectrum. `measured` holds them as before any transfer.
+    def judge(self, batch: Batch, predictions: Sequence[Prediction]) -> tuple[Positions, list[int]]:
+        """Doubt or refuse each faulty spectrum.
 
         Gives their positions, and the rows whose residuals are over a limit.
         """
-        self._check_plateaus(measured, predictions)
+        spectra = batch.spectra
+        self._check_plateaus(batch.measured, predictions)
         if self.faintest:
-            self._check_strength(measured, predictions)
-        positions = self.place(spectra)
-        dim = self.dim.faults(spectra, positions.scores) if self.dim else {}
+            self._check_strength(batch, predictions)
+        singles = spectra.astype(np.float32)
+        positions = self.space.place(self.columns(singles))
+        dim = self.dim.faults(singles, positions.scores) if self.dim else {}
         far, misfits = self.tolerance, []
         for row, (t2, q, peak, neighbour) in enumerate(positions.statistics):
             prediction = predictions[row]
@@ -89,7 +87,7 @@ class SpectrumCheck:
             figures = {"t2": t2, "q": q, "peak": peak, "neighbour": neighbour}
             others = prediction.diagnostics
             prediction.diagnostics = others | figures if others else figures
-            if t2 <= 1 and q <= 1 and peak <= 1 and neighbour <= 1 and not dim:
+            if t2 <= 1.0 and q <= 1.0 and peak <= 1.0 and neighbour <= 1.0 and not dim:
                 continue
             if q > 1 or peak > 1:
                 misfits.append(row)
@@ -114,9 +112,9 @@ class SpectrumCheck:
                 )
         return positions, misfits
 
-    def _check_strength(self, measured: Floats, predictions: Sequence[Prediction]) -> None:
-        levels = dots(measured, self._evenly)
-        for row, power in enumerate(dots(measured)):
+    def _check_strength(self, batch: Batch, predictions: Sequence[Prediction]) -> None:
+        levels = dots(batch.measured, self._evenly)
+        for row, power in enumerate(batch.powers or dots(batch.measured)):
             if not predictions[row].values:
                 continue
             if power < self.faintest:
@@ -128,11 +126,10 @@ class SpectrumCheck:
                 )
 
     def _check_plateaus(self, measured: Floats, predictions: Sequence[Prediction]) -> None:
-        same = measured[:, 1:] == measured[:, :-1]
-        if self._unwatched:
-            same &= self.watched[None]
-        if self._first_plateau(same) < 0:  # in all the rows at once
+        values = measured.ravel()
+        if self._first_plateau(values[1:] == values[:-1]) < 0:  # in all the rows at once
             return
+        same = (measured[:, 1:] == measured[:, :-1]) & self.watched
         for spectrum, pairs, prediction in zip(measured, same, predictions, strict=True):
             if self._first_plateau(pairs) < 0:
                 continue

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from specvigil.analysis.intake import Batch
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.verdict.class_check import ClassCheck
@@ -15,16 +16,6 @@ from specvigil.analysis.verdict.spectral import SpectrumCheck
 from specvigil.spectra.spectrum import Floats
 
 Outputs = dict[str, Floats]  # for each target, rows x 1 or rows x classes
-
-
-@dataclass(slots=True, eq=False)
-class Batch:
-    """Samples on a model's axis, a row for each. One spectrum is a batch of one."""
-
-    measured: Floats  # the spectra before any transfer
-    spectra: Floats
-    inputs: Floats
-    dry: Floats | None = None  # one spectrum, for all the rows
 
 
 @stored("verdict")
@@ -62,7 +53,7 @@ class Verdict:
         explained: Outputs = {}
         misfits: list[int] = []
         if self.spectrum:  # where there are both, the spectrum places the sample
-            positions, misfits = self.spectrum.judge(batch.spectra, batch.measured, predictions)
+            positions, misfits = self.spectrum.judge(batch, predictions)
             if misfits and self._widens:
                 spectra = self.spectrum.explained(batch.spectra, positions, misfits)
                 explained = calculate(Batch(spectra, spectra, batch.inputs[misfits], batch.dry))

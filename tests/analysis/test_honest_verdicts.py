@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from specvigil.analysis.maintenance.transfer import transfer
 from specvigil.analysis.model import load_model
+from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.report.outputs import TrainingOutputs
 from specvigil.analysis.summary import description, summary
@@ -21,6 +22,8 @@ from specvigil.analysis.training.sources import Sources
 from specvigil.analysis.training.target_units import heading_unit
 from specvigil.analysis.training.training import run_training
 from specvigil.analysis.verdict.evidence import TargetEvidence
+from specvigil.analysis.verdict.outputs import Interval, Spread
+from specvigil.analysis.verdict.space import Positions
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Spectrum
 from support.disturbances import band
@@ -150,10 +153,30 @@ def test_an_interval_follows_the_amount_and_stops_at_zero():
     assert min(hits[salt < 3].mean(), hits[salt > 7].mean()) > 0.88
     low, high = np.transpose([p.intervals["salt"] for p in model.predict_all(fresh.spectra())])
     assert np.median((high - low)[salt < 2]) < np.median((high - low)[salt > 8]) / 3
-    assert low.min() == 0
+    values = np.array([p.values["salt"] for p in model.predict_all(fresh.spectra())])
+    assert low[values >= 0].min() == 0
     assert (
         model.about["metrics"]["salt"]["detection_limit"] < model.verdict.targets["salt"].half_width
     )
+
+
+@given(st.floats(-1e3, 1e3), st.floats(0, 10), st.floats(0, 100), st.floats(0, 5), st.booleans())
+def test_an_interval_always_holds_its_value(value, half_width, statistic, added, never_negative):
+    spread = Spread(base=0.3, level=0.1, t2=0.2, q=0.2, at_lowest=0.7)
+    interval = Interval(half_width, 0.0, 10.0, spread, never_negative).widened(added)
+    prediction = Prediction("good", values={"salt": value})
+    interval.judge("salt", Positions([(statistic,) * 4], None, None, None), {}, [prediction])
+    low, high = prediction.intervals["salt"]
+    assert low <= value <= high
+    if never_negative:
+        assert low >= min(value, 0) and high >= 0
+
+
+def test_an_amount_that_reads_below_zero_lies_in_its_interval(model):
+    found = model.predict_all(mixtures(100, seed=3, high=2).spectra())
+    below = [each for each in found if each.values["salt"] < 0]
+    assert below
+    assert all(each.intervals["salt"][0] == each.values["salt"] for each in below)
 
 
 def test_a_spectrum_just_over_a_limit_is_good_with_a_wider_interval(model):

@@ -133,6 +133,13 @@ def test_a_filter_snv_and_regression_fold_into_one_step(derivative):
     np.testing.assert_allclose(step(new), run(chain, new), atol=1e-9)
 
 
+@given(st.integers(1, 25), st.integers(0, 150), st.integers(0, 3))
+def test_a_filter_of_any_window_and_width_equals_its_matrix(half, more, count):
+    window = 2 * half + 1
+    step, rows = steps.Filter(noise(0, window, window)), noise(1, count, window + more)
+    np.testing.assert_allclose(step(rows), rows @ step.matrix(window + more), atol=1e-12)
+
+
 def test_linear_models_of_several_targets_fold_into_one_matrix():
     start = TrainingRows(noise(0, 12, 301), Variables.of(AXIS))
     recipe = [e.SavitzkyGolay(derivative=1), e.Autoscale(), MODELS[3]]

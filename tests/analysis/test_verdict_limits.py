@@ -18,4 +18,5 @@ def test_sound_spectra_of_few_constituents_are_seldom_doubted(rows, channels, ba
     folds = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(5)]
     space = validated(space_of_spectra, mixtures(rows), folds).space
     assert len(space.loadings) <= bands
-    assert np.mean(np.max(space.place(mixtures(300)).statistics, axis=1) > 1) < 0.07
+    fresh = mixtures(300).astype(np.float32)
+    assert np.mean(np.max(space.place(fresh).statistics, axis=1) > 1) < 0.07

@@ -1,0 +1,35 @@
+"""Products that round a row the same way in any batch, so that a spectrum has one verdict.
+
+A matrix product would not. For a lone row, the plain call does the same sums in half the time.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def product_for(rows: Array) -> Callable[[Array, Array], Array]:
+    """Choose the function that multiplies each of so many rows by a matrix."""
+    return np.ndarray.dot if len(rows) == 1 else np.vecmat
+
+
+def dots(rows: Array, vector: Array | None = None) -> list[float]:
+    """Give each row's dot product with a vector, or else with itself."""
+    if len(rows) == 1:
+        products = rows.dot(rows[0] if vector is None else vector)
+    else:
+        products = np.vecdot(rows, rows if vector is None else vector)
+    numbers: list[float] = products.tolist()
+    return numbers
+
+
+def largest(rows: Array) -> list[float]:
+    """Give each row's largest value, or NaN if it has one."""
+    if len(rows) == 1:
+        return [rows.item(rows.argmax())]
+    values: list[float] = rows[np.arange(len(rows)), rows.argmax(axis=1)].tolist()
+    return values
