@@ -1,4 +1,4 @@
-// The alarms that are not normal, the most urgent first. No row moves under someone's hand.
+// The alarms that are not normal, the most urgent first. Rows stay in place while someone uses them.
 
 import { command } from "./daemon.js";
 import { button, byId, fill, keep, make, note, write } from "./dom.js";
@@ -7,7 +7,7 @@ import { clock } from "./words.js";
 
 const STATES = ["unacknowledged", "acknowledged", "returned", "shelved"];
 const PRIORITIES = ["high", "medium", "low"];
-const SHELVES = [[15, "15 minutes"], [60, "1 hour"], [480, "8 hours"], [1440, "24 hours"]];
+const SHELVING_TIMES = [[15, "15 minutes"], [60, "1 hour"], [480, "8 hours"], [1440, "24 hours"]];
 const READ_ONLY = "To acknowledge or shelve, open the link that “specvigil page STATION.toml” prints.";
 const SETTLE = 4000; // ms after the pointer last moved or pressed here, before rows may move
 const identity = ({ name, instrument, point }) => ({ alarm: name, instrument, point });
@@ -30,7 +30,7 @@ async function act(name, alarm, more) {
 }
 
 function shelve(alarm) {
-  const fields = [{ name: "minutes", label: "For", options: SHELVES }];
+  const fields = [{ name: "minutes", label: "For", options: SHELVING_TIMES }];
   askThenAct({ title: `Shelve ${alarm.name}`, advice: "It calls nobody out until the time is up.", verb: "Shelve", fields },
     async ({ minutes }) => { await command("shelve", { ...identity(alarm), minutes: Number(minutes) }); });
 }

@@ -3,7 +3,7 @@
 import { drawDiagnostics, drawSpectra, drawTrend, seriesClass } from "./charts.js";
 import { byId, fill, keep, make, note, write } from "./dom.js";
 import { figure, figureNode } from "./figures.js";
-import { clock, diagnosticName, span } from "./words.js";
+import { clock, diagnosticName, duration } from "./words.js";
 
 const LISTS = { result: "results", shadow: "shadows", reading: "readings" };
 const ORDER = ["result", "reading", "shadow"];
@@ -24,7 +24,7 @@ export function showCards(view, draw) {
   }
 }
 
-// Records of the first release have no units.
+// Whether a trace is of a value. Records of the first release have no units.
 const belongs = (trace, value) => ["kind", "model", "name"].every((key) => trace[key] === value[key])
   && [null, value.unit].includes(trace.unit) && !trace.diagnostic;
 
@@ -51,7 +51,7 @@ function valueCards(view) {
   return values.map((value) => valueCard(view, value, points, several));
 }
 
-// A change of stage takes several results, so the latest class may be ahead of the stage.
+// Says if the latest class is ahead of the stage, as a change of stage takes several results.
 function unsettled(stages, { model, point, values, current }, name) {
   const found = stages.find((each) => each.model === model && each.target === name && each.point === (point ?? null));
   return current && found && name in values && found.stage !== values[name] ? `the stage is still ${found.stage}` : "";
@@ -91,7 +91,7 @@ function evidenceCards(view) {
     const time = Math.max(...spectra.map((spectrum) => Date.parse(spectrum.time)));
     cards.push({
       kind: "spectrum", title: "Latest spectrum",
-      subtitle: `${clock(time)}, ${span(now - time)} ago${bands.length ? " · shaded where the model reads" : ""}`,
+      subtitle: `${clock(time)}, ${duration(now - time)} ago${bands.length ? " · shaded where the model reads" : ""}`,
       data: points, body: legend,
       draw: (node) => drawSpectra(node, spectra, points, bands),
     });

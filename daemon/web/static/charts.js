@@ -113,7 +113,7 @@ function lines(stretches, height, tint, shape) {
   ];
 }
 
-// From top to bottom, as a mark at any one height could be read as a value.
+// Marks bad results with lines from top to bottom, as a mark at any one height could be read as a value.
 function stripes(samples) {
   return plotted(samples.flatMap((sample) => [sample, sample, sample, null]), (_, index) => (index % 4) / 2, {
     name: "bad", yaxis: "y2", mode: "lines", line: { color: `${colour("bad")}70`, width: 2 },
@@ -177,7 +177,8 @@ export function drawDiagnostics(node, past, traces, names, ends) {
   }, [100], ends);
 }
 
-// Where the lamp is dim, a ratio is wild noise that would flatten the rest of the spectrum.
+// Limits the axis to the bulk of the values. Where the lamp is dim, a ratio is noise that would
+// flatten the rest of the spectrum.
 function withoutWildEnds(spectra) {
   const values = Float64Array.from(spectra.flatMap(({ y }) => y).filter(Number.isFinite)).sort();
   const [low, high] = [0.02, 0.98].map((share) => values[Math.floor(share * values.length)]);

@@ -4,7 +4,7 @@ import { addressWith, inAddress } from "./address.js";
 
 const PATIENCE = 5000; // ms
 
-// The token leaves the address at once, so that a shared link or a screenshot does not carry it.
+// Moves the token from the address into this tab, so that no shared link or screenshot carries it.
 export function takeToken() {
   localStorage.removeItem("token"); // where release 0.1.0 kept it, for every tab
   const token = inAddress().get("token");

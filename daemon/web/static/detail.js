@@ -87,7 +87,7 @@ async function fetchPast(asked, path) {
   Object.assign(asked, { span, past, ends: axisEnds(span, past.traces, asked.now) });
 }
 
-// An open end stretches toward the present, so that silence shows as empty space.
+// The ends of the time axis. An open end stretches toward the present, so that silence shows.
 function axisEnds({ since, until }, traces, now) {
   const first = since ?? Math.min((until ?? now) - 1000, ...traces.map(({ time }) => time[0]));
   const last = Math.max(first, ...traces.map(({ time }) => time.at(-1)));

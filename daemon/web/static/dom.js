@@ -2,6 +2,7 @@
 
 export const byId = (id) => document.getElementById(id);
 
+// Makes an element. Children that are false, null or empty are left out.
 export function make(tag, className, ...children) {
   const node = Object.assign(document.createElement(tag), { className });
   node.append(...children.filter((child) => child || child === 0));
@@ -12,10 +13,12 @@ export function button(label, onclick, className = "") {
   return Object.assign(make("button", className, label), { type: "button", onclick });
 }
 
+// Sets a node's text, only if it differs, so that a selection in it lasts.
 export function write(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
+// Sets a node's text, and hides the node while there is none.
 export function note(node, text) {
   write(node, text);
   node.hidden = !text;

@@ -1,9 +1,10 @@
 // One value, with its unit, its status, its age and its spread.
 
 import { make } from "./dom.js";
-import { number, span, statusOf, withUnit } from "./words.js";
+import { duration, number, statusOf, withUnit } from "./words.js";
 
-// A result that is no longer `current` is struck through. A past result has no such key.
+// Gathers what is shown of a value. One that is no longer `current` is struck through, and a result
+// from the journal has no such key.
 export function figure(result, name, now, label, labelClass) {
   const status = statusOf(result, name);
   const interval = result.intervals?.[name];
@@ -16,7 +17,7 @@ export function figure(result, name, now, label, labelClass) {
     value: name in result.values ? withUnit(result, name) : "no value",
     state: old ? "old" : status,
     verdict: old ? `was ${status}` : status,
-    age: now ? `${span(now - Date.parse(result.time))} ago` : "",
+    age: now ? `${duration(now - Date.parse(result.time))} ago` : "",
     reasons: now && status !== "good" ? result.reasons.join("; ") : "",
   };
 }

@@ -2,9 +2,9 @@
 
 import { addressWith, inAddress } from "./address.js";
 import { byId, keep, make, write } from "./dom.js";
-import { HEALTH, healthOf, span, statusOf, withUnit } from "./words.js";
+import { duration, HEALTH, healthOf, statusOf, withUnit } from "./words.js";
 
-const MANY = 8; // with more than these, the list gains a filter, lies across the page, and has the ailing first
+const MANY = 8; // with more than these, the list gains a filter, lies across the page, and has the worst health first
 
 export const chosen = (status) => inAddress().get("instrument") ?? Object.keys(status.instruments)[0];
 
@@ -15,7 +15,7 @@ function headline(instrument, now) {
   if (healthOf(instrument) !== "normal" || !name) return [HEALTH[healthOf(instrument)], ""];
   if (!latest.current || statusOf(latest, name) !== "good") return ["No current value", ""];
   const label = latest.point ? `${latest.point}:` : name;
-  return [`${label} ${withUnit(latest, name)}`, `${span(now - Date.parse(latest.time))} ago`];
+  return [`${label} ${withUnit(latest, name)}`, `${duration(now - Date.parse(latest.time))} ago`];
 }
 
 const entry = ([name]) => make("a", "", make("strong", "", name), make("small", ""), make("small", "age"));

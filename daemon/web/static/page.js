@@ -6,7 +6,7 @@ import { refreshDetail, showDetail } from "./detail.js";
 import { byId, fill, make, write } from "./dom.js";
 import { chosen, showInstruments } from "./instruments.js";
 import { showResult } from "./result.js";
-import { clock, HEALTH, healthOf, number, plural, span } from "./words.js";
+import { clock, duration, HEALTH, healthOf, number, plural } from "./words.js";
 
 const PERIOD = 1000; // ms
 const OVERDUE = 6000;
@@ -25,7 +25,7 @@ function showSilence(headline, advice) {
 }
 
 function showNoAnswer() {
-  const age = answered && `Everything below is from ${clock(answered)}, ${span(Date.now() - answered)} ago.`;
+  const age = answered && `Everything below is from ${clock(answered)}, ${duration(Date.now() - answered)} ago.`;
   showSilence("The daemon does not answer.", `${age ?? ""} New alarms will not show here.`);
 }
 
@@ -90,7 +90,7 @@ async function poll() {
   refreshDetail();
 }
 
-// A phone that wakes still shows what it showed before it slept.
+// Warns if the last answer is old, as it is on a phone that has just woken.
 function checkAge() {
   if (!document.hidden && document.body.className === "live" && Date.now() - answered > OVERDUE) showNoAnswer();
 }

@@ -5,7 +5,7 @@ import { drawAgainstCalibration } from "./charts.js";
 import { ask } from "./daemon.js";
 import { byId, make, write } from "./dom.js";
 import { figure, figureNode } from "./figures.js";
-import { clock, diagnosticName, number, span } from "./words.js";
+import { clock, diagnosticName, duration, number } from "./words.js";
 
 const PATIENCE = 30000; // ms
 let opened = null;
@@ -20,7 +20,7 @@ function contents({ result, readings = {}, units = {}, note }) {
     ...Object.entries(result.diagnostics ?? {}).map(([name, share]) => [diagnosticName(name), `${Math.round(100 * share)} % of its limit`]),
   ].filter(([, value]) => value);
   return [
-    make("p", "advice", `${clock(result.time)}, ${span(Date.now() - Date.parse(result.time))} ago`),
+    make("p", "advice", `${clock(result.time)}, ${duration(Date.now() - Date.parse(result.time))} ago`),
     make("div", "figures", ...names.map((name) => figureNode(figure(result, name, null, name, "label")))),
     result.reasons.length && make("ul", `reasons ${result.status}`, ...result.reasons.map((reason) => make("li", "", reason))),
     make("dl", "facts", ...facts.map(([name, value]) => make("div", "", make("dt", "", name), make("dd", "", value)))),

@@ -13,7 +13,7 @@ export const healthOf = (instrument) => instrument.health?.state ?? "starting";
 export const diagnosticName = (name) => name.split("_").map((word) => ({ t2: "T²", q: "Q" })[word] ?? word).join(" ");
 export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-// To the digits that the interval bears out. Spaces part the thousands, as a comma can be misread.
+// A number, rounded to suit its interval. Spaces separate the thousands, as a comma can be misread.
 export function number(value, interval) {
   if (typeof value !== "number") return String(value ?? "–");
   const width = interval ? (interval[1] - interval[0]) / 2 : 0;
@@ -33,7 +33,8 @@ export function withUnit(record, name) {
   return [number(record.values[name], record.intervals?.[name]), record.units?.[name]].filter(Boolean).join(" ");
 }
 
-export function span(milliseconds) {
+// A length of time, in the largest unit that suits it.
+export function duration(milliseconds) {
   const seconds = Math.max(0, Math.round(milliseconds / 1000));
   if (seconds < 100) return `${seconds} s`;
   if (seconds < 6000) return `${Math.round(seconds / 60)} min`;
@@ -44,6 +45,7 @@ export function span(milliseconds) {
 const TODAY = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 const ANY_DAY = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "medium" });
 
+// A time of day, with its date unless that is today.
 export function clock(time) {
   const date = new Date(time);
   return (date.toDateString() === new Date().toDateString() ? TODAY : ANY_DAY).format(date);
