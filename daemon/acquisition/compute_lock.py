@@ -21,7 +21,7 @@ class ComputeLock:
 
     @contextmanager
     def hold(self) -> Iterator[None]:
-        """Calculate within this."""
+        """Hold the lock within a `with` block, or go on without it if its holder is slow."""
         while not (mine := self._lock.acquire(timeout=SLOW)):
             if time.monotonic() - self._since > SLOW:
                 break

@@ -245,7 +245,7 @@ class Poller:
                 self.instrument.missed_polls += missed
 
     def _skip_overdue_polls(self) -> int:
-        """Polls keep their phase. One that is a whole interval late is skipped, not made up."""
+        """Skip and count the polls that are a whole interval late. The rest keep their phase."""
         interval = self.instrument.loaded.settings.interval
         if self._scheduled or self._due is None or not interval:
             return 0
@@ -307,7 +307,7 @@ class Poller:
         return measurements[-1]
 
     def _await_stream_number(self, scans: list[Spectrum]) -> None:
-        """A reading from before the scan's end cannot show a switch during it."""
+        """Wait for a reading from after the scan, as no earlier one can show a switch during it."""
         ended = (scans[-1].time or now()).astimezone()
         scans[-1] = dataclasses.replace(scans[-1], time=ended)
         until = time.monotonic() + LONGEST_READING_WAIT

@@ -57,11 +57,11 @@ def _probe_instrument(instrument: LoadedInstrument, readings: RecentReadings) ->
     asked = now()
     found, spectrum = in_background(measure).result(3 * driver.deadline)
     yield f"{instrument.name}: found {found}"
-    contacts = instrument.settings.sampling.readings
     if spectrum:
         spectrum.time = asked  # near the sensors' polls, however long the scan took
         measurement = Instrument(instrument, readings).measure(spectrum)
-        yield from _contacts(instrument, measurement.spectrum) if contacts else ()
+        if instrument.settings.sampling.readings:
+            yield from _contacts(instrument, measurement.spectrum)
         yield from _verdicts(instrument, measurement)
 
 
@@ -75,7 +75,7 @@ def _contacts(instrument: LoadedInstrument, spectrum: Spectrum) -> Iterator[str]
 
 
 def _verdicts(instrument: LoadedInstrument, measurement: Measurement) -> Iterator[str]:
-    """A `bad` result is a mistake, unless it may only lack what a running daemon would have."""
+    """Describe each result. A `bad` one is an error, unless a running daemon might cure it."""
     models = {model.name: model for model in (*instrument.models, *instrument.shadows)}
     for result in measurement.results:
         prediction, model = result.prediction, models.get(result.model or "")
@@ -88,7 +88,7 @@ def _verdicts(instrument: LoadedInstrument, measurement: Measurement) -> Iterato
 
 
 def _probe_actuator(choice: ActuatorChoice) -> Iterator[str]:
-    """It is only opened, as a probe must not move a plant's valves."""
+    """Open an actuator without moving it, as a probe must not disturb the plant."""
     actuator = choice.type(choice.settings)
 
     def open_and_close() -> str:

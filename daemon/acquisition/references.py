@@ -87,18 +87,19 @@ class ReferenceJob:
 
 @dataclass(frozen=True)
 class _AlarmOnFailure:
-    """Steps that nobody may be watching."""
+    """Runs some steps, and raises an alarm if they fail, as nobody may be watching."""
 
     steps: tuple[Job, ...]
     who: str
 
     def run(self, poller: Poller) -> object:
         try:
-            return [step.run(poller) for step in self.steps][-1]
+            outcomes = [step.run(poller) for step in self.steps]
         except (StepError, SampleError, InstrumentError) as error:
             which = "scheduled " if self.who == SCHEDULE else ""
             poller.set_alarm("reference", f"the {which}reference was not taken: {error}")
             raise
+        return outcomes[-1]
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ class _TakeReference:
         return gas_shown(poller.instrument.loaded, poller.instrument.last)
 
     def sample_in_first(self, poller: Poller) -> str | None:
-        """A first reference has no other to be compared with, but a model may see the gas."""
+        """Object to a first reference if a model sees gas. There is no other to compare it with."""
         first = "reference" not in poller.instrument.memory.references.kept
         gas = self._gas(poller)
         return f"the last result still shows {gas}" if first and gas else None

@@ -43,7 +43,7 @@ def salvage_if_damaged(data_dir: Path) -> None:
 
 
 def _remove_foreign_log(path: Path) -> None:
-    """A backup that is copied over a journal must not be mixed with the log of the old one."""
+    """Remove the old journal's log, if a backup has been copied over that journal."""
     with path.open("rb") as file:
         keeps_no_log = file.read(20)[18:] == b"\1\1"
     if keeps_no_log:
@@ -73,7 +73,7 @@ def _salvage(path: Path) -> Path:
 
 @contextmanager
 def _opened(path: Path, blank: Path) -> Iterator[sqlite3.Connection]:
-    """If the first page is lost, a blank journal's serves: it says where each table starts."""
+    """Open a damaged journal. If its first page is lost, that of a blank one takes its place."""
 
     def lenient(file: Path) -> closing[sqlite3.Connection]:
         db = format.connect(file)
@@ -89,10 +89,8 @@ def _opened(path: Path, blank: Path) -> Iterator[sqlite3.Connection]:
         else:
             yield db
             return
-    mended, page = (
-        blank.with_name(f"{blank.name}-mended"),
-        bytearray(blank.read_bytes()[:PAGE_SIZE]),
-    )
+    mended = blank.with_name(f"{blank.name}-mended")
+    page = bytearray(blank.read_bytes()[:PAGE_SIZE])
     page[28:32] = bytes(4)  # the count of pages, which SQLite then takes from the file's length
     shutil.copyfile(path, mended)
     with mended.open("r+b") as file:

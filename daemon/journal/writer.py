@@ -140,7 +140,7 @@ class Journal:
         return record
 
     def _unique(self, time: int, series: tuple[str, str, str]) -> int:
-        """InfluxDB keeps one point for each time, so one that may repeat moves by under 1 ms."""
+        """Move a time that may repeat by under 1 ms, as InfluxDB keeps one point for each time."""
         if time <= self._newest.get(series, self._newest_at_start):
             return time + 1 + self.position % 999_983
         self._newest[series] = time
@@ -226,7 +226,7 @@ class Journal:
         return None
 
     def _insert(self, statement: str, row: str, rows: list[tuple[Any, ...]]) -> None:
-        """Many rows a statement: after each one, this thread must win the interpreter back."""
+        """Insert many rows a statement, as after each this thread must wait for the interpreter."""
         for start in range(0, len(rows), ROWS_A_STATEMENT):
             some = rows[start : start + ROWS_A_STATEMENT]
             places = ", ".join([row] * len(some))

@@ -83,7 +83,9 @@ class CellCorrection(Processor):
     def process(self, measurement: Measurement) -> None:
         corrections = [_correction(condition, measurement) for condition in self._conditions]
         for result in measurement.results:
-            for correction in corrections if result.model else ():
+            if result.model is None:  # readings are never corrected
+                continue
+            for correction in corrections:
                 self._apply(correction, result.prediction)
 
     def factor(self, measurement: Measurement, name: str) -> float:

@@ -25,7 +25,7 @@ def derived_version(values: Sequence[DerivedValue]) -> str:
 
 
 def averages_version(averages: Sequence[AveragedValue], model: str) -> str:
-    """The same for the averages that are published under one name."""
+    """The version under which the averages of one period are published."""
     own = (each for each in averages if each.model == model)
     return _version_of(
         [(each.settings.name, each.definition, each.entry.quantity.unit) for each in own]

@@ -16,7 +16,7 @@ class InstrumentMemory:
     """The parts of the pipeline that remember, each restored from the journal's state."""
 
     def __init__(self, instrument: LoadedInstrument, state: State, replaying: bool = False) -> None:
-        """A replay gathers its own earlier rows, as the saved ones are those of the present."""
+        """Restore each part. A replay gathers its own earlier rows, and not the saved ones."""
         name = instrument.name
         kept = {kind: spectrum for (kind,), spectrum in REFERENCES.entries(state, name).items()}
         self.references = References(

@@ -75,7 +75,7 @@ class Pace(Processor):
 
     @staticmethod
     def _shown_patience(gaps: list[float]) -> float | None:
-        """One long outage must not set the pace, but pauses between bursts are part of it."""
+        """The silence that some gaps allow. It covers pauses between bursts, but not an outage."""
         if len(gaps) < FEWEST_GAPS:
             return None
         ordered = sorted(gaps)

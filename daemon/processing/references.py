@@ -118,7 +118,7 @@ class References(Processor):
 
 
 def _age(time: datetime | None) -> float:
-    """A time in the future means that the clock was set back, and the age is at least that."""
+    """A spectrum's age. One from the future is at least as old as the clock was set back."""
     return abs((now() - time).total_seconds()) if time else float("inf")
 
 

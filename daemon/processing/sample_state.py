@@ -15,9 +15,9 @@ def _wall_time(monotonic: float) -> float:
 
 
 class SampleState:
-    """Outlasts reloads and reconnections. Jobs, the pipeline and the monitor all write to it.
+    """What is in an instrument's beam. It outlasts reloads and reconnections.
 
-    Its times are on the monotonic clock.
+    Jobs, the pipeline and the monitor all write to it. Its times are on the monotonic clock.
     """
 
     def __init__(self) -> None:

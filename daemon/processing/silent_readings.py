@@ -17,7 +17,7 @@ SILENT = "its sensor gives no reading, so the value is not corrected for it"
 
 
 class DoubtSilentReadings(Processor):
-    """Doubts such a reading if a driver declares it, or if its source has ever given it."""
+    """Doubts a missing reading if a driver declares it, or if its source has ever given it."""
 
     def __init__(
         self, instrument: LoadedInstrument, sources: dict[str, str], recent: RecentReadings
@@ -32,10 +32,12 @@ class DoubtSilentReadings(Processor):
 
     def process(self, measurement: Measurement) -> None:
         spectrum = measurement.spectrum
+        if not len(spectrum.y):
+            return
         offered = self._recent.offered(self._from)
         # A source that lists its readings has given one up, if it no longer lists it.
         unlisted = [self._own, *(s for s in offered if not self._recent.declared.get(s))]
-        for name in self._names if len(spectrum.y) else ():
+        for name in self._names:
             giving = [s for s, names in offered.items() if reading_for(name, names)]
             before = self._sources.get(name)
             if reading_for(name, spectrum.readings):

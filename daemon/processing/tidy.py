@@ -54,7 +54,7 @@ def new_measurement(instrument: str, given: Spectrum) -> Measurement:
 
 
 def _printable(text: str | None) -> str | None:
-    """A file's name can hold bytes that are not text."""
+    """Escape any bytes that are not text, as a file's name may hold."""
     return str(text).encode(errors="backslashreplace").decode() if text else None
 
 

@@ -55,7 +55,8 @@ class FollowWaterBands(Processor):
         point = spectrum.point or ""
         of_run, before = self._dry.get(point, (run, []))
         dry_depths = list(before) if of_run == run else []
-        prediction.values[WETTING.name] = WETTING.classes[is_wetter(dry_depths, float(depths[1]))]
+        wetter = is_wetter(dry_depths, float(depths[1]))
+        prediction.values[WETTING.name] = "absorbing" if wetter else "dry"
         if dry_depths != before and not (spectrum.doubts or measurement.out_of_order):
             self._dry[point] = kept = (run, dry_depths)
             measurement.state_changes |= DRY_DEPTHS.change(self._instrument, point, to=kept)

@@ -31,9 +31,9 @@ def _text_field(name: str, value: str) -> str:
 
 
 def _reading_fields(body: Body) -> Body:
-    """A field keeps its first type, and a sensor may send `ERR` in the place of a number.
+    """Give a reading's fields, with any text in a field of its own that ends in `_text`.
 
-    So a reading's own field takes only numbers, and its text goes to one that ends in `_text`.
+    A field keeps its first type, and a sensor may send `ERR` in the place of a number.
     """
     fields, names = fields_of(body), value_fields(body.get("statuses") or body["values"])
     for name, value in body["values"].items():

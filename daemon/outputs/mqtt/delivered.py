@@ -59,7 +59,7 @@ class Delivered:
 
 
 def _fingerprint(record: Record) -> str:
-    """Without the time, which is the file's for a row that states none, and may have changed."""
+    """Identify a result by its content. A row's time may be its file's, and may have changed."""
     body = record.body
     content = to_json([record.kind, record.subject, body["id"], body["values"] or body["time"]])
     return hashlib.blake2b(content, digest_size=6).hexdigest()

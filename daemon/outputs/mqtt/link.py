@@ -172,7 +172,7 @@ class Link:
         return reason if moment < until else None
 
     def _silence(self) -> UnavailableError:
-        """Some brokers drop what comes too fast. One silence alone may be any outage."""
+        """Make the error for no answer. If it recurs, slow down: some brokers drop what is fast."""
         if time.monotonic() < self._silent_at + 2.5 * TIMEOUT or self._throttle.is_on:
             self._throttle.slow_down()
         self._silent_at = time.monotonic()

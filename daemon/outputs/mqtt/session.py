@@ -107,7 +107,7 @@ class Session:
         return failure
 
     def _hold_back(self, held: bool) -> None:
-        """paho writes each message by itself. Held back, they travel together, at far less cost."""
+        """Have the system gather messages into fewer packets, as paho writes each by itself."""
         if sys.platform == "linux" and self._socket:
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, held)
 

@@ -55,7 +55,7 @@ class MqttSink(Sink[Mqtt]):
         self._refresh_at = 0.0
 
     def _check_name(self) -> None:
-        """Of two daemons with one name, the later holds its records back, and both say so."""
+        """Report a second daemon of this name. The later of the two holds its records back."""
         watch, self.warning = self._watch, None
         if watch.rival and time.monotonic() < watch.rival_heard_at + 3 * CLAIM_AGAIN:
             clash = (

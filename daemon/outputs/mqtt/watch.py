@@ -39,7 +39,7 @@ THIS_PROCESS = Claim(
 
 
 class Watch:
-    """Has a connection of its own, so that a login which may only publish loses nothing else."""
+    """Listens on a connection of its own, so that a login which may only publish still works."""
 
     def __init__(self, broker: Broker, station: str) -> None:
         self.claim = THIS_PROCESS.model_copy()
