@@ -34,6 +34,7 @@ ALLOWED = (
     "A formula holds values' names, numbers with a decimal point, + - * / ^, brackets, "
     f"and {', '.join([*FUNCTIONS, *EXTREMES])}"
 )
+STEPS = 8  # in which an input is moved through its interval
 NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
@@ -172,7 +173,7 @@ def _finite(compute: Compute, numbers: Sequence[float]) -> float | None:
 def _interval_of(
     compute: Compute, numbers: Sequence[float], ends: Mapping[int, Interval]
 ) -> Interval | None:
-    """Find an interval, by moving each input to the ends of its own and adding up the effects.
+    """Find an interval, by moving each input through its own and adding up the effects.
 
     Values from one spectrum err together, so a sum of squares could be too narrow.
     """
@@ -180,9 +181,12 @@ def _interval_of(
     if middle is None:
         return None
     low = high = middle
-    for index, interval in ends.items():
+    for index, (first, last) in ends.items():
+        # Not the ends alone: `abs` or a square can have its least value between them.
+        inner = [first + (last - first) * step / STEPS for step in range(1, STEPS)]
+        trials = [first, *inner, last]
         found = [
-            _finite(compute, [*numbers[:index], end, *numbers[index + 1 :]]) for end in interval
+            _finite(compute, [*numbers[:index], each, *numbers[index + 1 :]]) for each in trials
         ]
         effects = [value - middle for value in found if value is not None]
         if len(effects) < len(found):

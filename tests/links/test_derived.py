@@ -93,6 +93,12 @@ def test_an_interval_allows_for_errors_that_go_together():
     assert Formula("a / (b - 1.9)", NAMES).interval([6, 2], ends) is None
 
 
+@pytest.mark.parametrize("text", ["abs(a - b)", "(a - b) ^ 2"])
+def test_the_interval_of_a_difference_within_its_noise_reaches_zero(text):
+    low, high = Formula(text, NAMES).interval([6, 5], {0: (3.0, 9.0), 1: (2.0, 8.0)})
+    assert low <= 0 < 4 <= high
+
+
 def test_the_size_of_a_difference_keeps_its_unit():
     assert Formula("abs(methane (ppm))", NAMES).unit == "ppm"
     with pytest.raises(InputError, match="adds or compares ppm and %"):
