@@ -243,6 +243,8 @@ def _describe(error: ErrorDetails, where: tuple[str | int, ...], schema: type[Se
     match error["type"]:
         case "extra_forbidden":
             return _unknown_key(str(where[-1]), schema)
+        case "missing" if where == ("instrument",):
+            return "missing. Add one, with double brackets: [[instrument]]"
         case "missing":
             return "missing. Add it"
         case "list_type" if len(where) == 1:
