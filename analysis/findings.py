@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from specvigil.common.quantities import format_value
+from specvigil.common.quantities import format_rounded
 
 Metrics = Mapping[str, Any]
+PARTS = {"cv": "cross-validation", "blocks": "consecutive blocks", "test": "test"}
+ERRORS = {"cv": "RMSECV", "blocks": "RMSE in blocks", "test": "RMSEP"}  # of each part
+NAIVE = {"last_value": "repeating the last value", "mean": "the training mean"}
 MOST_LISTED = 10  # rows
 REPLICATES = {
     "copies": "are exact copies of others",
@@ -50,8 +53,8 @@ def _suspects(metrics: Metrics, unit: str | None) -> Iterator[str]:
     suspects = metrics.get("suspects", ())
     for cause, advice in CHECKS.items():
         rows = [
-            f"{each['id']} ({_rounded(each['reference'], unit, 6)}, "
-            f"predicted as {_rounded(each['predicted'], unit)})"
+            f"{each['id']} ({format_rounded(each['reference'], unit, 6)}, "
+            f"predicted as {format_rounded(each['predicted'], unit)})"
             for each in suspects
             if each.get("cause") == cause
         ]
@@ -60,20 +63,18 @@ def _suspects(metrics: Metrics, unit: str | None) -> Iterator[str]:
     if others := metrics.get("without_suspects"):
         every = metrics["with_suspects"]
         key, figure = ("rmse", "RMSE") if "rmse" in others else ("accuracy", "accuracy")
-        both = [_rounded(each[key], unit if key == "rmse" else None) for each in (every, others)]
+        own_unit = unit if key == "rmse" else None
+        with_them, without = (format_rounded(each[key], own_unit) for each in (every, others))
+        rows_meant = "without them" if others["refitted"] else "on the other rows"
         trained = not metrics.get("imported")
         yield (
-            f"The {'cross-validated ' if trained else ''}{figure} is {both[0]} with the suspect "
-            f"rows, and {both[1]} {'without them' if others['refitted'] else 'on the other rows'}."
+            f"The {'cross-validated ' if trained else ''}{figure} is {with_them} with the suspect "
+            f"rows, and {without} {rows_meant}."
         )
         if trained and not metrics.get("outliers"):
             yield "Suspect rows are still fitted. If you correct one, train again."
     if rows := metrics.get("odd_spectra", []):
         yield f"These spectra are unlike the others, though well predicted: {some_of(rows)}."
-
-
-def _rounded(value: float | str, unit: str | None, digits: int = 4) -> str:
-    return value if isinstance(value, str) else format_value(float(f"{value:.{digits}g}"), unit)
 
 
 def _rows_kept_together(metrics: Metrics) -> Iterator[str]:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from specvigil.analysis.classes import has_classes
 from specvigil.analysis.estimators.headers import header_axis, with_text_headers
+from specvigil.analysis.fitting.metrics import rmse
 from specvigil.analysis.model import Chain, Model, load_model
 from specvigil.analysis.selection.selector import Labels
 from specvigil.analysis.steps import run
@@ -116,4 +117,4 @@ def training_set_errors(
 
 def _error(predicted: ArrayLike, y: Labels) -> float:
     values = np.reshape(predicted, y.shape)
-    return float(np.mean(values != y) if has_classes(y) else np.sqrt(np.mean((values - y) ** 2)))
+    return float(np.mean(values != y)) if has_classes(y) else rmse(y, values)

@@ -22,7 +22,7 @@ class Transition:
 
 
 class StageTracker:
-    """Debounces one target's classes at one measuring point.
+    """Follows one target's classes at one measuring point, and ignores brief changes.
 
     Each result adds its probability to the evidence for its class and takes as much from the
     others. So a stray result is soon forgotten, and flicker on a boundary adds up to nothing.
@@ -44,7 +44,10 @@ class StageTracker:
         return max(self._rivals, key=lambda stage: self._rivals[stage]["evidence"], default=None)
 
     def update(self, time: float, prediction: Prediction, target: str) -> Transition | None:
-        """`time` may be in any unit; it comes back as `began`. A `bad` result changes nothing."""
+        """Count a result, and give any change of stage. A `bad` result changes nothing.
+
+        `time` may be in any unit. It comes back as `began`.
+        """
         if target not in prediction.values:
             return None
         named, good = str(prediction.values[target]), prediction.statuses[target] == "good"
@@ -66,7 +69,7 @@ class StageTracker:
         return self._adopt(named) if rival["evidence"] >= needed else None
 
     def conclude(self) -> Transition | None:
-        """With no more results to come, accept a pending change that two sure ones bear out."""
+        """Accept a pending change that two sure results support, as no more will come."""
         stage = self.pending
         return self._adopt(stage) if stage and self._rivals[stage]["evidence"] >= FINAL else None
 
@@ -78,5 +81,5 @@ class StageTracker:
 
 
 def skips_drying(change: Transition, classes: Collection[str]) -> bool:
-    """Whether a change is one that no specimen makes, and so shows that it was exchanged."""
+    """Say whether a change is one that no specimen makes, so that it must have been replaced."""
     return (change.before, change.after) == ("saturated", "dry") and "absorbing" in classes

@@ -1,19 +1,17 @@
-"""Metrics as text for a terminal."""
+"""A model's errors and its description, as text for a terminal."""
 
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from specvigil.analysis.classes import natural_order
-from specvigil.analysis.findings import Metrics, findings, part_to_quote
+from specvigil.analysis.findings import ERRORS, NAIVE, PARTS, Metrics, findings, part_to_quote
 from specvigil.analysis.gas_library.verdict import GasInterval
 from specvigil.analysis.model import Model
 from specvigil.analysis.verdict.outputs import Interval
-from specvigil.common.quantities import format_value
+from specvigil.common.quantities import format_rounded, format_value
 
-PARTS = {"cv": "cross-validation", "blocks": "consecutive blocks", "test": "test rows"}
-ERRORS = {"cv": "RMSECV", "blocks": "RMSE in blocks", "test": "RMSEP"}
-NAIVE = {"last_value": "repeating the last value", "mean": "the training mean"}
+TITLES = PARTS | {"test": "test rows"}
 
 
 def summary(targets: Mapping[str, Metrics], units: Mapping[str, str] | None = None) -> str:
@@ -26,7 +24,7 @@ def summary(targets: Mapping[str, Metrics], units: Mapping[str, str] | None = No
         if 0 < len(selected := metrics.get("selected", ())) <= 40:
             lines.append(f"  reads {', '.join(selected)}")
         lines += [f"  chose {choice}" for choice in metrics.get("chose", ())]
-        for part, title in PARTS.items():
+        for part, title in TITLES.items():
             if scores := metrics.get(part):
                 lines += [f"  {line}" for line in _part(part, title, scores, unit)]
         for file, scores in metrics.get("tests", {}).items():
@@ -35,7 +33,7 @@ def summary(targets: Mapping[str, Metrics], units: Mapping[str, str] | None = No
         if limit := metrics.get("detection_limit"):
             lines.append(f"  detection limit {_number(limit, unit)}")
         lines += [f"  {line}" for line in findings(metrics, unit)]
-        quoted[PARTS[part_to_quote(metrics)]].append(name)
+        quoted[TITLES[part_to_quote(metrics)]].append(name)
     for title, names in quoted.items():
         which = f" of {', '.join(names)}" if len(quoted) > 1 else ""
         lines.append(f"For new samples{which}, quote the figures of the {title}.")
@@ -172,7 +170,7 @@ def comparison(recipes: Sequence[tuple[str, Mapping[str, Metrics]]]) -> str:
 
 
 def _number(value: float | None, unit: str | None = None) -> str:
-    return "-" if value is None else format_value(float(f"{value:.4g}"), unit)
+    return "-" if value is None else format_rounded(value, unit)
 
 
 def aligned_lines(rows: Sequence[Sequence[str]]) -> list[str]:

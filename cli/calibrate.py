@@ -167,10 +167,10 @@ def compare(
     if style is Style.json:
         print_json(
             {"recipe": each.recipe.name, "seed": each.seed, "targets": each.metrics}
-            for each in done.contenders
+            for each in done.results
         )
     else:
-        metrics = [each.metrics for each in done.contenders]
+        metrics = [each.metrics for each in done.results]
         typer.echo(comparison(list(zip(done.labels, metrics, strict=True))))
 
 

@@ -127,7 +127,8 @@ def _staged(
     print(
         *lines, "Check these, and correct the column `stage` if need be.", sep="\n", file=sys.stderr
     )
-    return lambda: (row for run in staged for row in wetting.with_stages(reader, run))
+    runs = list(zip(chosen, staged, strict=True))
+    return lambda: (row for each, run in runs for row in wetting.with_stages(reader, each, run))
 
 
 def _write_spectra(

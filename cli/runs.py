@@ -112,7 +112,7 @@ def report(
       specvigil report station.toml --run rock-a --run rock-b --output rocks.html
     """
     from specvigil.analysis.report.wetting import render_runs
-    from specvigil.analysis.wetting.tables import csv_tables
+    from specvigil.analysis.report.wetting_tables import csv_tables
     from specvigil.common.files import check_output, write_whole
     from specvigil.config.station_file import StationFile
     from specvigil.daemon.history.run_report import findings_of

@@ -30,7 +30,7 @@ def transfer(
     from specvigil.analysis.model import load_model
     from specvigil.common.errors import InputError
     from specvigil.common.files import check_output
-    from specvigil.common.quantities import format_value
+    from specvigil.common.quantities import format_rounded
     from specvigil.spectra.table import read_table
 
     check_output(output, (model, first, second), "model")
@@ -52,7 +52,6 @@ def transfer(
     )
     for name, errors in record["differences"].items():
         before, after = (
-            format_value(float(f"{errors[when]:.3g}"), moved.units.get(name))
-            for when in ("before", "after")
+            format_rounded(errors[when], moved.units.get(name), 3) for when in ("before", "after")
         )
         print(f"  {name}: {before} before, {after} after")

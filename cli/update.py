@@ -71,11 +71,11 @@ def suggest(
             pairs = PairsOfModel(reader, measuring, measuring.model(model))
             spectra = (with_all_doubts(each) for _, each in reader.measurements(span))
             chosen = suggest_samples(pairs.model, spectra, count, pairs.spectra())
-    rows = [
-        [s.id, s.time and s.time.isoformat(), s.point, each.like_it]
-        for each, s in ((each, each.spectrum) for each in chosen)
-    ]
-    write_csv([["id", "time", "point", "like_it"], *rows], sys.stdout)
+    rows: list[list[object]] = [["id", "time", "point", "like_it"]]
+    for each in chosen:
+        time = each.spectrum.time.isoformat() if each.spectrum.time else None
+        rows.append([each.spectrum.id, time, each.spectrum.point, each.like_it])
+    write_csv(rows, sys.stdout)
 
 
 @app.command()

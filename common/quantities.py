@@ -68,3 +68,8 @@ def format_value(
     else:
         number = f"{value:z,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:z,.6g}"
     return f"{number} {unit}" if unit else number
+
+
+def format_rounded(value: float | str, unit: str | None = None, digits: int = 4) -> str:
+    """Write a figure that has no interval, such as an error, to some significant digits."""
+    return value if isinstance(value, str) else format_value(float(f"{value:.{digits}g}"), unit)

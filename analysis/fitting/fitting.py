@@ -57,10 +57,10 @@ class TrainingRows:
         self, estimators: Sequence[Any], y: NDArray[Any] | None, groups: NDArray[Any] | None = None
     ) -> "TrainingRows":
         """Fit a copy of each estimator in turn, on the rows that the one before it gives."""
-        stage = self
+        treated = self
         for estimator in estimators:
-            stage = stage._next(estimator, y, groups)
-        return stage
+            treated = treated._next(estimator, y, groups)
+        return treated
 
     def through_each(
         self, estimators: Sequence[Any], Y: Floats, groups: NDArray[Any] | None = None

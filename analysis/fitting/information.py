@@ -82,7 +82,7 @@ def _levels(codes: NDArray[Any]) -> Levels:
 
 
 def mic(X: ArrayLike, y: ArrayLike, alpha: float = 0.6, clumps: int = 15) -> Floats:
-    """The MIC of each column of X with y, from 0 to 1, over grids of up to n^alpha cells.
+    """Give the MIC of each column of X with y, from 0 to 1, over grids of up to n^alpha cells.
 
     A grid can only join classes that are neighbours, and classes have no order. So for each column,
     they are put in the order of their mean rank in it.

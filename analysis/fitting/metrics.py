@@ -8,9 +8,14 @@ import numpy as np
 from specvigil.spectra.spectrum import Floats
 
 
+def rms(values: Floats) -> float:
+    """Give the root mean square."""
+    return float(np.sqrt(np.mean(values**2)))
+
+
 def rmse(reference: Floats, predicted: Floats) -> float:
     """Give the root mean squared error."""
-    return float(np.sqrt(np.mean((predicted - reference) ** 2)))
+    return rms(predicted - reference)
 
 
 def score(reference: Floats, outputs: Floats, classes: Sequence[str] = ()) -> dict[str, Any]:

@@ -94,7 +94,7 @@ def best_grid(
     clumps_per_column: int,
     xlogx: Terms,
 ) -> float:
-    """The best score with one variable cut into equal rows and the other into free columns.
+    """Give the best score with one variable cut into equal rows, and the other cut freely.
 
     Ties are the ends of each variable's runs of equal values, once sorted. `row_places` gives the
     points in the column variable's order, each as its place in the row variable's order.

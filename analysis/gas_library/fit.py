@@ -57,6 +57,7 @@ class CurveFit(Step):
         return np.array([self.solve(row).amounts for row in rows])
 
     def variables(self, before: Variables) -> Variables:
+        """Give a variable for each region."""
         starts, ends = before[self.regions.starts], before[self.regions.ends]
         return Variables(starts.low, ends.high, starts.names, (starts.low + ends.high) / 2)
 

@@ -1,5 +1,6 @@
 """Divides an axis into regions of averaged points. Each region has a baseline of its own."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -44,7 +45,7 @@ class Regions:
             )
         size = points * averaged
         starts = [
-            np.linspace(start, stop - size, -((start - stop) // size))
+            np.linspace(start, stop - size, math.ceil((stop - start) / size))
             for start, stop in pairwise(edges)
             if stop - start >= size
         ]

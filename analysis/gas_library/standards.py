@@ -105,16 +105,11 @@ def concentrations(table: Table, name: str) -> Floats:
 
 def _amounts(table: Table, name: str) -> Floats:
     """A column's values if they could be concentrations, or else zeros."""
-    values = concentrations(table, name) if _all_numbers(table, name) else np.zeros(len(table))
-    return values if (values >= 0).all() else np.zeros(len(table))
-
-
-def _all_numbers(table: Table, name: str) -> bool:
     try:
-        concentrations(table, name)
+        values = concentrations(table, name)
     except InputError:
-        return False
-    return True
+        return np.zeros(len(table))
+    return values if (values >= 0).all() else np.zeros(len(table))
 
 
 def _cell(table: Table, assumed: Mapping[str, float]) -> tuple[Cell, Floats]:

@@ -56,8 +56,11 @@ class GasInterval(Interval):
         prediction.intervals[name] = (value - half, value + half)
         middle = min(math.sqrt(self.levels[0] * self.high), self.high / 4)
         if noise > max(middle, abs(amount) / 2):
-            object_to = prediction.refuse if noise > self.high else prediction.doubt
-            object_to(f"the bands of {name} are hidden by noise or by other gases", [name])
+            reason = f"the bands of {name} are hidden by noise or by other gases"
+            if noise > self.high:
+                prediction.refuse(reason, [name])
+            else:
+                prediction.doubt(reason, [name])
         elif not -2 * half * density <= amount <= self.high * (1 + self.share) + noise:
             prediction.doubt(
                 f"{name} is {value:.6g}, outside the calibrated range "

@@ -14,9 +14,9 @@ SAME_CHANNEL = 0.1  # of the spacing, as programs round their headers differentl
 CLEARLY_BETTER = 0.5  # in R², or in the share of classes that are right
 
 
-def named_columns(wanted: Floats, stage: TrainingRows) -> Indices:
+def named_columns(wanted: Floats, treated: TrainingRows) -> Indices:
     """Give the column at each of these positions on the axis."""
-    positions = stage.variables.positions
+    positions = treated.variables.positions
     order = np.argsort(positions)
     places = np.interp(wanted, positions[order], np.arange(len(order))).round().astype(np.intp)
     spacings = np.gradient(positions[order]) if len(order) > 1 else np.ones(1)
@@ -25,7 +25,7 @@ def named_columns(wanted: Floats, stage: TrainingRows) -> Indices:
         raise InputError(
             f"the table lacks {missing.sum()} of its channels, such as {wanted[missing][0]:g}. "
             f"The table has {len(order)} from {positions.min():g} to {positions.max():g} "
-            f"{stage.unit}. Give a table on the model's own axis."
+            f"{treated.unit}. Give a table on the model's own axis."
         )
     columns: Indices = order[places]
     return columns
@@ -33,7 +33,7 @@ def named_columns(wanted: Floats, stage: TrainingRows) -> Indices:
 
 def unnamed_columns(
     count: int | None,
-    stage: TrainingRows,
+    treated: TrainingRows,
     descending: bool,
     predict: Callable[[Floats], Floats],
     references: Sequence[Floats],
@@ -43,7 +43,7 @@ def unnamed_columns(
 
     `predict` is the model, which states at most the `count` of its channels.
     """
-    width = stage.rows.shape[1]
+    width = treated.rows.shape[1]
     if count not in (None, width):
         raise InputError(
             f"it takes {count} channels, and the table has {width}. Give a table of just its "
@@ -52,7 +52,7 @@ def unnamed_columns(
         )
 
     def skill(columns: Indices) -> float:
-        outputs = predict(stage.rows[:, columns])
+        outputs = predict(treated.rows[:, columns])
         if classes:
             return float(score(references[0], outputs, classes).get("accuracy", 0))
         return float(score(references[0], outputs).get("r2") or 0)

@@ -20,12 +20,12 @@ PICKLE_START, ONNX_START = b"\x80", b"\x08"
 
 def file_steps(
     path: Path,
-    stage: TrainingRows,
+    treated: TrainingRows,
     classes: tuple[str, ...],
     references: Sequence[Floats],
     descending: bool,
 ) -> tuple[list[Step], list[str]]:
-    """Give the steps from the rows of `stage` to the file's outputs, and notes for the user."""
+    """Give the steps from the `treated` rows to the file's outputs, and notes for the user."""
     with path.open("rb") as file:
         start = file.read(1)
     if start == PICKLE_START or path.suffix.lower() in PICKLES:
@@ -35,20 +35,20 @@ def file_steps(
         )
     is_graph = start == ONNX_START or path.suffix.lower() == ".onnx"
     if not is_graph:
-        return _coefficient_steps(path, stage, classes), []
+        return _coefficient_steps(path, treated, classes), []
     if path.stat().st_size > MAX_GRAPH_BYTES:
         raise InputError(f"{path}: over the limit of {MAX_GRAPH_BYTES >> 20} MB for a graph.")
     graph = OnnxGraph(np.frombuffer(path.read_bytes(), np.uint8), classes)
     try:
         columns, notes = unnamed_columns(
-            graph.channels, stage, descending, graph, references, classes
+            graph.channels, treated, descending, graph, references, classes
         )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return [Take(columns), graph], notes
 
 
-def _coefficient_steps(path: Path, stage: TrainingRows, classes: tuple[str, ...]) -> list[Step]:
+def _coefficient_steps(path: Path, treated: TrainingRows, classes: tuple[str, ...]) -> list[Step]:
     form = "Write a header of `intercept` and the channels, and one row of numbers under it."
     try:
         table = read_table(path)
@@ -63,7 +63,7 @@ def _coefficient_steps(path: Path, stage: TrainingRows, classes: tuple[str, ...]
         if name != table.find("intercept") and table.is_numeric(name):
             raise InputError(f"{path}: the header {name!r} is not a channel's position. {form}")
     try:
-        columns = named_columns(table.x, stage)
+        columns = named_columns(table.x, treated)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     used = table.y[0] != 0

@@ -20,6 +20,7 @@ from specvigil.analysis.training.figures import target_metrics
 from specvigil.analysis.training.reader import SampleReader
 from specvigil.analysis.training.request import (
     alignment_for,
+    check_channels,
     class_names,
     described,
     holds_classes,
@@ -90,12 +91,7 @@ def import_model(
 
 
 def _classes(table: Table, names: Sequence[str], stated: bool) -> dict[str, tuple[str, ...]]:
-    if not len(table.x):
-        raise InputError(
-            f"{table.path}: no column is a channel, which has a number as its header. "
-            "Give the folder of spectra.",
-            options=("spectra",),
-        )
+    check_channels(table)
     classes = {
         name: class_names(table, name) if holds_classes(table, name, stated) else ()
         for name in map(table.name_of, names)
@@ -127,29 +123,29 @@ def _check_enough(samples: Samples, classes: Mapping[str, tuple[str, ...]]) -> N
 
 def _pretreated(samples: Samples, recipe: Recipe, percent: bool) -> TrainingRows:
     """The rows as the original takes them: as the table has them, after the recipe's steps."""
-    stage = TrainingRows(samples.rows, samples.variables, samples.unit, samples.signal)
+    treated = TrainingRows(samples.rows, samples.variables, samples.unit, samples.signal)
     y = np.nan_to_num(next(iter(samples.references.values())))
     for estimator in recipe.steps:
         try:
-            half = replace(stage, rows=stage.rows[::2]).through([estimator], y[::2])
-            stage = stage.through([estimator], y)
+            half = replace(treated, rows=treated.rows[::2]).through([estimator], y[::2])
+            treated = treated.through([estimator], y)
         except UnusableRow as error:
             raise InputError(f"{samples.path}: {error}") from None
-        if pack(half.steps)[INDEX] != pack(stage.steps)[INDEX]:
+        if pack(half.steps)[INDEX] != pack(treated.steps)[INDEX]:
             raise InputError(
                 f"the step {step_name(type(estimator))} learns from the rows, and would not learn "
                 "from this table what it did from the original's. Put it into the coefficients, "
                 "or export the whole model as ONNX."
             )
-    if percent and not any(isinstance(step, Absorbance) for step in stage.steps):
+    if percent and not any(isinstance(step, Absorbance) for step in treated.steps):
         width = len(samples.axis)
-        steps = (Scale(np.zeros(width), np.full(width, 0.01)), *stage.steps)
-        stage = replace(stage, steps=steps, rows=run(steps, samples.rows))
-    return stage
+        steps = (Scale(np.zeros(width), np.full(width, 0.01)), *treated.steps)
+        treated = replace(treated, steps=steps, rows=run(steps, samples.rows))
+    return treated
 
 
 def _descends(table: Source) -> bool:
-    """Whether the file has its channels in descending order. A table that was read never does."""
+    """Say whether the file's channels descend. Those of a table that has been read never do."""
     found = None if isinstance(table, Table) else read_file(Path(table), prefer_table=True)
     return isinstance(found, Table) and len(found.x) > 1 and bool(found.x[0] > found.x[-1])
 

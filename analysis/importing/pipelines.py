@@ -29,23 +29,26 @@ AS_ONNX = "Export the pipeline with skl2onnx, and import that file."
 
 def pipeline_steps(
     original: Any,
-    stage: TrainingRows,
+    treated: TrainingRows,
     classes: tuple[str, ...],
     references: Sequence[Floats],
     descending: bool,
 ) -> tuple[list[Step], list[str]]:
-    """Give the steps from the rows of `stage` to the pipeline's outputs, and notes for the user."""
+    """Give the steps from the `treated` rows to the pipeline's outputs, and notes for the user."""
     if not hasattr(original, "predict"):
         raise InputError(f"{type(original).__name__} is neither a file's name nor a fitted model.")
     predict = partial(_predictions, original, classes)
     headers = [to_number(str(name)) for name in getattr(original, "feature_names_in_", ())]
+    notes: list[str]
     try:
         if headers and None not in headers:
-            columns, notes = named_columns(np.array(headers), stage), list[str]()
+            columns, notes = named_columns(np.array(headers), treated), []
         else:
             count = getattr(original, "n_features_in_", None)
-            columns, notes = unnamed_columns(count, stage, descending, predict, references, classes)
-        rows = stage.rows[:, columns]
+            columns, notes = unnamed_columns(
+                count, treated, descending, predict, references, classes
+            )
+        rows = treated.rows[:, columns]
         expected = predict(rows)
     except NotFittedError:
         raise InputError("the pipeline has not been fitted. Call its `fit` first.") from None

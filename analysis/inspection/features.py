@@ -12,7 +12,7 @@ from specvigil.analysis.inputs import Inputs
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.steps import Variables
 from specvigil.analysis.training.reader import SampleReader
-from specvigil.analysis.training.request import alignment_for, described
+from specvigil.analysis.training.request import alignment_for, check_channels, described
 from specvigil.analysis.training.samples import Samples
 from specvigil.common.errors import InputError
 from specvigil.spectra.table import Table
@@ -20,12 +20,7 @@ from specvigil.spectra.table import Table
 
 def spectra_in(table: Table, recipe: Recipe) -> Samples:
     """Give a table's usable spectra as training would take them, with dead channels filled in."""
-    if not len(table.x):
-        raise InputError(
-            f"{table.path}: the axis is missing: no heading gives a channel's position. Head each "
-            "channel with its wavelength or wavenumber, or give the folder of spectra.",
-            options=("spectra",),
-        )
+    check_channels(table)
     return SampleReader(alignment_for(table, recipe), Inputs(), {}).read(table)
 
 
@@ -60,6 +55,5 @@ def headings(variables: Variables) -> list[str]:
 def table_rows(table: Table) -> Iterator[list[object]]:
     """Give a header, and then each row's id, named cells and features."""
     yield ["id", *table.columns, *table.headers]
-    values = np.where(np.isfinite(table.y), table.y, None).tolist()  # type: ignore[call-overload]
-    for *named, features in zip(table.ids, *table.columns.values(), values, strict=True):
-        yield [*named, *features]
+    for *named, features in zip(table.ids, *table.columns.values(), table.y, strict=True):
+        yield [*named, *np.where(np.isfinite(features), features, np.array(None)).tolist()]

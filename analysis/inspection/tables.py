@@ -1,11 +1,11 @@
 """A calibration's numbers, as the rows of CSV files."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 
 import numpy as np
 
+from specvigil.analysis.inspection.cells import rounded_cells
 from specvigil.analysis.inspection.features import headings
 from specvigil.analysis.inspection.importance import Importance
 from specvigil.analysis.inspection.structure import coefficients, components
@@ -19,6 +19,7 @@ from specvigil.analysis.verdict.outputs import Interval
 from specvigil.spectra.spectrum import Floats
 
 Rows = Iterator[list[object]]
+DIGITS = 8
 CAUSES = {"spectrum": "odd spectrum", "reference": "reference disagrees"}
 
 
@@ -71,10 +72,9 @@ def _part(
         "sound",
     ).tolist()
     columns = [references, predicted, errors, low, high, odd.t2, odd.q]
-    for row, numbers in enumerate(np.column_stack(columns).tolist()):
-        cells: list[object] = list(map(_cell, numbers))
+    for row, cells in enumerate(rounded_cells(np.column_stack(columns), DIGITS)):
         if classes:
-            cells[:2] = [None if np.isnan(code) else classes[int(code)] for code in numbers[:2]]
+            cells[:2] = [None if code is None else classes[int(code)] for code in cells[:2]]
         status = causes.get(row, statuses[row])
         yield [samples.ids[row], samples.files[row], part, name, *cells, status]
 
@@ -84,9 +84,9 @@ def importance_rows(importances: Mapping[str, Importance]) -> Rows:
     yield ["target", "variable", "from", "to", "share_pct"]
     for name, found in importances.items():
         for low, high, share in np.column_stack([found.low, found.high, found.stretches]).tolist():
-            yield [name, f"{low:g} to {high:g}", low, high, _cell(share)]
+            yield [name, f"{low:g} to {high:g}", low, high, rounded_cells(share, DIGITS)]
         for reading, share in found.readings.items():
-            yield [name, reading, None, None, _cell(share)]
+            yield [name, reading, None, None, rounded_cells(share, DIGITS)]
 
 
 def coefficient_rows(calibration: Calibration) -> Rows:
@@ -120,7 +120,7 @@ def feature_rows(calibration: Calibration) -> Rows:
             blocks.append(run(steps, samples.rows))
     yield ["id", "training_table", *header]
     for row, values in enumerate(np.hstack(blocks)):
-        yield [samples.ids[row], samples.files[row], *map(_cell, values.tolist())]
+        yield [samples.ids[row], samples.files[row], *rounded_cells(values, DIGITS)]
 
 
 def _to_predictors(steps: Sequence[Step]) -> Iterator[list[Step]]:
@@ -130,7 +130,3 @@ def _to_predictors(steps: Sequence[Step]) -> Iterator[list[Step]]:
             yield from _to_predictors([*before, *member])
     else:
         yield before
-
-
-def _cell(value: float) -> float | None:
-    return float(f"{value:.8g}") if math.isfinite(value) else None

@@ -1,6 +1,6 @@
 """How a recipe's error changes with disturbed spectra, and with other training sets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -42,7 +42,7 @@ class Trials:
     disturbances: Disturbances | None
 
 
-def error_of(scores: dict[str, Any]) -> float | None:
+def error_of(scores: Mapping[str, Any]) -> float | None:
     """Give the RMSE, or the share of wrong classes."""
     return 1 - scores["accuracy"] if "accuracy" in scores else scores.get("rmse")
 

@@ -49,7 +49,7 @@ def adjusted(
     basis: Mapping[str, object],
     least_half_width: float = 0.0,
 ) -> Model:
-    """A new version with a slope and an offset on one value. `basis` says what they rest on."""
+    """Make a version with a slope and an offset on one value. `basis` says where they are from."""
     interval, chain = interval_of(model, name), model.chains[name]
     step = Linear(np.array([[slope]]), np.array([offset]))
     width = max(interval.half_width * max(slope, 1), least_half_width)

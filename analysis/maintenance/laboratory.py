@@ -1,6 +1,5 @@
 """Checks an analyser's numbers against laboratory values, and proposes a correction."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,12 +8,13 @@ from itertools import compress
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from specvigil.analysis.fitting.metrics import rms
 from specvigil.analysis.maintenance.present_period import present_period
 from specvigil.analysis.maintenance.proposal import SOUND, Proposal, propose
 from specvigil.analysis.model import Model
 from specvigil.analysis.verdict.outputs import Interval
 from specvigil.common.errors import InputError
-from specvigil.common.quantities import format_value
+from specvigil.common.quantities import format_rounded, format_value
 from specvigil.spectra.spectrum import Floats
 
 RUN = 8  # differences in a row on one side of zero, which chance gives once in 128
@@ -85,12 +85,12 @@ class LaboratoryCheck:
     @property
     def rmse(self) -> float:
         """The root mean square of the kept differences."""
-        return _rms(self.differences[self.kept])
+        return rms(self.differences[self.kept])
 
     @property
     def rmse_corrected(self) -> float:
-        """The same after the correction."""
-        return _rms(self.remaining)
+        """The root mean square of the kept differences, after the correction."""
+        return rms(self.remaining)
 
     @cached_property
     def out_of_control(self) -> NDArray[np.bool_]:
@@ -155,15 +155,11 @@ class LaboratoryCheck:
 
     def amount(self, value: float) -> str:
         """Write an error or a correction, with its unit."""
-        return format_value(float(f"{value:.4g}"), self.unit)
+        return format_rounded(value, self.unit)
 
     def _pair(self, pair: int) -> str:
         read, true = (format_value(v[pair], self.unit) for v in (self.analyser, self.laboratory))
         return f"{self.labels[pair]} (analyser {read}, laboratory {true})"
-
-
-def _rms(values: Floats) -> float:
-    return math.sqrt(np.mean(values**2))
 
 
 def check_against_laboratory(

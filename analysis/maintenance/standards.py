@@ -12,7 +12,7 @@ from specvigil.spectra.table import Table
 def shared_samples(
     model: Model, first: Table, second: Table
 ) -> tuple[list[Spectrum], list[Spectrum]]:
-    """By id. One table may hold more samples than the other, such as the whole calibration."""
+    """Pair two tables' spectra by id. One table may hold more, such as the whole calibration."""
     if not (first.has_ids and second.has_ids):
         if len(first) != len(second):
             raise InputError(
@@ -22,9 +22,9 @@ def shared_samples(
         return _spectra(model, first), _spectra(model, second)
 
     firsts, seconds = _by_id(model, first), _by_id(model, second)
-    fewer, table, other = min(
-        (seconds, second, first), (firsts, first, second), key=lambda each: len(each[0])
-    )
+    fewer, table, other = seconds, second, first
+    if len(firsts) < len(seconds):
+        fewer, table, other = firsts, first, second
     for name, spectrum in fewer.items():
         if name not in firsts or name not in seconds:
             raise InputError(
@@ -41,7 +41,7 @@ def _spectra(model: Model, table: Table) -> list[Spectrum]:
 
 def _by_id(model: Model, table: Table) -> dict[str, Spectrum]:
     names = [fold(name) for name in table.ids]
-    for name, count in Counter(names).most_common(1):
+    for name, count in Counter(names).items():
         if count > 1:
             raise InputError(
                 f"{table.place(names.index(name))}: {count} rows have this id. "

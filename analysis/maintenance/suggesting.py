@@ -2,7 +2,7 @@
 
 Each choice is the spectrum that brings all the others nearest to a known sample, where the
 calibration's and the earlier choices are known. So it is typical of many that the model does not
-know, and a lone freak counts for little.
+know, and a lone odd spectrum counts for little.
 """
 
 from collections.abc import Iterable, Sequence

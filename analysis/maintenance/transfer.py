@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from specvigil.analysis.fitting.metrics import rms
 from specvigil.analysis.model import Model, relative
 from specvigil.analysis.steps import Scale, Step, run
 from specvigil.analysis.steps.piecewise import Piecewise, windows
@@ -94,7 +95,7 @@ def transfer(model: Model, first: Sequence[Spectrum], second: Sequence[Spectrum]
     def score(spectra: Floats) -> float:
         """The mean over the targets, each against its own uncertainty."""
         targets = model.verdict.targets
-        mean = np.mean([_rms(d) / _size(targets[n]) for n, d in differences(spectra).items()])
+        mean = np.mean([rms(d) / _size(targets[n]) for n, d in differences(spectra).items()])
         return float(np.nan_to_num(mean, nan=math.inf))
 
     methods = [Method(), *(Method(window, ridge) for window in WINDOWS for ridge in RIDGES)]
@@ -102,7 +103,7 @@ def transfer(model: Model, first: Sequence[Spectrum], second: Sequence[Spectrum]
     best = min(methods, key=lambda m: score(held_out[m]) / (WORTH_IT if m.window else 1))
     untouched = run(model.transfer, given)
     before, after = differences(untouched), differences(held_out[best])
-    errors = {name: {"before": _rms(before[name]), "after": _rms(after[name])} for name in before}
+    errors = {name: {"before": rms(before[name]), "after": rms(after[name])} for name in before}
     harmed = any(
         each["after"] > max(1.2 * each["before"], _size(model.verdict.targets[name]) / 2)
         for name, each in errors.items()
@@ -123,8 +124,8 @@ def transfer(model: Model, first: Sequence[Spectrum], second: Sequence[Spectrum]
             targets[name] = target.widened(half_width(doubt * after[name][:, 0]))
         elif check:
             columns = check.columns(aim), check.columns(held_out[best])
-            targets[name] = less_sure(target, doubt * _rms(after[name]), *columns)
-    spectrum = check and for_second_instrument(check, aim, given, held_out[best])
+            targets[name] = less_sure(target, doubt * rms(after[name]), *columns)
+    spectrum = for_second_instrument(check, aim, given, held_out[best]) if check else None
     verdict = replace(model.verdict, spectrum=spectrum, targets=targets)
     record = {"method": str(best), "samples": len(aim), "differences": errors}
     return model.revised(
@@ -181,10 +182,6 @@ def _outputs(model: Model, spectra: Floats, first: Floats) -> dict[str, Floats]:
     inputs = np.tile(model.checks.rows[0, len(model.axis) :], (len(spectra), 1))
     rows = np.hstack([spectra, inputs])
     return {name: run(chain.steps, rows) for name, chain in model.chains.items()}
-
-
-def _rms(values: Floats) -> float:
-    return float(np.sqrt(np.mean(values**2)))
 
 
 def _size(target: Interval | ClassCheck) -> float:

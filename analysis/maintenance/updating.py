@@ -17,14 +17,8 @@ from specvigil.spectra.table import Table
 
 def recipe_for_update(model: Model, other: str | None = None) -> Recipe:
     """Give the model's own recipe or the `other`, or refuse a model that pairs cannot update."""
-    for unfit, why in (
-        (isinstance(model, LibraryModel), "learns from single gases. Add standards, and train it"),
-        (model.transfer, "was transferred. Update the first instrument's, and transfer that"),
-        (model.lags, "reads earlier rows, which a pair lacks. Export the series, and train on it"),
-        (model.needs_dry, "reads dry spectra. Export the specimens' runs, and train on them"),
-    ):
-        if unfit:
-            raise InputError(f"{model.name} cannot be updated from laboratory pairs, as it {why}")
+    if why := _why_not_updated(model):
+        raise InputError(f"{model.name} cannot be updated from laboratory pairs, as it {why}")
     if other:
         return load_recipe(other)
     if model.origin == "trained":
@@ -35,6 +29,18 @@ def recipe_for_update(model: Model, other: str | None = None) -> Recipe:
     raise InputError(
         f"{model.name} holds no recipe that can be run again. Name one", options=("recipe",)
     )
+
+
+def _why_not_updated(model: Model) -> str | None:
+    if isinstance(model, LibraryModel):
+        return "learns from single gases. Add standards, and train it"
+    if model.transfer:
+        return "was transferred. Update the first instrument's, and transfer that"
+    if model.lags:
+        return "reads earlier rows, which a pair lacks. Export the series, and train on it"
+    if model.needs_dry:
+        return "reads dry spectra. Export the specimens' runs, and train on them"
+    return None
 
 
 @dataclass(frozen=True)

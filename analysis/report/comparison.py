@@ -4,20 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from specvigil.analysis.findings import Metrics, findings, part_to_quote
+from specvigil.analysis.findings import PARTS, Metrics, findings, part_to_quote
 from specvigil.analysis.inspection.trials import Trials, error_of
 from specvigil.analysis.report import charts
-from specvigil.analysis.report.errors import PARTS, agreement
+from specvigil.analysis.report.errors import agreement, scores_by_part, scores_by_test
 from specvigil.analysis.report.page import Chart, Grid, Section, shown, write_page
 from specvigil.analysis.report.record import record
 from specvigil.analysis.report.robustness import error_measure, robustness
-from specvigil.analysis.training.comparing import Comparison, Contender
+from specvigil.analysis.training.comparing import Comparison, RecipeResult
 
 
 def write_comparison(
     path: Path, comparison: Comparison, trials: Sequence[Mapping[str, Trials]]
 ) -> None:
-    """Write the report. `trials` are those of the first seed's contenders, or none."""
+    """Write the report. `trials` are those of the first seed's results, or none."""
     first = comparison.of_first_seed
     statements, notes, sections = [], [], []
     for name in first[0].metrics:
@@ -32,7 +32,7 @@ def write_comparison(
 
         errors = {
             label: _errors(each.metrics[name]) | {"Variables": each.metrics[name]["variables"]}
-            for label, each in zip(comparison.labels, comparison.contenders, strict=True)
+            for label, each in zip(comparison.labels, comparison.results, strict=True)
         }
         grids = [_grid("Errors", errors, f"The {measure}, on the same rows for every recipe.")]
         drawn: list[Chart] = []
@@ -57,28 +57,27 @@ def write_comparison(
 
 def _best(name: str, comparison: Comparison, measure: str) -> str:
     """Name the recipe of least error, as a mean over the seeds."""
-    part = part_to_quote(comparison.contenders[0].metrics[name])
+    part = part_to_quote(comparison.results[0].metrics[name])
     errors: dict[str, list[float]] = {}
-    for each in comparison.contenders:
+    for each in comparison.results:
         if (error := error_of(each.metrics[name].get(part, {}))) is not None:
             errors.setdefault(each.name, []).append(error)
     if not errors:
         return f"No recipe could be judged for {name}."
     means = sorted((sum(own) / len(own), recipe) for recipe, own in errors.items())
     ranked = ", then ".join(f"{recipe} ({shown(error)})" for error, recipe in means)
-    return f"For {name}, the {measure} in the {PARTS[part].lower()} is least with {ranked}."
+    return f"For {name}, the {measure} in the {PARTS[part]} is least with {ranked}."
 
 
 def _errors(metrics: Metrics) -> dict[str, float | None]:
-    parts = {label: metrics[key] for key, label in PARTS.items() if metrics.get(key)}
-    parts |= {f"Test: {Path(file).name}": own for file, own in metrics.get("tests", {}).items()}
+    parts = scores_by_part(metrics) | scores_by_test(metrics)
     return {label: error_of(scores) for label, scores in parts.items()}
 
 
 def _trials(
-    trials: Mapping[str, Trials], first: Contender, measure: str
+    trials: Mapping[str, Trials], first: RecipeResult, measure: str
 ) -> Iterator[tuple[Chart, Grid]]:
-    tested = first.calibration and first.calibration.plan.test
+    tested = first.calibration is not None and first.calibration.plan.test
     rows = "test rows" if tested else "rows, a quarter that was kept out of these fits"
     if disturbed := {name: each.disturbances for name, each in trials.items() if each.disturbances}:
         errors = {name: each.errors for name, each in disturbed.items()}

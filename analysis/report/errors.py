@@ -5,14 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from specvigil.analysis.findings import Metrics
+from specvigil.analysis.findings import NAIVE, PARTS, Metrics
 from specvigil.analysis.inspection.tables import CAUSES
 from specvigil.analysis.report.charts import QUIET, Series, scatter_traces
 from specvigil.analysis.report.page import BLUE, GREY, ORANGE, RED, Chart, Grid, axes, line
 from specvigil.analysis.summary import in_natural_order
 from specvigil.analysis.training.calibration import Calibration
 
-PARTS = {"cv": "Cross-validation", "blocks": "Consecutive blocks", "test": "Test"}
 MEASURES = {
     "rows": "Rows",
     "rmse": "RMSE",
@@ -22,7 +21,6 @@ MEASURES = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
 }
-NAIVE = {"last_value": "repeating the last value", "mean": "the training mean"}
 MOST_SUSPECTS = 30  # the CSV file has them all
 
 
@@ -64,12 +62,20 @@ def agreement(name: str, calibration: Calibration, half_width: float | None = No
     return charts
 
 
+def scores_by_part(metrics: Metrics) -> dict[str, Metrics]:
+    """Give a target's figures in cross-validation, blocks and test, under their titles."""
+    return {name.capitalize(): metrics[key] for key, name in PARTS.items() if metrics.get(key)}
+
+
+def scores_by_test(metrics: Metrics) -> dict[str, Metrics]:
+    """Give a target's figures on each of several test tables, under their titles."""
+    return {f"Test: {Path(file).name}": own for file, own in metrics.get("tests", {}).items()}
+
+
 def error_grids(metrics: Metrics, unit: str | None) -> Iterator[Grid]:
     """Give a target's errors in each part, its suspects, and any tables of confusion."""
-    parts = {label: metrics[key] for key, label in PARTS.items() if metrics.get(key)}
-    every = parts | {
-        f"Test: {Path(file).name}": own for file, own in metrics.get("tests", {}).items()
-    }
+    parts = scores_by_part(metrics)
+    every = parts | scores_by_test(metrics)
     if metrics.get("outliers"):
         every["Cross-validation with the outliers"] = metrics["with_suspects"]
     elif others := metrics.get("without_suspects"):

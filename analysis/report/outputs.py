@@ -30,7 +30,7 @@ class TrainingOutputs:
     csv: Path | None = None
 
     def check(self, others: Sequence[Path | None]) -> None:
-        """Before training: each can be written, and replaces none of the `others`."""
+        """Refuse, before training, a file that cannot be written or is one of the `others`."""
         if self.report:
             check_output(self.report, others, "web page")
         if not self.csv:
@@ -46,7 +46,7 @@ class TrainingOutputs:
                 raise InputError(f"{path}: training did not write it. Choose another folder.")
 
     def write(self, trained: Trained) -> None:
-        """Write them."""
+        """Write the report and the CSV files that are wanted."""
         importances, texts = {}, {}
         with one_thread():
             if calibration := trained.calibration:

@@ -24,6 +24,8 @@ Trace = dict[str, Any]
 
 @dataclass(frozen=True)
 class Chart:
+    """A Plotly chart, with its title and a note under it."""
+
     title: str
     note: str
     traces: Sequence[Trace]
@@ -32,6 +34,7 @@ class Chart:
 
     @property
     def json(self) -> str:
+        """The chart as Plotly takes it."""
         figure = {"data": self.traces, "layout": self.layout}
         return orjson.dumps(figure, default=np.ndarray.tolist).decode()
 
@@ -55,6 +58,8 @@ class Grid:
 
 @dataclass(frozen=True)
 class Section:
+    """A part of a page, under one heading."""
+
     title: str
     figures: dict[str, object] = field(default_factory=dict)
     lead: str = ""
@@ -67,7 +72,7 @@ class Section:
 
 
 def plain(text: str) -> str:
-    """Plotly reads tags in its labels, so a user's text is escaped for it."""
+    """Escape a user's text for a label, in which Plotly would read tags."""
     return escape(text, quote=False)
 
 
@@ -110,7 +115,7 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 
 
 def render_page(title: str, subtitle: str, sections: Sequence[Section]) -> bytes:
-    """The whole HTML file."""
+    """Make the HTML file."""
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["shown"] = shown
     environment.filters["base64"] = lambda text: b64encode(text.encode("utf-8-sig")).decode()

@@ -18,8 +18,10 @@ def record(options: Mapping[str, object], facts: Mapping[str, object] | None = N
             value = [f"{key} = {each}" for key, each in value.items()]
         if isinstance(value, list | tuple):
             value = ", ".join(map(str, value))
-        if isinstance(value, bool):
-            value = "yes" if value else "no" if name == "percent" else None
+        if value is True:
+            value = "yes"
+        elif value is False:  # only `percent` is ever turned off on purpose
+            value = "no" if name == "percent" else None
         if value not in (None, ""):
             rows.append([name.replace("_", " ").capitalize(), str(value)])
     rows += [[name, str(value)] for name, value in (facts or {}).items()]

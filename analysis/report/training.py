@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from specvigil.analysis.findings import Metrics
+from specvigil.analysis.findings import ERRORS, PARTS, Metrics
 from specvigil.analysis.gas_library.model import LibraryModel
 from specvigil.analysis.inspection.importance import Importance, quick_steps
 from specvigil.analysis.inspection.structure import tree_rules
@@ -23,8 +23,6 @@ from specvigil.analysis.training.calibration import Calibration
 from specvigil.analysis.training.training import Trained
 from specvigil.analysis.verdict.outputs import Interval
 
-PARTS = {"cv": "cross-validation", "test": "test"}
-ERRORS = {"cv": "RMSECV", "test": "RMSEP"}
 MOST_DISTURBED = 60  # training rows, which can show only how much each fault adds
 MOST_NAMED = 40  # variables
 MOST_RULES = 32
@@ -80,8 +78,8 @@ def _figures(name: str, model: Model) -> dict[str, object]:
     def amount(value: float) -> str:
         return f"{shown(value)} {model.units.get(name, '')}".strip()
 
-    for part, label in PARTS.items():
-        scores = metrics.get(part, {})
+    for part in ("cv", "test"):
+        label, scores = PARTS[part], metrics.get(part, {})
         if "rmse" in scores:
             figures[f"{ERRORS[part]} ({label})"] = amount(scores["rmse"])
             figures[f"R² ({label})"] = scores["r2"]

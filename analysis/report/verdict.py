@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from specvigil.analysis.findings import Metrics, findings, part_to_quote
+from specvigil.analysis.findings import PARTS, Metrics, findings, part_to_quote
 from specvigil.analysis.model import Model
 from specvigil.analysis.report.page import Section, shown
-from specvigil.analysis.summary import PARTS, calibrated_range
+from specvigil.analysis.summary import calibrated_range
 from specvigil.analysis.training.training import Trained
 from specvigil.analysis.verdict.outputs import Interval
 
@@ -33,7 +33,7 @@ def _expected(name: str, metrics: Metrics, trained: Trained) -> str:
         return f"Do not use this model for {name}: {metrics['no_skill']}."
     if not scores:
         return f"The error of {name} is not known, as no row could be predicted without itself."
-    source = f"({PARTS[part]}, {scores['rows']:,} rows)".replace("test rows,", "test,")
+    source = f"({PARTS[part]}, {scores['rows']:,} rows)"
     if "accuracy" in scores:
         expect = f"Expect the right {name} for about {100 * scores['accuracy']:.3g} % of samples"
         return f"{expect} {source}. This holds for {_samples(part, trained)}."
@@ -53,7 +53,7 @@ def _range(name: str, model: Model) -> str:
 
 def _samples(part: str, trained: Trained) -> str:
     """The kind of new sample that the rows of this part stand for."""
-    plan = trained.calibration and trained.calibration.plan
+    plan = trained.calibration.plan if trained.calibration else None
     if part == "test" and (tests := trained.options["test"]):
         assert isinstance(tests, list)
         return f"new samples like those of {', '.join(Path(each).name for each in tests)}"

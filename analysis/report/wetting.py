@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from specvigil.analysis.report import wetting_charts as charts
 from specvigil.analysis.report.page import Grid, Section, render_page, shown
-from specvigil.analysis.wetting.findings import RunFindings, Spell
+from specvigil.analysis.wetting.findings import RunFindings, StagePeriod
 from specvigil.analysis.wetting.proposal import BY_ONSET
 
 STRAIGHT = 0.98  # R² of the uptake against root time, below which its slope is no sorptivity
@@ -13,7 +13,7 @@ LATE = 0.25  # of the uptake: a line that starts further below zero shows a slow
 
 
 def render_runs(station: str, runs: Sequence[RunFindings], tables: Mapping[str, str]) -> bytes:
-    """The whole HTML file. A section that no run has data for is left out."""
+    """Make the HTML file. A section that no run has data for is left out."""
     sections = [
         _summary(runs),
         Section("Uptake", charts=list(charts.uptake(runs))),
@@ -39,12 +39,12 @@ def _figures(run: RunFindings) -> dict[str, object]:
     figures: dict[str, object] = {
         "Duration (min)": float(run.minutes(run.times.max())),
         "Spectra": sum(len(point.seconds) for point in run.scans.points.values()),
-        "Dry mass (g)": run.dry_mass_g and f"{run.dry_mass_g:g}",
-        f"Uptake ({unit})": uptake and uptake.change,
+        "Dry mass (g)": f"{run.dry_mass_g:g}" if run.dry_mass_g else None,
+        f"Uptake ({unit})": uptake.change if uptake else None,
         "Last water content (%)": weighings.final_water_pct,
-        f"Sorptivity ({unit}/√min)": fit and fit.slope,
+        f"Sorptivity ({unit}/√min)": fit.slope if fit else None,
         "Sorptivity (mm/√min)": run.sorptivity_mm,
-        "Front's speed (mm/min)": front.speed and front.speed.slope,
+        "Front's speed (mm/min)": front.speed.slope if front.speed else None,
     }
     return {name: value for name, value in figures.items() if value is not None}
 
@@ -85,7 +85,7 @@ def _summary(runs: Sequence[RunFindings]) -> Section:
 
 def _stages(runs: Sequence[RunFindings]) -> Section:
     notes = [_named(runs, run, caveat) for run in runs for caveat in _caveats(run)]
-    bases = {spell.basis for run in runs for spell in run.spells}
+    bases = {period.basis for run in runs for period in run.periods}
     if BY_ONSET in bases and len(bases) > 1:
         notes.append(
             "The 1930 nm band shows the very first water, so stages that rest on it alone begin "
@@ -93,9 +93,9 @@ def _stages(runs: Sequence[RunFindings]) -> Section:
         )
     grids = []
     for run in runs:
-        proposed = Grid(_named(runs, run, "Proposed stages"), *_stage_rows(run, run.spells))
+        proposed = Grid(_named(runs, run, "Proposed stages"), *_stage_rows(run, run.periods))
         modelled = Grid(
-            _named(runs, run, "The model's stages"), *_stage_rows(run, run.model_spells)
+            _named(runs, run, "The model's stages"), *_stage_rows(run, run.model_periods)
         )
         grids += [grid for grid in (proposed, modelled) if len(grid.rows) > 1]
     return Section("Stages", charts=list(charts.stages(runs)), grids=grids, notes=notes)
@@ -107,18 +107,18 @@ def _caveats(run: RunFindings) -> Iterator[str]:
         yield f"{caveat.removesuffix('.')} ({', '.join(points)})." if points else caveat
 
 
-def _stage_rows(run: RunFindings, spells: Sequence[Spell]) -> tuple[list[list[object]], str]:
+def _stage_rows(run: RunFindings, periods: Sequence[StagePeriod]) -> tuple[list[list[object]], str]:
     """A row for each stage, and a note of what they rest on."""
     rows: list[list[object]] = [["Point", "Stage", "From (min)", "For (min)"]]
     points_by_basis: dict[str, dict[str, None]] = {}
-    several = len({(spell.point, spell.basis) for spell in spells}) > len(run.scans.points)
-    for spell in spells:
-        point = spell.point or "specimen"
-        minutes = max(0.0, float(run.minutes(spell.began)))
-        lasted = max(0.0, float(run.minutes(spell.ended))) - minutes
-        place = f"{point}, {spell.basis}" if several else point
-        rows.append([place, spell.stage, shown(minutes), shown(lasted)])
-        points_by_basis.setdefault(spell.basis, {})[point] = None
+    several = len({(period.point, period.basis) for period in periods}) > len(run.scans.points)
+    for period in periods:
+        point = period.point or "specimen"
+        minutes = max(0.0, float(run.minutes(period.began)))
+        lasted = max(0.0, float(run.minutes(period.ended))) - minutes
+        place = f"{point}, {period.basis}" if several else point
+        rows.append([place, period.stage, shown(minutes), shown(lasted)])
+        points_by_basis.setdefault(period.basis, {})[point] = None
     bases = (f"{', '.join(points)}: from {basis}." for basis, points in points_by_basis.items())
     return rows, " ".join(bases)
 

@@ -19,10 +19,10 @@ from specvigil.analysis.report.page import (
     plain,
     points,
 )
+from specvigil.analysis.report.wetting_tables import drawn_rows
 from specvigil.analysis.wetting.bands import CONTINUA, FEATURE_NAMES, FEATURES
 from specvigil.analysis.wetting.findings import RunFindings
 from specvigil.analysis.wetting.run import PointScans
-from specvigil.analysis.wetting.tables import drawn_rows
 from specvigil.analysis.wetting.uptake import Line
 from specvigil.spectra.spectrum import Floats
 
@@ -43,7 +43,7 @@ FEATURE_WORDS = {
 
 
 def feature_title(name: str) -> str:
-    """A peak feature's name for people."""
+    """Name a peak feature for people."""
     feature, centre = name.split("_")
     return f"{FEATURE_WORDS[feature][0]}, {centre} nm"
 
@@ -60,7 +60,7 @@ def _fitted(fit: Line, colour: str) -> Trace:
 
 
 def uptake(runs: Runs) -> Iterator[Chart]:
-    """The uptake against time, and against its square root with the fitted stretch."""
+    """Chart the uptake against time, and against its square root with the fitted stretch."""
     for unit in dict.fromkeys(run.weighings.unit for run in runs if len(run.weighings.seconds)):
         by_time, by_root, fits = [], [], []
         for run, colour in zip(runs, cycle(COLOURS)):
@@ -82,15 +82,15 @@ def uptake(runs: Runs) -> Iterator[Chart]:
 
 
 def stages(runs: Runs) -> Iterator[Chart]:
-    """Each point's proposed stages along the time, and the front's height."""
+    """Chart each point's proposed stages along the time, and the front's height."""
     bars = []
     for stage, colour in STAGE_COLOURS.items():
-        spells = [(run, spell) for run in runs for spell in run.spells if spell.stage == stage]
-        places = [_label(runs, run, spell.point) for run, spell in spells]
+        periods = [(run, period) for run in runs for period in run.periods if period.stage == stage]
+        places = [_label(runs, run, period.point) for run, period in periods]
         bar = {"type": "bar", "orientation": "h", "name": stage, "marker": {"color": colour}}
-        began = [float(run.minutes(spell.began)) for run, spell in spells]
-        lasted = [(spell.ended - spell.began) / 60 for _, spell in spells]
-        if spells:
+        began = [float(run.minutes(period.began)) for run, period in periods]
+        lasted = [(period.ended - period.began) / 60 for _, period in periods]
+        if periods:
             bars.append(bar | {"y": list(map(plain, places)), "base": began, "x": lasted})
     if bars:
         layout = axes(TIME, "", barmode="overlay", showlegend=True)
@@ -122,7 +122,7 @@ def _label(runs: Runs, run: RunFindings, point: str | None) -> str:
 
 
 def spectra(runs: Runs) -> Iterator[Chart]:
-    """Some of each point's spectra, coloured by time."""
+    """Draw some of each point's spectra, coloured by time."""
     for run in runs:
         span = run.minutes(np.array([run.times.min(), run.times.max()])).tolist()
         scale = {"cmin": span[0], "cmax": span[1], "colorscale": "Viridis", "showscale": True}
@@ -145,7 +145,7 @@ def spectra(runs: Runs) -> Iterator[Chart]:
 
 
 def bands(runs: Runs) -> Iterator[Chart]:
-    """Both bands' depths and their six peak features over time, side by side."""
+    """Chart both bands' depths and their six peak features over time, side by side."""
     series = list(_series(runs))
     if not series:
         return

@@ -123,10 +123,10 @@ class GeneticSVM(ColumnSelector):
         best = min(population, key=fitness)
         history = [fitness(best)]
         while len(history) <= self.generations and trial(best, *setting).error > 0:
-            merits = np.array([fitness(each) for each in population])
-            # They differ by a few points, so shares of the wheel count from the worst.
-            wheel = merits.max() - merits if np.ptp(merits) else np.ones(self.size)
-            parents = random.choices(population, wheel.tolist(), k=self.size - 1)
+            fitnesses = np.array([fitness(each) for each in population])
+            # They differ by a few points, so each one's chance is its lead over the worst.
+            chances = fitnesses.max() - fitnesses if np.ptp(fitnesses) else np.ones(self.size)
+            parents = random.choices(population, chances.tolist(), k=self.size - 1)
             population = [best, *self._breed(parents, channels, random)]
             best = min(population, key=fitness)
             history.append(fitness(best))

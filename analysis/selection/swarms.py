@@ -75,8 +75,8 @@ class Swarm(ColumnSelector):
             progress.append(state)
             if state[1] <= self.goal:
                 break
-        subsets, merits = zip(*progress, strict=True)
-        self.history_ = np.array(merits)
+        subsets, fitnesses = zip(*progress, strict=True)
+        self.history_ = np.array(fitnesses)
         order = forward_order(X, y, subsets[-1], self.count)
         self.errors_ = np.array([error(order[: n + 1]) for n in range(min(len(order), RANKED))])
         return order
@@ -89,17 +89,17 @@ class GreyWolf(Swarm):
 
     def _search(self, swarm: Mask, fitness: Fitness, random: np.random.Generator) -> BestSoFar:
         columns = np.arange(swarm.shape[1])
-        leaders, merits = _best_three(swarm, fitness(swarm, columns))
-        yield columns[leaders[0]], merits[0]
+        leaders, fitnesses = _best_three(swarm, fitness(swarm, columns))
+        yield columns[leaders[0]], fitnesses[0]
         for move in range(self.moves):
             if self.narrows and move:
                 held = leaders[0]
                 columns, swarm, leaders = columns[held], swarm[:, held], leaders[:, held]
             swarm = _follow(swarm, leaders, 2 * (1 - (move / self.moves) ** 2), random)
-            leaders, merits = _best_three(
-                np.vstack([leaders, swarm]), np.append(merits, fitness(swarm, columns))
+            leaders, fitnesses = _best_three(
+                np.vstack([leaders, swarm]), np.append(fitnesses, fitness(swarm, columns))
             )
-            yield columns[leaders[0]], merits[0]
+            yield columns[leaders[0]], fitnesses[0]
 
 
 class RSBGWO(GreyWolf):
@@ -111,10 +111,10 @@ class RSBGWO(GreyWolf):
     narrows = True
 
 
-def _best_three(wolves: Mask, merits: Floats) -> tuple[Mask, Floats]:
-    best = np.unique(merits, return_index=True)[1][:3]  # a copy of a leader is no second leader
+def _best_three(wolves: Mask, fitnesses: Floats) -> tuple[Mask, Floats]:
+    best = np.unique(fitnesses, return_index=True)[1][:3]  # a copy of a leader is no second leader
     best = np.resize(best, 3)
-    return wolves[best], merits[best]
+    return wolves[best], fitnesses[best]
 
 
 def _follow(wolves: Mask, leaders: Mask, reach: float, random: np.random.Generator) -> Mask:
@@ -136,15 +136,15 @@ class ParticleSwarm(Swarm):
         # At the limit about one bit a particle flips by chance, however many channels there are.
         limit = max(4.0, np.log(len(columns)))
         velocities = np.where(swarm, limit, -limit)
-        bests, merits = swarm.copy(), fitness(swarm, columns)
-        yield columns[bests[merits.argmin()]], merits.min()
+        bests, fitnesses = swarm.copy(), fitness(swarm, columns)
+        yield columns[bests[fitnesses.argmin()]], fitnesses.min()
         for _ in range(self.moves):
-            for goal in (bests, bests[merits.argmin()]):
+            for goal in (bests, bests[fitnesses.argmin()]):
                 apart = np.nonzero(goal != swarm)
                 velocities[apart] += random.uniform(0, 2, len(apart[0])) * (1 - 2 * swarm[apart])
             np.clip(velocities, -limit, limit, out=velocities)
             swarm = random.random(swarm.shape) < expit(velocities)
             latest = fitness(swarm, columns)
-            better = latest < merits
-            bests[better], merits[better] = swarm[better], latest[better]
-            yield columns[bests[merits.argmin()]], merits.min()
+            better = latest < fitnesses
+            bests[better], fitnesses[better] = swarm[better], latest[better]
+            yield columns[bests[fitnesses.argmin()]], fitnesses.min()

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ MOST_KINDS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Contender:
+class RecipeResult:
     """How one recipe did, with one seed."""
 
     name: str  # its recipe's, with a number where two recipes share one
@@ -36,22 +35,22 @@ class Comparison:
     """Several recipes, judged on the same rows."""
 
     table: Table
-    contenders: list[Contender]
+    results: list[RecipeResult]
     units: dict[str, str]
     kinds: list[str]  # of each row of the table, if a column of them was named
     options: dict[str, object]  # as they were given, for the record
 
     @property
-    def of_first_seed(self) -> list[Contender]:
-        """A contender for each recipe."""
-        return [each for each in self.contenders if each.seed == self.contenders[0].seed]
+    def of_first_seed(self) -> list[RecipeResult]:
+        """Each recipe's result with the first seed."""
+        return [each for each in self.results if each.seed == self.results[0].seed]
 
     @property
     def labels(self) -> list[str]:
-        """Each contender's recipe, with its seed where there are several."""
-        if len({each.seed for each in self.contenders}) == 1:
-            return [each.name for each in self.contenders]
-        return [f"{each.name}, seed {each.seed}" for each in self.contenders]
+        """Each result's recipe, with its seed where there are several."""
+        if len({each.seed for each in self.results}) == 1:
+            return [each.name for each in self.results]
+        return [f"{each.name}, seed {each.seed}" for each in self.results]
 
 
 def compare_recipes(
@@ -68,24 +67,26 @@ def compare_recipes(
     """
     loaded = [each if isinstance(each, Recipe) else load_recipe(each) for each in recipes]
     table, tests = sources.read(loaded[0])
-    contenders, labels = [], _kinds(table, kinds) if kinds else []
-    own = [recipe.name for recipe in loaded]
-    names = cycle(name if own.count(name) == 1 else f"{name} {n}" for n, name in enumerate(own, 1))
+    results, labels = [], _kinds(table, kinds) if kinds else []
+    names = _distinct_names(loaded)
     if all(recipe.library for recipe in loaded):
         for seed in range(request.seed, request.seed + repeats):
-            for recipe in loaded:
+            for name, recipe in zip(names, loaded, strict=True):
                 model = library_model(table, recipe, replace(request, seed=seed), tests)
-                contenders.append(
-                    Contender(next(names), recipe, seed, model.about["metrics"], None)
-                )
+                results.append(RecipeResult(name, recipe, seed, model.about["metrics"], None))
         units = model.units
     else:
-        for each in calibrate(plans_to_compare(table, loaded, request, tests, repeats), progress):
-            recipe, seed = each.plan.recipe, each.plan.seed
-            contenders.append(Contender(next(names), recipe, seed, each.metrics, each))
-        units = each.plan.units
+        plans = plans_to_compare(table, loaded, request, tests, repeats)
+        for name, each in zip(names * repeats, calibrate(plans, progress), strict=True):
+            results.append(RecipeResult(name, each.plan.recipe, each.plan.seed, each.metrics, each))
+        units = plans[0].units
     options = sources.options() | vars(request) | {"repeats": repeats, "kinds": kinds}
-    return Comparison(table, contenders, units, labels, options)
+    return Comparison(table, results, units, labels, options)
+
+
+def _distinct_names(recipes: Sequence[Recipe]) -> list[str]:
+    names = [recipe.name for recipe in recipes]
+    return [name if names.count(name) == 1 else f"{name} {n}" for n, name in enumerate(names, 1)]
 
 
 def _kinds(table: Table, column: str) -> list[str]:

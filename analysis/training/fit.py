@@ -20,7 +20,7 @@ from specvigil.spectra.spectrum import Floats
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A fold gives only outputs, and the final fit all but outputs."""
+    """What a fit gives: a fold's outputs, or the final fit's steps and estimators."""
 
     outputs: Floats
     steps: tuple[Step, ...] = ()
@@ -45,23 +45,23 @@ def fit_targets(
             f"{samples.path}: a whole class of {targets[0]!r} is outliers. Check its rows."
         )
     varying = [column for column, values in enumerate(present) if len(values) > 1]
-    stages = {}
+    by_column = {}
     if varying:
         with _explained(recipe, samples, [targets[column] for column in varying], rows):
             fitted = _through(recipe, seed, samples, rows, references[rows][:, varying], classes)
-        stages = dict(zip(varying, fitted, strict=True))
+        by_column = dict(zip(varying, fitted, strict=True))
 
     fits = []
     for column, values in enumerate(present):
-        stage = stages.get(column)
-        steps = stage.steps if stage else _constant(samples, values, classes)
+        treated = by_column.get(column)
+        steps = treated.steps if treated else _constant(samples, values, classes)
         if fold:
             outputs = outputs_of(steps, samples.rows[judged])
             fits.append(
-                Fit(class_scores(outputs, values, classes) if stage and classes else outputs)
+                Fit(class_scores(outputs, values, classes) if treated and classes else outputs)
             )
         else:
-            estimators = stage.estimators if stage else ()
+            estimators = treated.estimators if treated else ()
             fits.append(Fit(np.empty(0), steps, estimators))
     return fits
 
@@ -78,7 +78,7 @@ def _through(
 
 
 def _constant(samples: Samples, seen: Floats, classes: int) -> tuple[Step, ...]:
-    """Rows that all have one value teach only to repeat it."""
+    """Make steps that repeat the one value that all the rows have."""
     outputs = np.full(classes or 1, np.nan)
     if len(seen):
         outputs[:] = np.arange(classes) == seen if classes else seen

@@ -54,8 +54,10 @@ def train(
         names, columns = list(references), {**(columns or {}), **references}
     if not (tables := _tables(table, axis, columns)):
         raise InputError("there is no table to train on. Give at least one.")
+    if not isinstance(test, list):
+        test = [] if test is None else [test]
     tests = []
-    for each in [] if test is None else test if isinstance(test, list) else [test]:
+    for each in test:
         rows, own = each if isinstance(each, tuple) else (each, {})
         tests += _tables(rows, axis, _by_name(own, names[0]))
 

@@ -8,7 +8,7 @@ from specvigil.analysis.gas_library.model import LibraryModel
 from specvigil.analysis.gas_library.training import errors_on, train_library
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.training.joining import join_tables
-from specvigil.analysis.training.request import Request, alignment_for, described
+from specvigil.analysis.training.request import Request, alignment_for, check_channels, described
 from specvigil.analysis.training.target_units import target_units
 from specvigil.common.errors import InputError
 from specvigil.spectra.table import Table
@@ -27,12 +27,7 @@ def library_model(
             "of path, pressure and temperature by their headings.",
             options=("input", "as_classes"),
         )
-    if not len(table.x):
-        raise InputError(
-            f"{table.path}: no column is a channel, which has a number as its header. "
-            "Give the folder of spectra.",
-            options=("spectra",),
-        )
+    check_channels(table)
     table = described(table, recipe.unit, recipe.signal)
     targets = list(dict.fromkeys(map(table.name_of, request.targets)))
     units = target_units(table, targets, request.target_units)

@@ -105,7 +105,7 @@ def plans_to_compare(
 
 
 def _test_rows(reader: SampleReader, tests: Sequence[Table], lead_in: int) -> Samples | None:
-    """Each table is read by itself, as its lags and dry spectra are its own."""
+    """Read the test tables one by one, as each has its own lags and dry spectra."""
     parts = []
     for test in tests:
         parts.append(reader.read(test, lead_in))

@@ -56,12 +56,13 @@ class SampleReader:
         marks = {"copies": copies} | self._replicates(ids, known)
         groups, points = labels[usable].tolist(), [row.point for row in rows]
         names = row_names(table)
+        dropped = in_words(self.dropped, self.align.unit) if len(self.dropped) else None
         findings = {
             "replicates": {k: n for k, m in marks.items() if (n := replicates.count_repeated(m))},
             "filled": [names[row] for row in filled_rows],
             "unusable": [names[row] for row in unusable],
             "doubted": [names[row] for row in doubted],
-            "dropped_channels": len(self.dropped) and in_words(self.dropped, self.align.unit),
+            "dropped_channels": dropped,
         }
         return Samples(
             path=table.path,
@@ -115,7 +116,7 @@ class SampleReader:
         return spectra, coded, np.array(usable, dtype=np.intp)
 
     def _fill_dead_channels(self, table: Table, spectra: Floats) -> tuple[list[int], list[int]]:
-        """Mend `spectra` in place. Gives the rows that were filled in, and those past mending."""
+        """Fill in `spectra` in place. Give the rows that were filled, and those that cannot be."""
         axis, signal = self.align.axis, self.align.signal
         dead = dead_channels(spectra, signal)
         # Darkness in many rows is how the samples are, and is for the recipe to deal with.

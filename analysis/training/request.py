@@ -74,6 +74,17 @@ def described(table: Table, unit: str | None, signal: str | None) -> Table:
     return table
 
 
+def check_channels(table: Table) -> None:
+    """Refuse a table that has no spectra."""
+    if not len(table.x):
+        raise InputError(
+            f"{table.path}: the axis is missing: no column is a channel, which has a number as its "
+            "header. Head each channel with its wavelength or wavenumber, or give the folder of "
+            "spectra.",
+            options=("spectra",),
+        )
+
+
 def alignment_for(table: Table, recipe: Recipe) -> Alignment:
     """Give the table's channels within the recipe's range."""
     axis = table.x

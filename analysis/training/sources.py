@@ -29,7 +29,7 @@ class Sources:
 
     def read(self, recipe: Recipe) -> tuple[Table, list[Table]]:
         """Read the tables. What is left unstated is the recipe's or, for a test, the table's."""
-        unit = self.unit and standard_unit(self.unit)
+        unit = standard_unit(self.unit) if self.unit else None
         for value, allowed in ((unit, get_args(Unit)), (self.signal, get_args(Signal))):
             if value and value not in allowed:
                 raise InputError(f"{value!r} is not known. Use one of: {', '.join(allowed)}.")

@@ -114,7 +114,7 @@ def _candidates(
     if target in names:
         raise InputError(f"{table.path}: {target!r} is the target. Leave it out of the inputs.")
     if not names and not table.headers:
-        taken = target, group and table.name_of(group)
+        taken = target, table.name_of(group) if group else None
         names = [name for name in table.columns if name not in taken and table.is_numeric(name)]
         if not names:
             raise InputError(f"{table.path}: it has no channel or other numeric column. Add some.")

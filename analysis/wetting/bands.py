@@ -23,7 +23,7 @@ DRY_READINGS = 5  # whose median is the dry depth
 
 
 def absorbance_of(spectrum: Spectrum, rows: Floats) -> Floats:
-    """Rows of a spectrum's kind as absorbance. Counts and unstated signals stay as they are."""
+    """Convert rows like this spectrum to absorbance. Counts and unstated signals stay unchanged."""
     if spectrum.signal in RATIOS:
         return convert_signal(rows, spectrum.signal, "absorbance", spectrum.percent)
     return rows
@@ -41,7 +41,7 @@ class WaterBands:
 
     @classmethod
     def of(cls, spectrum: Spectrum) -> "WaterBands | None":
-        """The bands on a spectrum's axis, or None if such a spectrum does not show them."""
+        """Find the bands on a spectrum's axis, or give None if it does not show them."""
         if spectrum.unit not in ("nm", "1/cm", "µm"):
             return None
         if spectrum.signal not in ("absorbance", *RATIOS) or not len(spectrum.x):
@@ -59,7 +59,7 @@ class WaterBands:
 
     @np.errstate(all="ignore")
     def depths(self, rows: Floats) -> Floats:
-        """Each band's depth: 1 less the reflectance at its centre over that of its continuum."""
+        """Measure each band's depth: 1 less its centre's reflectance over its continuum's."""
         found = np.array([(10.0 ** -rows[:, each]).mean(axis=1) for each in self._places])
         depths = []
         for (centre, (low, high)), (at, left, right) in zip(
@@ -70,7 +70,7 @@ class WaterBands:
 
     @np.errstate(all="ignore")
     def features(self, rows: Floats) -> Floats:
-        """The six features of each band's smoothed peak, in the order of `FEATURE_NAMES`."""
+        """Measure the six features of each smoothed peak, in the order of `FEATURE_NAMES`."""
         columns = []
         for ends in BASELINES.values():
             start, stop = np.searchsorted(self._nm, ends)
@@ -83,7 +83,7 @@ class WaterBands:
 
 
 def is_wetter(dry_depths: list[float], depth: float) -> bool:
-    """Whether a 1930 nm depth is clear of a point's dry ones. If not, it may join them.
+    """Say whether a 1930 nm depth is well above a point's dry ones. If not, it may join them.
 
     A reading that is already wet never joins, as scans by hand can reach water by the third.
     """
@@ -95,7 +95,7 @@ def is_wetter(dry_depths: list[float], depth: float) -> bool:
 
 
 def onset_of(depths: Sequence[float], running: int = 3) -> int | None:
-    """The first of three 1930 nm depths in a row that are wetter than dry, or of the last two."""
+    """Find the first of three 1930 nm depths in a row that are wet, or of two at the very end."""
     dry_depths: list[float] = []
     count = 0
     for row, depth in enumerate(depths):

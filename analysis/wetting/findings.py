@@ -9,7 +9,7 @@ import numpy as np
 
 from specvigil.analysis.fitting.information import Information, mic
 from specvigil.analysis.wetting.bands import FEATURE_NAMES
-from specvigil.analysis.wetting.proposal import Proposal
+from specvigil.analysis.wetting.proposal import ProposedStages
 from specvigil.analysis.wetting.run import Scans, Weighings
 from specvigil.analysis.wetting.uptake import Line, fit_line
 from specvigil.spectra.spectrum import Floats
@@ -19,7 +19,7 @@ FEWEST_SCORED = 12
 
 
 @dataclass(frozen=True)
-class Spell:
+class StagePeriod:
     """The time that one point spent in one stage, in seconds since 1970."""
 
     point: str | None
@@ -42,23 +42,24 @@ class Front:
 
 @dataclass(frozen=True)
 class RunFindings:
-    """One run, as its report shows it."""
+    """One run's measurements and proposed stages, and the figures that follow from them."""
 
     name: str
     scans: Scans
     weighings: Weighings
-    proposals: Mapping[str | None, Proposal]
+    proposals: Mapping[str | None, ProposedStages]
+    left_out: int = 0  # spectra that were in doubt, or of no point
     specimen: str = ""
     notes: str = ""
     dry_mass_g: float | None = None
     area_cm2: float | None = None
     heights_mm: Mapping[str, float] = field(default_factory=dict)
-    model_spells: Sequence[Spell] = ()  # the stages that the station's models gave
+    model_periods: Sequence[StagePeriod] = ()  # the stages that the station's models gave
     remarks: Sequence[str] = ()  # what the reader must know of the data
 
     @cached_property
     def times(self) -> Floats:
-        """Those of all its spectra and weighings."""
+        """The times of all its spectra and weighings."""
         return np.concatenate(
             [self.weighings.seconds, *(each.seconds for each in self.scans.points.values())]
         )
@@ -70,7 +71,7 @@ class RunFindings:
         return uptake.began if uptake else float(self.times.min())
 
     def minutes(self, seconds: Floats | float) -> Floats:
-        """Times as minutes from the origin."""
+        """Convert times to minutes from the origin."""
         return np.asarray((seconds - self.origin) / 60)
 
     @cached_property
@@ -86,28 +87,28 @@ class RunFindings:
         return None
 
     @cached_property
-    def spells(self) -> list[Spell]:
+    def periods(self) -> list[StagePeriod]:
         """Each point's proposed stages."""
-        return [spell for point in self.proposals for spell in self._spells_at(point)]
+        return [period for point in self.proposals for period in self._periods_at(point)]
 
-    def _spells_at(self, point: str | None) -> Iterator[Spell]:
+    def _periods_at(self, point: str | None) -> Iterator[StagePeriod]:
         proposal, seconds = self.proposals[point], self.scans.points[point].seconds
         first = 0
         for stage, rows in groupby(proposal.stages):
             after = first + len(list(rows))
             if stage and proposal.basis:
                 ends = float(seconds[first]), float(seconds[min(after, len(seconds) - 1)])
-                yield Spell(point, stage, *ends, proposal.basis)
+                yield StagePeriod(point, stage, *ends, proposal.basis)
             first = after
 
     @cached_property
     def front(self) -> Front:
         """When each point of known height passed from dry to absorbing."""
         arrivals = {
-            spell.point: after.began
-            for spell, after in zip(self.spells, self.spells[1:], strict=False)
-            if spell.stage == "dry" and after.point == spell.point and spell.point
-            if spell.point in self.heights_mm
+            period.point: after.began
+            for period, after in zip(self.periods, self.periods[1:], strict=False)
+            if period.stage == "dry" and after.point == period.point and period.point
+            if period.point in self.heights_mm
         }
         minutes = self.minutes(np.array(list(arrivals.values())))
         heights = np.array([self.heights_mm[point] for point in arrivals])

@@ -11,7 +11,7 @@ from scipy.optimize import isotonic_regression, nnls
 
 from specvigil.analysis.wetting.bands import onset_of
 from specvigil.analysis.wetting.run import PointScans, Scans, Weighings
-from specvigil.analysis.wetting.uptake import FEWEST, Uptake, without_knocks
+from specvigil.analysis.wetting.uptake import FEWEST, Uptake, without_spikes
 from specvigil.spectra.spectrum import Floats
 
 Points = dict[str | None, PointScans]
@@ -30,7 +30,7 @@ BY_ONSET = "the 1930 nm band alone"
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ProposedStages:
     """The stage of each of a point's spectra. One that is not known is empty."""
 
     stages: list[str]
@@ -40,29 +40,31 @@ class Proposal:
 
 def propose_stages(
     scans: Scans, weighings: Weighings, saturation_pct: float | None = None
-) -> dict[str | None, Proposal]:
-    """Stage every point. `saturation_pct` is the saturated water content, if that is known."""
+) -> dict[str | None, ProposedStages]:
+    """Propose every point's stages. `saturation_pct` is the saturated water content, if known."""
     points, uptake = scans.points, weighings.uptake
     if not points:
         return {}
     if uptake is None:
         return {name: _by_onset(each, str(weighings.problem)) for name, each in points.items()}
-    shares, short = _specimen_shares(uptake, weighings, saturation_pct)
+    shares, unfinished = _specimen_shares(uptake, weighings, saturation_pct)
     if len(points) == 1:
         [(name, point)] = points.items()
-        if short and uptake.wetting and point.depths is not None:
-            return {name: _by_onset(point, short)}
-        return {name: _by_specimen(point, uptake, shares, BY_BALANCE, short)}
-    if not short and np.ptp(shares) < FULL:
-        short = "the specimen did not go all the way between dry and saturated"
-    if short and uptake.wetting:
-        return {name: _by_onset(each, short) for name, each in points.items()}
-    scaled = None if short else _scaled_to_balance(points, uptake)
+        if unfinished and uptake.wetting and point.depths is not None:
+            return {name: _by_onset(point, unfinished)}
+        return {name: _by_specimen(point, uptake, shares, BY_BALANCE, unfinished)}
+    if not unfinished and np.ptp(shares) < FULL:
+        unfinished = "the specimen did not go all the way between dry and saturated"
+    if unfinished and uptake.wetting:
+        return {name: _by_onset(each, unfinished) for name, each in points.items()}
+    scaled = None if unfinished else _scaled_to_balance(points, uptake)
     if scaled is None:
-        return {n: _by_specimen(p, uptake, shares, BY_SPECIMEN, short) for n, p in points.items()}
+        return {
+            n: _by_specimen(p, uptake, shares, BY_SPECIMEN, unfinished) for n, p in points.items()
+        }
     lesser = "its spectra changed far less than another point's"
     return {
-        name: Proposal(_named(scaled[name]), BY_BOTH)
+        name: ProposedStages(_named(scaled[name]), BY_BOTH)
         if name in scaled
         else _by_onset(point, lesser, uptake.wetting)
         for name, point in points.items()
@@ -76,10 +78,10 @@ def _named(shares: Floats) -> list[str]:
 def _specimen_shares(
     uptake: Uptake, weighings: Weighings, saturation_pct: float | None
 ) -> tuple[Floats, str]:
-    """The specimen's share of its saturated water at each weighing, and why if it is cut short."""
+    """Give the share of its saturated water at each weighing, and why the run is incomplete."""
     known = np.isfinite(weighings.water_pct)
     if known.sum() >= max(FEWEST, 0.9 * len(known)):
-        ends = without_knocks(weighings.water_pct[known])[[0, -1]]
+        ends = without_spikes(weighings.water_pct[known])[[0, -1]]
         water = ends[0] + uptake.done * (ends[1] - ends[0])
         if saturation_pct:
             return water / saturation_pct, ""
@@ -90,33 +92,39 @@ def _specimen_shares(
 
 
 def _by_specimen(
-    point: PointScans, uptake: Uptake, shares: Floats, basis: str, short: str
-) -> Proposal:
+    point: PointScans, uptake: Uptake, shares: Floats, basis: str, unfinished: str
+) -> ProposedStages:
     stages = _named(np.interp(point.seconds, uptake.seconds, shares))
-    if not short:
-        return Proposal(stages, basis, "" if uptake.wetting else "It is taken to begin saturated.")
+    if not unfinished:
+        return ProposedStages(
+            stages, basis, "" if uptake.wetting else "It is taken to begin saturated."
+        )
     unknown = "saturated" if uptake.wetting else "dry"
     stages = ["absorbing" if stage == unknown else stage for stage in stages]
-    return Proposal(stages, basis, f"None is called {unknown}, since {short}.")
+    return ProposedStages(stages, basis, f"None is called {unknown}, since {unfinished}.")
 
 
-def _by_onset(point: PointScans, reason: str, wetting: bool = True) -> Proposal:
+def _by_onset(point: PointScans, reason: str, wetting: bool = True) -> ProposedStages:
     count = len(point.seconds)
     if point.depths is None:
         lack = "its spectra do not show the water bands at 1450 and 1930 nm"
-        return Proposal([""] * count, None, f"No stage is proposed, since {reason} and {lack}.")
+        return ProposedStages(
+            [""] * count, None, f"No stage is proposed, since {reason} and {lack}."
+        )
     rows = np.flatnonzero(np.isfinite(point.depths[:, 1]))
     depths = point.depths[rows, 1].tolist()
     onset = onset_of(depths)
     if not wetting or (onset is None and onset_of(depths[::-1]) is not None):
-        return Proposal([""] * count, None, f"No stage is proposed, since it dried and {reason}.")
+        return ProposedStages(
+            [""] * count, None, f"No stage is proposed, since it dried and {reason}."
+        )
     dry = count if onset is None else int(rows[onset])
     wet = max(dry, _settled_from(point, dry))
     stages = ["dry"] * dry + ["absorbing"] * (wet - dry) + [""] * (count - wet)
     caveat = f"It is taken to begin dry. None is called saturated, since {reason}."
     if wet < count:
         caveat += f" The last {count - wet} spectra hardly change, and are given no stage."
-    return Proposal(stages, BY_ONSET, caveat)
+    return ProposedStages(stages, BY_ONSET, caveat)
 
 
 def _settled_from(point: PointScans, onset: int) -> int:
@@ -140,7 +148,7 @@ def _progress(point: PointScans, with_baseline: bool = True) -> tuple[Floats, fl
     if not with_baseline:
         channels = np.arange(len(way))
         way = way - np.polyval(np.polyfit(channels, way, 1), channels)
-    gone = without_knocks(rows @ way / (np.linalg.norm(way) or 1))
+    gone = without_spikes(rows @ way / (np.linalg.norm(way) or 1))
     first, last = float(gone[:end].mean()), float(gone[-end:].mean())
     rising = isotonic_regression(gone).x
     return ((rising - first) / (last - first or 1)).clip(0, 1), last - first

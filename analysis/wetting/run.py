@@ -9,7 +9,7 @@ from itertools import groupby, islice
 import numpy as np
 
 from specvigil.analysis.wetting.bands import WaterBands, absorbance_of
-from specvigil.analysis.wetting.uptake import FEWEST, Uptake, without_knocks
+from specvigil.analysis.wetting.uptake import FEWEST, Uptake, without_spikes
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import RATIOS
@@ -48,7 +48,7 @@ class Weighings:
 
     @property
     def unit(self) -> str:
-        """That of `amounts`."""
+        """The unit of `amounts`."""
         return "g" if np.isfinite(self.mass_g).all() else "%"
 
     @property
@@ -65,10 +65,10 @@ class Weighings:
     def final_water_pct(self) -> float | None:
         """The last water content, if there is one."""
         known = self.water_pct[np.isfinite(self.water_pct)]
-        return float(without_knocks(known)[-1]) if len(known) >= FEWEST else None
+        return float(without_spikes(known)[-1]) if len(known) >= FEWEST else None
 
     @cached_property
-    def _judged(self) -> Uptake | str:
+    def _uptake_or_problem(self) -> Uptake | str:
         if not len(self.seconds):
             return "no balance weighed it"
         known = np.isfinite(self.amounts)
@@ -80,12 +80,14 @@ class Weighings:
     @property
     def uptake(self) -> Uptake | None:
         """The curve of the readings, if they make one."""
-        return self._judged if isinstance(self._judged, Uptake) else None
+        found = self._uptake_or_problem
+        return found if isinstance(found, Uptake) else None
 
     @property
     def problem(self) -> str | None:
-        """Why they make none."""
-        return self._judged if isinstance(self._judged, str) else None
+        """Why the readings make no curve, if they do not."""
+        found = self._uptake_or_problem
+        return found if isinstance(found, str) else None
 
 
 def reduce_scans(spectra: Iterable[Spectrum]) -> Scans:

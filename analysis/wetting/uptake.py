@@ -26,7 +26,7 @@ class Line:
 
 
 def fit_line(x: Floats, y: Floats) -> Line | None:
-    """The line through some points, or None if they do not make one."""
+    """Fit a line to some points, or give None if they do not make one."""
     if len(x) < 2 or not np.ptp(x) or not np.ptp(y):
         return None
     slope, intercept = np.polyfit(x, y, 1)
@@ -34,8 +34,8 @@ def fit_line(x: Floats, y: Floats) -> Line | None:
     return Line(float(slope), float(intercept), float(r2), float(x.min()), float(x.max()))
 
 
-def without_knocks(readings: Floats) -> Floats:
-    """The running median of five. An end stays as it was read, unless it is far out."""
+def without_spikes(readings: Floats) -> Floats:
+    """Take the running median of five. An end stays as it was read, unless it is far out."""
     padded = np.pad(readings, 2, mode="edge")
     inner = readings[1:-1]
     allowed = np.ptp(np.median(sliding_window_view(inner, 3), axis=1))
@@ -48,7 +48,7 @@ def without_knocks(readings: Floats) -> Floats:
 
 
 def never_falling(curve: Floats) -> Floats:
-    """The curve midway between the nearest rising ones above and below it."""
+    """Give the curve midway between the nearest rising ones above and below it."""
     above: Floats = np.maximum.accumulate(curve)
     below: Floats = np.minimum.accumulate(curve[::-1])[::-1]
     return (above + below) / 2
@@ -58,10 +58,10 @@ class Uptake:
     """One run's weighings, or water contents, as a curve that only rises or only falls."""
 
     def __init__(self, seconds: Floats, readings: Floats) -> None:
-        """Readings that make no such curve are an InputError, which says why."""
+        """Fit the curve, or raise an InputError that says why the readings make none."""
         if len(readings) < FEWEST:
             raise InputError(f"the balance gave fewer than {FEWEST} sound readings")
-        smooth = without_knocks(readings)
+        smooth = without_spikes(readings)
         self.wetting = bool(smooth[-1] >= smooth[0])
         sign = 1 if self.wetting else -1
         self.seconds, self.curve = seconds, sign * never_falling(sign * smooth)
@@ -93,7 +93,7 @@ class Uptake:
         return bool(1 - np.interp(late, self.seconds, self.done) < LEVEL)
 
     def against_root_time(self) -> Line | None:
-        """The uptake against the square root of the minutes since it began: its sorptivity."""
+        """Fit the uptake against the square root of the minutes. The slope is the sorptivity."""
         done = self.done
         rows = (done >= FITTED[0]) & (done <= (FITTED[1] if self.levelled else 1))
         if not self.wetting or rows.sum() < 3:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from specvigil.analysis.stages import StageTracker, Transition
-from specvigil.analysis.wetting.findings import RunFindings, Spell
+from specvigil.analysis.wetting.findings import RunFindings, StagePeriod
 from specvigil.common.errors import InputError
 from specvigil.daemon.catalogue import WATER_BANDS
 from specvigil.daemon.history.selection import Selection
@@ -21,35 +21,23 @@ def findings_of(
 ) -> RunFindings:
     """Work out a run's figures, or those of a span of time in which there was no run."""
     run, staged = selection.run, read_run(reader, selection, saturation_pct)
-    name = run.name if run else "without a name"
     if not (staged.scans.points or len(staged.weighings.seconds)):
         raise InputError(
-            f"the journal has no sound spectra or weighings of the run {name}. If it is old, they "
-            "have passed keep_spectra_days. If not, check the clock of the instrument's computer"
+            f"the journal has no sound spectra or weighings of the run {staged.name}. If it is "
+            "old, they have passed keep_spectra_days. If not, check the clock of the "
+            "instrument's computer"
         )
-    spells, remarks = list(_model_spells(reader, selection)), []
+    periods, remarks = list(_model_periods(reader, selection)), []
     if run and not run.ended:
         remarks.append("The run is still open.")
     if staged.left_out:
         remarks.append(f"{staged.left_out:,} spectra are left out, being in doubt or of no point.")
-    if any(SIMULATED in spell.basis for spell in spells):
+    if any(SIMULATED in period.basis for period in periods):
         remarks.append("Its model was trained on simulation, and says nothing of a real specimen.")
-    found = RunFindings(
-        name, staged.scans, staged.weighings, staged.proposals, model_spells=spells, remarks=remarks
-    )
-    if run is None:
-        return found
-    return replace(
-        found,
-        specimen=run.specimen,
-        notes=run.notes,
-        dry_mass_g=run.dry_mass_g,
-        area_cm2=run.area_cm2,
-        heights_mm=run.heights_mm,
-    )
+    return replace(staged, model_periods=periods, remarks=remarks)
 
 
-def _model_spells(reader: JournalReader, selection: Selection) -> Iterator[Spell]:
+def _model_periods(reader: JournalReader, selection: Selection) -> Iterator[StagePeriod]:
     """The stages that the live models' results give, by the daemon's own rule."""
     trackers: dict[Key, StageTracker] = defaultdict(StageTracker)
     changes: dict[Key, list[Transition | None]] = defaultdict(list)
@@ -69,4 +57,4 @@ def _model_spells(reader: JournalReader, selection: Selection) -> Iterator[Spell
         ends = [*(change.began for change in made[1:]), last[key]]
         for change, ended in zip(made, ends, strict=False):
             basis = model if change.certain else f"{model}, on uncertain results"
-            yield Spell(point, change.after, change.began, ended, basis)
+            yield StagePeriod(point, change.after, change.began, ended, basis)

@@ -2,14 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import groupby
 
 import numpy as np
 
-from specvigil.analysis.wetting.proposal import Proposal, propose_stages
-from specvigil.analysis.wetting.run import Scans, Weighings, reduce_scans
+from specvigil.analysis.wetting.findings import RunFindings
+from specvigil.analysis.wetting.proposal import propose_stages
+from specvigil.analysis.wetting.run import Weighings, reduce_scans
 from specvigil.common.errors import InputError
 from specvigil.daemon.history.export import as_row
 from specvigil.daemon.history.selection import Selection
@@ -22,21 +23,10 @@ from specvigil.spectra.spectrum import Spectrum
 Weighing = tuple[float, float, float]  # its time, mass and water content
 
 
-@dataclass(frozen=True)
-class StagedRun:
-    """What a run's spectra and weighings show."""
-
-    selection: Selection
-    scans: Scans
-    weighings: Weighings
-    proposals: dict[str | None, Proposal]
-    left_out: int  # spectra that were in doubt, or of no point
-
-
 def read_run(
     reader: JournalReader, selection: Selection, saturation_pct: float | None = None
-) -> StagedRun:
-    """Read a run once through, and propose its stages."""
+) -> RunFindings:
+    """Read a run, or a span of time in which there was none, and propose its stages."""
     balances: dict[str, list[Weighing]] = defaultdict(list)
     attached: list[Weighing] = []
     count = 0
@@ -60,7 +50,18 @@ def read_run(
     weighings = _weighings(own[0] if len(own) == 1 else attached)
     left_out = count - sum(len(point.seconds) for point in scans.points.values())
     proposals = propose_stages(scans, weighings, saturation_pct)
-    return StagedRun(selection, scans, weighings, proposals, left_out)
+    found = RunFindings("without a name", scans, weighings, proposals, left_out)
+    if not (run := selection.run):
+        return found
+    return replace(
+        found,
+        name=run.name,
+        specimen=run.specimen,
+        notes=run.notes,
+        dry_mass_g=run.dry_mass_g,
+        area_cm2=run.area_cm2,
+        heights_mm=run.heights_mm,
+    )
 
 
 def _is_usable(measurement: Measurement) -> bool:
@@ -91,12 +92,14 @@ def _weighings(rows: Sequence[Weighing]) -> Weighings:
     return Weighings(*table.T)
 
 
-def with_stages(reader: JournalReader, staged: StagedRun) -> Iterator[Spectrum]:
-    """A run's spectra as rows to train on, each with its `stage` and what that rests on."""
-    points, run = staged.scans.points, staged.selection.run
+def with_stages(
+    reader: JournalReader, selection: Selection, staged: RunFindings
+) -> Iterator[Spectrum]:
+    """Give a run's spectra as rows to train on, each with its `stage` and the basis of that."""
+    points, run = staged.scans.points, selection.run
     specimens = {run.name: run.specimen} if run else {}
     same_time: Counter[object] = Counter()  # some instruments' times are whole seconds
-    for measurement in staged.selection.measurements(reader):
+    for measurement in selection.measurements(reader):
         spectrum = measurement.spectrum
         if spectrum.point not in points:
             continue
@@ -115,7 +118,7 @@ def with_stages(reader: JournalReader, staged: StagedRun) -> Iterator[Spectrum]:
         yield replace(spectrum, readings=readings | stage)
 
 
-def check_staged(runs: Sequence[StagedRun]) -> None:
+def check_staged(runs: Sequence[RunFindings]) -> None:
     """Refuse runs of which no spectrum has a stage."""
     proposals = [proposal for run in runs for proposal in run.proposals.values()]
     if not proposals:
@@ -124,17 +127,16 @@ def check_staged(runs: Sequence[StagedRun]) -> None:
         raise InputError(f"{proposals[0].caveat} Choose one whole wetting or drying run")
 
 
-def describe_stages(staged: StagedRun) -> Iterator[str]:
+def describe_stages(staged: RunFindings) -> Iterator[str]:
     """Say where a run's proposed stages begin, and what they rest on."""
-    run = staged.selection.run
-    yield f"Stages proposed for {run.name if run else 'the run'}:"
+    yield f"Stages proposed for the run {staged.name}:"
     if not staged.proposals:
         yield "  none, as the journal has no sound spectra of it"
     for point, proposal in staged.proposals.items():
         place, seconds = f"{point}: " if point else "", staged.scans.points[point].seconds
         words = []
-        for stage, spell in groupby(zip(proposal.stages, seconds, strict=True), lambda p: p[0]):
-            times = [time for _, time in spell]
+        for stage, period in groupby(zip(proposal.stages, seconds, strict=True), lambda p: p[0]):
+            times = [time for _, time in period]
             began = datetime.fromtimestamp(times[0], UTC).astimezone()
             words.append(f"{stage or 'no stage'} from {began:%H:%M:%S} ({len(times)} rows)")
         yield f"  {place}{', '.join(words)}"

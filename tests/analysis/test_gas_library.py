@@ -386,7 +386,7 @@ def test_measured_single_gases_read_real_exhaust(shared):
 def test_libraries_are_compared_with_each_other_and_have_a_report(page, tmp_path):  # noqa: F811
     sources = Sources(library(), [library(), replace(library([300]), path=Path("later.csv"))])
     done = compare_recipes(sources, ["gas-library", "gas-library-bands"], Request(TARGETS))
-    assert [each.metrics["alpha"]["tests"]["later.csv"]["rows"] for each in done.contenders] == [
+    assert [each.metrics["alpha"]["tests"]["later.csv"]["rows"] for each in done.results] == [
         1,
         1,
     ]

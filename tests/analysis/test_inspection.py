@@ -7,9 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from specvigil.analysis.batch import result_columns
+from specvigil.analysis.inspection.cells import rounded_cells
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.training import train
 from specvigil.cli.main import app
@@ -152,3 +155,10 @@ def test_each_test_table_has_its_own_error_and_describe_gives_json():
     pd.DataFrame(mixtures().y).rename(columns=lambda n: f"V{n + 1}").to_csv("v.csv", index=False)
     with pytest.raises(InputError, match="the axis is missing"):
         run("predict", "a.model", "v.csv")
+
+
+@given(st.floats(1e-12, 1e12), st.sampled_from([1, -1]))
+def test_a_cell_has_its_number_to_so_many_digits(size, sign):
+    cell = rounded_cells(sign * size, 7)
+    assert cell == float(f"{cell:.7g}") == pytest.approx(sign * size, rel=5.1e-7, abs=0)
+    assert rounded_cells([[0.0, np.nan, np.inf]], 7) == [[0.0, None, None]]

@@ -14,7 +14,7 @@ from specvigil.analysis.maintenance.updating import Retraining
 from specvigil.analysis.model import Model
 from specvigil.analysis.training.joining import join_tables
 from specvigil.common.errors import InputError
-from specvigil.common.quantities import format_value
+from specvigil.common.quantities import format_rounded
 from specvigil.daemon.history.export import with_all_doubts
 from specvigil.daemon.history.laboratory.pairs import Pair
 from specvigil.daemon.history.laboratory.review import review
@@ -46,7 +46,7 @@ class Score:
         """Give the figures for people."""
         if self.rmse is None:
             return f"{self.right} of {self.pairs} agree, {self.good} good"
-        error = format_value(float(f"{self.rmse:.3g}"), unit)
+        error = format_rounded(self.rmse, unit, 3)
         return (
             f"RMS error {error}, {self.good} of {self.pairs} good, {self.right} in their intervals"
         )
