@@ -1,5 +1,6 @@
 """Numbers as people write them: decimal points or commas, and thousands set apart."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from typing import cast
@@ -21,7 +22,6 @@ MISSING = frozenset((
     "?", "-?", "\ufffd", "∞", "-∞",
 ))  # fmt: skip
 
-_LINE_END = 7e77
 _EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 is a fraction to some and a thousand to others
 _AMBIGUOUS = re.compile(_EITHER)
 _DECIMAL = re.compile(rf"^(?!{_EITHER}$)[+-]?\d*([.,])\d+(?:[eE][+-]?\d+)?$", re.MULTILINE)
@@ -61,51 +61,34 @@ def to_number(cell: str, mark: str | None = None) -> float | None:
         return None
 
 
-def _json_numbers(array: bytes) -> Floats:
-    """Parse a JSON array of numbers. Raises ValueError or TypeError if it is not one."""
-    if simdjson is None:
-        return np.array(orjson.loads(array), dtype=float)
-    parsed = cast(simdjson.Array, simdjson.Parser().parse(array))
-    return np.frombuffer(parsed.as_buffer(of_type="d"))
+def number_or_missing(cell: str, mark: str) -> float:
+    """Read a cell's number, or NaN if it marks a missing value. Anything else is refused."""
+    value = to_number(cell, mark)
+    if value is None and cell.lower() not in MISSING:
+        raise InputError(f"{cell!r} is not a number. Correct it, or delete the row.")
+    return math.nan if value is None else value
 
 
-def plain_numbers(text: bytes, delimiter: str, mark: str) -> Floats | None:
-    """Read delimited text that holds nothing but plainly written numbers, or else give None.
-
-    Most such text makes a JSON array, which parses about twice as fast as CSV does.
-    """
-    if any(sign in text for sign in b'ul"[{_'):  # JSON's other values, and Python's 1_0
-        return None
-    if delimiter != ",":
-        if (b"," if mark == "." else b".") in text:
-            return None
-        text = text.translate(bytes.maketrans(b"," + delimiter.encode(), b".,"))
-    elif mark != ".":
+def parse_array(text: bytes | bytearray) -> Floats | None:
+    """Parse a JSON array of nothing but numbers, or else give None."""
+    if any(text.find(sign, 1) > 0 for sign in b'ul"[{'):  # JSON's other values
         return None
     try:
-        return _json_numbers(b"[%b]" % text)
+        if simdjson is None:
+            return np.array(orjson.loads(text), dtype=float)
+        parsed = cast(simdjson.Array, simdjson.Parser().parse(text))
+        return np.frombuffer(parsed.as_buffer(of_type="d"))
     except (ValueError, TypeError, RuntimeError):
-        pass
-    try:  # such as +1, .5 and NaN
-        return np.array(list(map(float, text.split(b","))))
-    except ValueError:
         return None
 
 
-def plain_rows(lines: Sequence[bytes], delimiter: str, mark: str, width: int) -> Floats | None:
-    """Read lines of `width` plain numbers each into an array, or else give None."""
-    # A number that no instrument gives stands for each line end, and so shows each row's length.
-    line_end = f"{delimiter}{_LINE_END!r}{delimiter}".encode()
-    text = line_end.join([*lines, b""])[:-1]
-    if b'"' in text:
-        if text.count(b'"') != 2 * width * len(lines):
-            return None
-        text = text.translate(None, b'"')
-    values = plain_numbers(text, delimiter, mark)
-    if values is None or values.size != len(lines) * (width + 1):
+def plain_numbers(cells: Sequence[str], mark: str) -> Floats | None:
+    """Read cells at once if each is a plainly written number, or else give None."""
+    text = "\t".join(cells)
+    if ("," if mark == "." else ".") in text:
         return None
-    rows = values.reshape(-1, width + 1)
-    return rows[:, :-1] if lines and (rows[:, -1] == _LINE_END).all() else None
+    values = parse_array(b"[%b]" % text.replace(",", ".").replace("\t", ",").encode())
+    return values if values is not None and values.size == len(cells) else None
 
 
 def looks_cut(cells: Sequence[str]) -> bool:

@@ -112,8 +112,8 @@ class Table:
         """Read each cell's number, or the reason that it has none."""
         cells = self._cells(name)
         mark = decimal_mark(cells) or self.decimal
-        plain = plain_numbers("\t".join(cells).encode(), "\t", mark)
-        if plain is not None and plain.size == len(cells) and np.isfinite(plain).all():
+        plain = plain_numbers(cells, mark)
+        if plain is not None and np.isfinite(plain).all():
             return list(plain.tolist())
 
         def value(cell: str) -> float | str:

@@ -10,22 +10,26 @@ from specvigil.spectra.spectrum import Floats
 RATIOS = ("reflectance", "transmittance")
 
 _UNITS = {
-    "nm": r"nm|nanomet(?:er|re)s?|纳米",
-    "1/cm": r"1/cm|/cm|cm\^?[-−]1|cm⁻¹|wavenumbers?|波数",
-    "µm": r"[uµμ]m|micromet(?:er|re)s?|microns?|微米",
+    "nm": re.compile(r"nm|nanomet(?:er|re)s?|纳米"),
+    "1/cm": re.compile(r"1/cm|/cm|cm\^?[-−]1|cm⁻¹|wavenumbers?|波数"),
+    "µm": re.compile(r"[uµμ]m|micromet(?:er|re)s?|microns?|微米"),
 }
 _SIGNALS = {
-    "absorbance": r"a|abs(?:orbance)?(?:units|au)?|log1/[rt]|吸光度",
-    "reflectance": r"r|refl|reflectance|reflection|反射率",
-    "transmittance": r"t|transmittance|transmission|透[过射光]率",
-    "counts": r"(?:intensity)?counts",
-    "irradiance": r"(?:absolute)?irradiance",
+    "absorbance": re.compile(r"a|abs(?:orbance)?(?:units|au)?|log1/[rt]|吸光度"),
+    "reflectance": re.compile(r"r|refl|reflectance|reflection|反射率"),
+    "transmittance": re.compile(r"t|transmittance|transmission|透[过射光]率"),
+    "counts": re.compile(r"(?:intensity)?counts"),
+    "irradiance": re.compile(r"(?:absolute)?irradiance"),
 }
+_IGNORED = re.compile(r"[\s()\[\]%_.]|percent(?:age)?|unitless|#1$")
 
 
-def _named(word: str, spellings: dict[str, str]) -> str | None:
-    bare = re.sub(r"[\s()\[\]%_.]|percent(?:age)?|unitless|#1$", "", word.lower()).rstrip("/")
-    return next((name for name, known in spellings.items() if re.fullmatch(known, bare)), None)
+def _named(word: str, spellings: dict[str, re.Pattern[str]]) -> str | None:
+    bare = _IGNORED.sub("", word.lower()).rstrip("/")
+    for name, spelling in spellings.items():
+        if spelling.fullmatch(bare):
+            return name
+    return None
 
 
 def unit_named(word: str) -> str | None:

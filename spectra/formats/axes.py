@@ -1,5 +1,7 @@
 """Telling an axis from measured values, by its numbers alone."""
 
+import math
+
 import numpy as np
 
 from specvigil.spectra.spectrum import Floats
@@ -14,7 +16,7 @@ _ROUNDING = 0.006  # of a number that is written with three digits
 def is_ordered(x: Floats) -> bool:
     """Tell whether the numbers run one way, but for a few steps back where detectors overlap."""
     steps = np.diff(x)
-    return bool(max(np.sum(steps > 0), np.sum(steps < 0)) >= 0.9 * steps.size)
+    return bool(max(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)) >= 0.9 * steps.size)
 
 
 def is_regular(x: Floats) -> bool:
@@ -41,17 +43,17 @@ def restates_axis(values: Floats, x: Floats) -> bool:
     """Tell whether the values are the axis `x` again: as it is, in another unit, or as pixels."""
     if x.size < 3 or values[0] == values[-1]:
         return False
-    if np.array_equal(values, x):
+    if values[0] == x[0] and np.array_equal(values, x):
         return True
     if x.size < 8:  # a few values can fall in line with the axis by chance
         return False
     if counts_up(values):
         return True
-    others = [factor * x for factor in _MULTIPLES] + [product / x for product in _PRODUCTS]
+    first, start = float(values[0]), float(x[0])
+    others = [f * x for f in _MULTIPLES if math.isclose(first, f * start, rel_tol=_ROUNDING)]
+    others += [p / x for p in _PRODUCTS if math.isclose(first * start, p, rel_tol=_ROUNDING)]
     return any(
-        abs(values[0] / other[0] - 1) < _ROUNDING
-        and np.allclose(values, other, _ROUNDING, 0)
-        and (np.diff(values) * np.diff(other) >= 0).all()
+        np.allclose(values, other, _ROUNDING, 0) and (np.diff(values) * np.diff(other) >= 0).all()
         for other in others
     )
 
@@ -59,7 +61,7 @@ def restates_axis(values: Floats, x: Floats) -> bool:
 def scan_starts(x: Floats) -> list[int]:
     """Find where the axis starts again, in a file that holds scans one under another."""
     steps = np.diff(x)
-    if steps.size < 3:
+    if steps.size < 3 or steps.min() >= 0 or steps.max() <= 0:
         return []
     back = -np.sign(np.median(steps)) * steps > 0.75 * np.ptp(x)
     return [int(i) + 1 for i in np.flatnonzero(back)]

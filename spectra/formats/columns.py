@@ -1,6 +1,7 @@
 """Spectra that run down a text file: an axis, then a column of values for each spectrum."""
 
 import logging
+import math
 import re
 from dataclasses import dataclass, replace
 
@@ -80,6 +81,11 @@ def _heads_axis(column: _Column) -> bool:
     return column.role == "axis" or any(map(may_name_axis, column.words))
 
 
+def _heads_pairs(cells: list[str]) -> bool:
+    """Tell whether every other heading is that of an axis."""
+    return not len(cells) % 2 and all(names_axis(c) or may_name_axis(c) for c in cells[::2])
+
+
 def _columns(numbers: Floats, headings: list[list[str]]) -> list[_Column]:
     """Give each column its role, from its headings or else from its numbers."""
     titles = list(zip(*headings, strict=True)) or [()] * len(numbers)
@@ -118,8 +124,8 @@ def _samples(columns: list[_Column]) -> list[_Column]:
     results = [column for column in columns if column.role == "spectrum"]
     raw = [column for column in columns if column.role == "raw signal"]
     means = [column for column in columns if column.role == "mean"]
-    computed = [column for column in results if is_result(column.words)]
-    if computed and (raw or any(column.role == "dark or reference" for column in columns)):
+    has_stages = raw or any(column.role == "dark or reference" for column in columns)
+    if has_stages and (computed := [column for column in results if is_result(column.words)]):
         # The file shows the stages of one measurement, unless two columns hold one signal.
         known = [column for column in computed if signal_in(column.words)[0]]
         if len({signal_in(column.words)[0] for column in known}) == len(known):
@@ -132,14 +138,18 @@ def _samples(columns: list[_Column]) -> list[_Column]:
     return results + raw + means or lone
 
 
-def _scans(spectrum: Spectrum) -> list[Spectrum]:
-    """Split scans that lie one under another, and drop the rows after a short one's end."""
+def _without_empty_end(spectrum: Spectrum) -> Spectrum:
+    """Drop the rows after the end of a scan that is shorter than the ones beside it."""
     x, y = spectrum.x, spectrum.y
-    if np.isnan(x[-1]) and np.isnan(y[-1]):
-        end = np.flatnonzero(np.isfinite(x) | np.isfinite(y)).max(initial=-1) + 1
-        x, y = x[:end], y[:end]
-    if not (starts := scan_starts(x)):
-        return [replace(spectrum, x=x, y=y)]
+    if not (math.isnan(x[-1]) and math.isnan(y[-1])):
+        return spectrum
+    end = np.flatnonzero(np.isfinite(x) | np.isfinite(y)).max(initial=-1) + 1
+    return replace(spectrum, x=x[:end], y=y[:end])
+
+
+def _split_scans(spectrum: Spectrum, starts: list[int]) -> list[Spectrum]:
+    """Split scans that lie one under another."""
+    x, y = spectrum.x, spectrum.y
     if min(np.diff([0, *starts, x.size])) < 3:
         raise InputError(f"its axis jumps back at {x[starts[0]]:g}. Correct or delete that line.")
     if spectrum.id and all(np.ptp(part) == 0 for part in np.split(y, starts)) and np.ptp(y):
@@ -150,17 +160,29 @@ def _scans(spectrum: Spectrum) -> list[Spectrum]:
     return [replace(spectrum, x=own_x, y=own_y) for own_x, own_y in parts]
 
 
+def _scans(spectra: list[Spectrum]) -> list[Spectrum]:
+    """Give each scan in these columns as a spectrum."""
+    scans, axis, starts = [], None, list[int]()
+    for spectrum in map(_without_empty_end, spectra):
+        if spectrum.x is not axis:
+            axis, starts = spectrum.x, scan_starts(spectrum.x)
+        scans += _split_scans(spectrum, starts) if starts else [spectrum]
+    return scans
+
+
 def _spectra(columns: list[_Column]) -> list[Spectrum]:
     samples, spectra = set(_samples(columns)), []
     axis = previous = columns[0]
+    unit = axis_unit(axis.words)
     for column in columns[1:]:
         if column in samples:
             name = column.words[0] if column.words and len(samples) > 1 else None
-            unit, (signal, percent) = axis_unit(axis.words), signal_in(column.words)
+            signal, percent = signal_in(column.words)
             spectra.append(Spectrum(axis.values, column.values, unit, signal, percent, id=name))
         elif column.role == "axis" and previous.role != "axis":
             same = np.array_equal(column.values, axis.values) and column.words == axis.words
-            axis = axis if same else column
+            if not same:
+                axis, unit = column, axis_unit(column.words)
         else:
             log.debug("Left out: %s column %r", column.role, " ".join(column.words))
         previous = column
@@ -206,11 +228,9 @@ def parse_columns(lines: list[str], layout: TextLayout) -> list[Spectrum]:
     before = [cells for i, cells in rows if not _LABEL.match(lines[i])]
     headings = _heading_rows(before, len(point))
     headings = headings or _described_columns(lines[:start], len(point))
-    axes = [sum(names_axis(cell) or may_name_axis(cell) for cell in row) for row in headings]
-    numbers = read_numbers(
-        lines, start, layout.delimiter, bool(headings), layout.options.decimal,
-        uneven=max(axes, default=0) * 2 == len(point) > 2,
-    )  # fmt: skip
+    in_pairs = len(point) > 2 and any(map(_heads_pairs, headings))
+    mark = layout.options.decimal
+    numbers = read_numbers(lines, start, layout.delimiter, bool(headings), mark, uneven=in_pairs)
     log.debug("Layout: columns, with the first point in line %d", start + 1)
     if rows and _starts_axis(rows[-1][1], numbers[0]):
         raise InputError(f"line {rows[-1][0] + 1} has no value. Correct or delete it.")
@@ -232,7 +252,7 @@ def parse_columns(lines: list[str], layout: TextLayout) -> list[Spectrum]:
     percent = {s.signal for s in spectra if s.signal in RATIOS and beyond_fractions(s.y)}
     for spectrum in spectra:
         spectrum.percent = spectrum.percent or spectrum.signal in percent
-    spectra = [scan for spectrum in spectra for scan in _scans(spectrum)]
+    spectra = _scans(spectra)
     for x in {id(spectrum.x): spectrum.x for spectrum in spectra}.values():
         if x.size > 20 and not (layout.options.layout or is_ordered(x) or is_regular(np.sort(x))):
             raise no_axis("its first column does not run one way")

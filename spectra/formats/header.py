@@ -43,8 +43,11 @@ class Header:
     x: Floats
     unit: str | None
 
-    def name_columns(self, named: list[list[str]]) -> dict[str, list[str]]:
-        """Give the named columns their names. One with neither name nor values is left out."""
+    def name_columns(self, named: list[list[str]], guarded: bool) -> dict[str, list[str]]:
+        """Give the named columns their names. One with neither name nor values is left out.
+
+        With `guarded`, cells may have the apostrophe that keeps text from being run as a formula.
+        """
         columns, channels = {}, set(self.channels)
         for i, cells in zip(self.named, named, strict=True):
             name = unguard(self.cells[i])
@@ -54,8 +57,7 @@ class Header:
                 # R and pandas write their row names under an empty header.
                 name = f"column {i + 1}" if i or "id" in map(fold, self.cells) else "id"
             if name:
-                guarded = "'" in "".join(cells)
-                texts = [unguard(cell) for cell in cells] if guarded else cells
+                texts = list(map(unguard, cells)) if guarded and "'" in "".join(cells) else cells
                 columns["id" if fold(name) == "id" else name] = texts
         return columns
 

@@ -73,7 +73,7 @@ def axis_unit(words: tuple[str, ...]) -> str | None:
 def signal_in(words: tuple[str, ...]) -> tuple[str | None, bool]:
     """Find the signal in a column's headings, and whether they give it in percent."""
     # A single letter is more likely a sample's name.
-    spellings = [narrow(word) for word in (" ".join(words), *words) if len(word) > 1]
+    spellings = [narrow(word) for word in dict.fromkeys([" ".join(words), *words]) if len(word) > 1]
     named = [found for found in map(signal_named, spellings) if found[0]]
     return (named[0][0], any(percent for _, percent in named)) if named else (None, False)
 

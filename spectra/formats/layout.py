@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 Row = tuple[int, list[str]]  # a line's index, and its cells without the empty ones at its end
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 300, 30_000
+_DATA_LINES = 50  # so many lines of numbers in a row are no preamble
+_ONLY_NUMBERS = re.compile(r"[-+.\deE]*+[,;|\s][-+.\deE,;|\s]*+")
 
 
 @dataclass
@@ -69,7 +71,7 @@ def cells_of(line: str, delimiter: str, number: int) -> list[str]:
         return trimmed(split(iter([line]), delimiter, number, strict=False))
     if delimiter == " ":  # a unit in brackets belongs to the heading before it
         return re.findall(r"\S+(?: [(\[][^)\]]{1,20}[)\]])?", line)
-    return trimmed([cell.strip() for cell in line.split(delimiter)])
+    return trimmed(list(map(str.strip, line.split(delimiter))))
 
 
 def _is_number(cell: str) -> bool:
@@ -145,16 +147,23 @@ def _numbers(rows: list[Row]) -> int | None:
     return next(alike, start)
 
 
-def find_layout(lines: Iterable[str], options: ReadOptions = AUTOMATIC) -> TextLayout:
-    """Find the delimiter, the header and the start of the numbers, from the first lines."""
+def _first_lines(lines: Iterable[str]) -> list[tuple[int, str]]:
+    """Take enough filled lines, with their indexes, to reach well past any preamble."""
     sample: list[tuple[int, str]] = []
-    size = 0
+    size = of_numbers = 0
     for index, line in enumerate(lines):
         if content := line.strip('\t;|, "'):
             sample.append((index, line))
             size += min(len(content), _SAMPLE_CHARACTERS // 3)
-            if len(sample) == _SAMPLE_LINES or size >= _SAMPLE_CHARACTERS:
+            of_numbers = of_numbers + 1 if _ONLY_NUMBERS.fullmatch(content[-40:]) else 0
+            if len(sample) == _SAMPLE_LINES or size >= _SAMPLE_CHARACTERS or of_numbers == _DATA_LINES:
                 break
+    return sample
+
+
+def find_layout(lines: Iterable[str], options: ReadOptions = AUTOMATIC) -> TextLayout:
+    """Find the delimiter, the header and the start of the numbers, from the first lines."""
+    sample = _first_lines(lines)
     if not sample:
         raise InputError("it is empty. Give a file that holds spectra or a table.")
     delimiter = options.delimiter or find_delimiter([line for _, line in sample])

@@ -7,9 +7,11 @@ import numpy as np
 
 from specvigil.common.errors import InputError
 from specvigil.spectra import limits
+from specvigil.spectra.formats.cells import read_cells
+from specvigil.spectra.formats.text import BATCH
 from specvigil.spectra.formats.layout import cells_of, find_delimiter, is_point
 from specvigil.spectra.formats.source import cut_short
-from specvigil.spectra.numerals import MISSING, decimal_mark, looks_cut, plain_rows, to_number
+from specvigil.spectra.numerals import MISSING, decimal_mark, looks_cut, to_number
 from specvigil.spectra.options import ReadOptions
 from specvigil.spectra.spectrum import Floats
 
@@ -24,12 +26,27 @@ def _point(cells: list[str], mark: str) -> list[float | None] | None:
     return row
 
 
-def _read_plain(lines: list[str], delimiter: str, mark: str, width: int) -> Floats | None:
-    """Read all the lines at once, if each is `width` plain numbers."""
-    if delimiter == " ":
-        lines = [" ".join(line.split()) for line in lines]
-    rows = plain_rows([line.encode() for line in lines], delimiter, mark, width)
-    return None if rows is None else rows.T.copy()
+def _read_at_once(lines: list[str], delimiter: str, mark: str, width: int) -> Floats | None:
+    """Read the lines as columns, if each is `width` numbers and only notes follow them."""
+    end = len(lines)
+    while end and _is_note(lines[end - 1], delimiter, end):
+        end -= 1
+    step, parts = max(BATCH // (len(lines[0]) + 1), 1), []
+    for first in range(0, end, step):
+        block = "\n".join([*lines[first : min(first + step, end)], ""]).encode()
+        if (cells := read_cells(block, delimiter, mark, width)) is None:
+            return None
+        parts.append(cells.numbers.T)
+    if not parts:
+        return None
+    columns = np.concatenate(parts, axis=1, out=np.empty((width, end)))
+    # A line without its first or last number may be damaged, which only its own cells can show.
+    return None if np.isnan(columns[[0, -1]]).any() else columns
+
+
+def _is_note(line: str, delimiter: str, number: int) -> bool:
+    cells = cells_of(line, delimiter, number)
+    return not cells or (bool(cells[0]) and not is_point(cells))
 
 
 def read_numbers(
@@ -54,10 +71,21 @@ def read_numbers(
             "with tabs or decimal points or, if these are whole numbers, head each column."
         )
     mark = mark or decimal_mark(cells) or ("," if any("," in cell for cell in cells) else ".")
-    plain = None if lines[-1] else _read_plain(lines[start:-1], delimiter, mark, width)
-    if plain is not None:
-        return plain
-    values, last, note = [], [], 0
+    columns = _read_at_once(lines[start:], delimiter, mark, width)
+    if columns is None:
+        columns = _read_by_line(lines, start, delimiter, mark, width, uneven)
+    if lines[-1] and not _is_note(lines[-1], delimiter, len(lines)):
+        last = [cells_of(line, delimiter, len(lines)) for line in lines[start:][-200:]]
+        if looks_cut([cells[-1] for cells in last if cells]):
+            raise cut_short("its last number is incomplete")
+    return columns
+
+
+def _read_by_line(
+    lines: list[str], start: int, delimiter: str, mark: str, width: int, uneven: bool
+) -> Floats:
+    """Read the columns however their numbers are written, and name a line that is at fault."""
+    values, note = [], 0
     for number, line in enumerate(islice(lines, start, None), start + 1):
         if not (cells := cells_of(line, delimiter, number)):
             continue
@@ -67,13 +95,10 @@ def read_numbers(
             raise InputError(f"line {number}: {error}") from None
         if row and not note and len(row) == width:
             values.append(row)
-            last.append(cells[-1])
         elif values and not row and not (is_point(cells) and (len(cells) > 1 or not uneven)):
             note = note or number
         else:
             raise InputError(f"line {note or number} is not {width} numbers. Correct or delete it.")
-    if lines[-1] and not note and looks_cut(last):
-        raise cut_short("its last number is incomplete")
     return np.array(values, dtype=float).T.copy()
 
 

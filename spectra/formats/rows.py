@@ -1,10 +1,9 @@
 """A table in text: a header, then a row for each sample."""
 
 import logging
-import math
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice, repeat
+from collections.abc import Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -17,171 +16,12 @@ from specvigil.spectra.formats.layout import TextLayout, no_axis, split, trimmed
 from specvigil.spectra.formats.source import cut_short
 from specvigil.spectra.formats.summary_rows import summary_rows
 from specvigil.spectra.formats.text import LineReader, Text
-from specvigil.spectra.numerals import (
-    MISSING,
-    decimal_mark,
-    looks_cut,
-    plain_numbers,
-    plain_rows,
-    to_number,
-)
+from specvigil.spectra.formats.table_body import TableBody
+from specvigil.spectra.numerals import decimal_mark, looks_cut, to_number
 from specvigil.spectra.samples import Table
 from specvigil.spectra.units import signal_named, unit_named
 
 log = logging.getLogger(__name__)
-
-_MASK = "\x01"  # stands for a delimiter within quotes
-_SIMPLY_QUOTED = re.compile(r'(?:(?:"[^"\n]*+"|[^"\n]*+)\r?\n)*+')
-
-
-def _texts(cells: Sequence[bytes], delimiter: str) -> list[str] | None:
-    """Decode a column's cells, or give None if their quotes need a CSV parser."""
-    column = b"\n".join(cells).decode()
-    if '"' in column:
-        if not _SIMPLY_QUOTED.fullmatch(column + "\n"):
-            return None
-        column = column.replace('"', "").replace(_MASK, delimiter)
-    texts = column.split("\n")
-    if not column.isascii() or any(space in column for space in " \t\r"):
-        return [text.strip() for text in texts]
-    return texts
-
-
-def _masked(line: bytes, delimiter: bytes) -> bytes:
-    """Hide the delimiters within quotes, so that the line can be split at the others."""
-    quoted, quote, rest = line.rpartition(b'"')
-    parts = quoted.split(b'"')
-    parts[1::2] = [part.replace(delimiter, _MASK.encode()) for part in parts[1::2]]
-    return b'"'.join(parts) + quote + rest
-
-
-def _columns_of(
-    cut: Callable[[bytes, bytes, int], list[bytes]], lines: list[bytes], delimiter: bytes, cuts: int
-) -> list[list[bytes]]:
-    """Cut each line so many times, and gather the parts as columns."""
-    if not cuts:
-        return [lines]
-    parts = list(chain.from_iterable(map(cut, lines, repeat(delimiter), repeat(cuts))))
-    if len(parts) != len(lines) * (cuts + 1):
-        raise ValueError("short rows")
-    return [parts[i :: cuts + 1] for i in range(cuts + 1)]
-
-
-class _Body:
-    """Reads the rows' channels into one array, and their named cells into columns."""
-
-    def __init__(self, header: Header, delimiter: str, mark: str, most: int) -> None:
-        self.header, self.delimiter, self.mark = header, delimiter, mark
-        channels = header.channels
-        self.y = np.empty((most, len(channels)))
-        self.named: list[list[str]] = [[] for _ in header.named]
-        self.numbers: list[int] = []  # of the rows, in the file
-        self._names = [header.cells[i] for i in header.named]
-        # How many named cells lie before and after the channels, if these are side by side.
-        self.sides = None
-        if channels and channels[-1] - channels[0] == len(channels) - 1:
-            self.sides = channels[0], len(header.cells) - 1 - channels[-1]
-
-    def _split_batch(self, lines: list[bytes]) -> tuple[list[list[bytes]], list[bytes]]:
-        """Split lines into their named columns, and the unsplit text of each row's channels.
-
-        Raises ValueError if the rows do not all have the named cells.
-        """
-        delimiter = self.delimiter.encode()
-        if not self.header.channels:
-            if {line.count(delimiter) for line in lines} != {len(self.named) - 1}:
-                raise ValueError("rows of other lengths")
-            cells = b"".join(lines).removesuffix(b"\n").replace(b"\n", delimiter).split(delimiter)
-            return [cells[i :: len(self.named)] for i in range(len(self.named))], []
-        if not self.sides:
-            raise ValueError("named columns among the channels")
-        before, after = self.sides
-        if after or lines[0].rstrip().endswith(delimiter):
-            lines = [line.rstrip(b"\r\n" if after else b"\r\n" + delimiter) for line in lines]
-        *left, rest = _columns_of(bytes.split, lines, delimiter, before)
-        rest, *right = _columns_of(bytes.rsplit, rest, delimiter, after)
-        return [*left, *right], rest
-
-    def add_batch(self, lines: list[bytes], first: int) -> bool:
-        """Add lines from number `first` on at once if each is a plain row, and say if so."""
-        try:
-            cells, channels = self._split_batch(lines)
-        except ValueError:
-            return False
-        named = [texts for column in cells if (texts := _texts(column, self.delimiter))]
-        if len(cells) != len(self.named) or len(named) != len(cells):
-            return False
-        if named and self._names[0] in named[0]:  # the header again
-            return False
-        if channels:
-            y = plain_rows(channels, self.delimiter, self.mark, self.y.shape[1])
-            if y is None:
-                return False
-            self.y[len(self.numbers) :][: len(y)] = y
-        elif "" in named[0]:  # perhaps an empty row
-            return False
-        for column, texts in zip(self.named, named, strict=True):
-            column += texts
-        self.numbers += range(first, first + len(lines))
-        return True
-
-    def _value(self, cell: str, column: int, number: int) -> float:
-        try:
-            value = to_number(cell, self.mark)
-            if value is None and cell.lower() not in MISSING:
-                raise InputError(f"{cell!r} is not a number. Correct it, or delete the row.")
-        except InputError as error:
-            name = self.header.cells[column]
-            raise InputError(f"row {number}, column {name!r}: {error}") from None
-        return math.nan if value is None else value
-
-    def add_row(self, number: int, lines: Iterator[str]) -> None:
-        """Add the next row, however it is written, unless it holds no sample."""
-        header, cells = self.header, split(lines, self.delimiter, number)
-        filled, width = trimmed(cells), len(header.cells)
-        if not filled or filled == header.cells:
-            return
-        if len(cells) < width or len(filled) > width:
-            if cells[0].startswith("#") and 2 * len(filled) <= width:
-                return
-            raise InputError(
-                f"row {number}: the header has {width} cells and this row has {len(filled)}. "
-                "Complete the row or the header, or delete the row if it is a note."
-            )
-        named = [cells[i] for i in header.named]
-        if any(named) and (named == self._names or named[0] == self._names[0] == "id"):
-            raise InputError(f"row {number}: another table starts here. Give it its own file.")
-        block = "\t".join([cells[i] for i in header.channels])
-        values = plain_numbers(block.encode(), "\t", self.mark)
-        if values is None or len(values) != len(header.channels):
-            values = np.array([self._value(cells[i], i, number) for i in header.channels])
-        self.y[len(self.numbers)] = values
-        for column, cell in zip(self.named, named, strict=True):
-            column.append(cell)
-        self.numbers.append(number)
-
-    def read(self, lines: LineReader, bad_rows: dict[int, str] | None) -> None:
-        """Add all the remaining lines."""
-        while batch := lines.look_ahead():
-            first, delimiter = lines.number + 1, self.delimiter.encode()
-            if self.add_batch(batch, first) or self.add_batch(
-                [_masked(line, delimiter) for line in batch], first
-            ):
-                lines.skip(batch)
-                continue
-            end = lines.number + len(batch)
-            while lines.number < end:
-                if not (line := next(lines)):
-                    continue
-                number = lines.number
-                try:
-                    # Where bad rows are passed over, an open quote must not swallow good ones.
-                    self.add_row(number, chain([line], lines if bad_rows is None else ()))
-                except InputError as error:
-                    if bad_rows is None:
-                        raise
-                    bad_rows[number] = str(error)
-
 
 def _decimal_mark(layout: TextLayout) -> str:
     """Find it in the data or else the header. If nothing tells, semicolons go with commas."""
@@ -314,16 +154,16 @@ def parse_table(
     # A row takes a line at least, and a character for each cell.
     most = min(text.line_count - lines.number, len(text.content) // max(len(header.cells), 1))
     limits.check_shape(most - 1, len(header.channels))
-    body = _Body(header, layout.delimiter, mark, most + 1)
+    body = TableBody(header, layout.delimiter, mark, most + 1)
     body.read(lines, bad_rows)
     count = len(body.numbers)
     if not count and bad_rows is None:
         raise InputError("it has no rows under its header. Add a row for each sample.")
-    if body.sides and not body.sides[1] and bad_rows is None:
-        last = text.last_line().decode().split(layout.delimiter)
-        if looks_cut(last[body.sides[0] :]):
+    if len(header.cells) - 1 in header.channels[-1:] and bad_rows is None:
+        last = text.last_line().decode(errors="replace").split(layout.delimiter)
+        if looks_cut(last[max(header.named, default=-1) + 1 :]):
             raise cut_short("its last number is incomplete")
-    columns = header.name_columns(body.named)
+    columns = header.name_columns(body.named, guarded=b"'" in text.content)
     given = columns.pop("id", None)
     ids = given or [str(row) for row in range(1, count + 1)]
     if "" in ids:

@@ -1,5 +1,6 @@
 """The text of a file, whatever its encoding and line ends, and its lines."""
 
+import codecs
 import io
 import logging
 import re
@@ -17,7 +18,7 @@ _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gb18030", "
 _HEAD = 2**16  # bytes in which a format and the kind of line end show
 _TELLING_LINES = 200  # in which the encoding shows
 _WORD = re.compile(rb"[:-\xff][0-\xff]*")  # from a letter to a space, comma or point
-_BATCH = 2**18  # bytes of lines that are parsed at once, and stay in the processor's cache
+BATCH = 2**18  # bytes of lines that are parsed at once, and stay in the processor's cache
 
 
 def _telling_part(content: bytes) -> bytes:
@@ -25,8 +26,8 @@ def _telling_part(content: bytes) -> bytes:
     if b"\0" in content[:_HEAD]:  # UTF-16 or binary, which has no words to pick
         return content[:_HEAD]
     lines = islice((line for line in io.BytesIO(content) if not line.isascii()), _TELLING_LINES)
-    parts = (part for line in lines for part in _WORD.finditer(line))
-    words = dict.fromkeys(part[0] for part in parts if not part[0].isascii())
+    parts = (part for line in lines for part in _WORD.findall(line))
+    words = dict.fromkeys(part for part in parts if not part.isascii())
     ending = b"\n" if content.endswith((b"\n", b"\r")) else b""  # or a last letter may be cut
     return b"\n".join(words) + ending
 
@@ -43,6 +44,8 @@ def _to_utf8(content: bytes, encoding: str | None) -> bytes:
             "it is binary, and in no format that is known. Export it as JCAMP-DX, CSV or .xlsx."
         )
     log.debug("Encoding: %s", encoding)
+    if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
+        return content.removeprefix(codecs.BOM_UTF8)
     return content.decode(encoding, "replace").removeprefix("\ufeff").encode(errors="replace")
 
 
@@ -60,13 +63,13 @@ class Text:
 
     def __init__(self, content: bytes, encoding: str | None = None) -> None:
         content = _to_utf8(_without_padding(content), encoding).rstrip(b"\x1a")
-        if re.search(rb"\r[^\n]|\A[^\n]*\r\Z", content[:_HEAD]) or content.endswith(b"\r"):
+        if re.search(rb"\r(?!\n)", content[:_HEAD]) or content.endswith(b"\r"):
             content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         self.content = content
         codes = np.frombuffer(content, np.uint8)
         self.line_count = 1 + sum(
-            int(np.count_nonzero(codes[at : at + _BATCH] == ord("\n")))
-            for at in range(0, len(content), _BATCH)
+            int(np.count_nonzero(codes[at : at + BATCH] == ord("\n")))
+            for at in range(0, len(content), BATCH)
         )
         limits.check(self.line_count, limits.LINES, "lines")
 
@@ -77,7 +80,7 @@ class Text:
 
     def lines(self) -> list[str]:
         """Give all the lines. The last is empty if the text ends with a line end."""
-        return self.content.decode().replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        return io.TextIOWrapper(io.BytesIO(self.content), "utf-8", "replace").read().split("\n")
 
     def last_line(self) -> bytes:
         """Give what follows the last line end."""
@@ -88,8 +91,7 @@ class LineReader:
     """Goes through a text line by line or a batch at a time, and counts the lines."""
 
     def __init__(self, content: bytes) -> None:
-        self._stream = io.BytesIO(content)
-        self._end_of_batch = 0
+        self._content, self._stream = content, io.BytesIO(content)
         self.number = 0  # of the last line read, from 1
 
     def __iter__(self) -> Self:
@@ -98,17 +100,17 @@ class LineReader:
     def __next__(self) -> str:
         line = next(self._stream)
         self.number += 1
-        return line.decode().rstrip("\r\n")
+        return line.decode(errors="replace").rstrip("\r\n")
 
-    def look_ahead(self) -> list[bytes]:
-        """Give the next batch of lines, with their line ends, and stay before them."""
+    def look_ahead(self) -> bytes:
+        """Give the next batch of lines, each with a line end, and stay before them."""
         start = self._stream.tell()
-        batch = self._stream.readlines(_BATCH)
-        self._end_of_batch = self._stream.tell()
-        self._stream.seek(start)
-        return batch
+        if end := self._content.find(b"\n", start + BATCH) + 1:
+            return self._content[start:end]
+        rest = self._content[start:]
+        return rest + b"\n" if rest and not rest.endswith(b"\n") else rest
 
-    def skip(self, batch: list[bytes]) -> None:
-        """Move past the batch that `look_ahead` has just given."""
-        self._stream.seek(self._end_of_batch)
-        self.number += len(batch)
+    def skip(self, batch: bytes, lines: int) -> None:
+        """Move past the batch that `look_ahead` has just given, which has so many lines."""
+        self._stream.seek(len(batch), io.SEEK_CUR)
+        self.number += lines

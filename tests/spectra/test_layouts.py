@@ -198,7 +198,7 @@ def test_batches_read_as_single_rows_do(save, rows, with_simdjson):
     with pytest.MonkeyPatch.context() as patch:
         if not with_simdjson:
             patch.setattr(numerals, "simdjson", None)
-        patch.setattr(text_module, "_BATCH", 20)
+        patch.setattr(text_module, "BATCH", 20)
         in_batches = outcome()
-        patch.setattr("specvigil.spectra.formats.rows._Body.add_batch", lambda *_: False)
+        patch.setattr("specvigil.spectra.formats.table_body.read_cells", lambda *_: None)
         assert in_batches == outcome()
