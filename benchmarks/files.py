@@ -22,7 +22,7 @@ import spc_io
 from brukeropus import read_opus
 
 from benchmarks.common import DATA, seconds, show
-from specvigil.spectra.read import read_spectra
+from specvigil.spectra.read import read_file, read_spectra
 from specvigil.spectra.table import read_table
 
 VENDOR_FILES = DATA.parent / "vendor_files"
@@ -70,6 +70,8 @@ def csv_shapes(share):
     yield f"{title}, quoted ids", re.sub(r"\n(s\d+)", r'\n"\1"', text), ","
     yield f"{title}, commas in ids", re.sub(r"\n(s\d+)", r'\n"\1, dry"', text), ","
     yield f"{title}, an id in Chinese", text.replace("\ns1,", "\n砂岩1,"), ","
+    yield f"{title}, byte-order mark and CRLF", "\ufeff" + text.replace("\n", "\r\n"), ","
+    yield f"{title}, an empty cell in each row", re.sub(r"(\ns\d+),[^,]*", r"\1,", text), ","
 
 
 def csv_tables(folder, share):
@@ -85,9 +87,9 @@ def csv_tables(folder, share):
             lambda s=separator, c=commas: (
                 pl.read_csv(path, separator=s, decimal_comma=c).drop("id").to_numpy()
             ),
-            lambda: read_table(path).y,
+            lambda read=read_file if "empty" in title else read_table: read(path).y,
         )
-        assert np.allclose(readers[0](), readers[2](), 1e-9, 0), title
+        assert np.allclose(readers[0](), readers[2](), 1e-9, 0, equal_nan=True), title
         *peers, ours = seconds(*readers, repeat=3)
         times = (f"{taken * 1e3:,.1f}" for taken in (*peers, ours))
         yield title, *times, *(f"{taken / ours:.2f}x" for taken in peers)

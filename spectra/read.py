@@ -22,9 +22,9 @@ from specvigil.spectra.formats import (
     spc,
 )
 from specvigil.spectra.formats.columns import misplaced_axis, parse_columns
-from specvigil.spectra.formats.header import axis_like_columns, counting_names
+from specvigil.spectra.formats.header import axis_like_columns, channels_without_positions
 from specvigil.spectra.formats.headings import may_name_axis, names_axis
-from specvigil.spectra.formats.layout import find_layout, no_axis, runs_down
+from specvigil.spectra.formats.layout import find_layout, runs_down
 from specvigil.spectra.formats.rows import parse_table
 from specvigil.spectra.formats.text import LineReader, Text
 from specvigil.spectra.options import AUTOMATIC, ReadOptions
@@ -39,7 +39,6 @@ SUFFIXES = frozenset((
     ".spc", ".spa", ".da", ".nir", ".cal", ".asd", ".sed", ".sig", ".ttt", ".trt", ".tat",
     ".absorbance", ".transmission", ".scope", ".jaz",
 ))  # fmt: skip
-MOST_SENSORS = 64  # numbered columns beyond these are channels that have lost their positions
 _HEAD = 2**22  # bytes enough to show a file's layout
 _WORKBOOK = b"PK\x03\x04"
 _BINARY_FORMATS: dict[str, Callable[[bytes], list[Spectrum]]] = {
@@ -153,8 +152,12 @@ def _check_readings(table: Table, options: ReadOptions) -> None:
             axes += filter(may_name_axis, axis_like_columns(table))
         if axes:
             raise misplaced_axis(axes[0])
-    if len(names := counting_names(list(table.columns))) > MOST_SENSORS:
-        raise no_axis(f"{names[0]!r} to {names[-1]!r} only count its columns")
+    if names := channels_without_positions(list(table.columns)):
+        raise InputError(
+            f"the axis is missing: {names[0]!r} to {names[-1]!r} only count its columns. Head each "
+            "channel with its wavelength or wavenumber. If the columns are sensors, give the "
+            "layout as readings."
+        )
     if not any(map(table.is_numeric, table.columns)):
         raise InputError(
             "it holds neither spectra nor readings. Head each channel's column with its number."

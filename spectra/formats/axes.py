@@ -1,4 +1,4 @@
-"""Telling an axis from measured values, by its numbers alone."""
+"""Tells what a row or column holds, such as an axis, by its numbers alone."""
 
 import math
 
@@ -11,6 +11,7 @@ LOWEST_WAVELENGTH = 150  # nm; no axis in 1/cm ends lower either
 _MULTIPLES = (1e3, 1e-3)
 _PRODUCTS = (1e7, 1e4, 1239.84)
 _ROUNDING = 0.006  # of a number that is written with three digits
+_DEVIATION = 0.15  # of a spectrum: a smaller column beside it may be its standard deviation
 
 
 def is_ordered(x: Floats) -> bool:
@@ -56,6 +57,12 @@ def restates_axis(values: Floats, x: Floats) -> bool:
         np.allclose(values, other, _ROUNDING, 0) and (np.diff(values) * np.diff(other) >= 0).all()
         for other in others
     )
+
+
+def may_be_deviation(values: Floats, spectrum: Floats) -> bool:
+    """Tell whether the values are never negative, and mostly far smaller than the spectrum."""
+    small = int(np.count_nonzero(values < _DEVIATION * np.abs(spectrum)))
+    return not (values < 0).any() and 2 * small > values.size
 
 
 def scan_starts(x: Floats) -> list[int]:

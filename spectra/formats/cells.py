@@ -150,7 +150,8 @@ def _numbers_and_texts(
     block: bytes, ends: Places, mark: str, named: list[int]
 ) -> tuple[Floats | None, list[str]]:
     """Give all the numbers, and all the cells of the `named` columns, in the file's order."""
-    codes, (lines, width), ends = np.frombuffer(block, np.uint8), ends.shape, ends.ravel()
+    codes, width = np.frombuffer(block, np.uint8), ends.shape[1]
+    ends = ends.ravel()
     if len(named) == width:
         codes = codes.copy()
         codes[ends] = 0

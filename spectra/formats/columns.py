@@ -12,6 +12,7 @@ from specvigil.spectra.formats.axes import (
     is_ordered,
     is_regular,
     is_true_axis,
+    may_be_deviation,
     restates_axis,
     scan_starts,
 )
@@ -37,6 +38,7 @@ log = logging.getLogger(__name__)
 # JASCO, Shimadzu and spectral libraries put JCAMP-DX's labels above plain columns.
 _LABEL = re.compile(r"\W*([XY]) ?UNITS[\s=:,;]+([^\t,;]+)", re.IGNORECASE)
 _HEADING = re.compile(r"(?:standard )?[^\s#,;]+(?: [(\[][^)\]]*[)\]])?", re.IGNORECASE)
+_FEWEST_POINTS = 8  # from whose values a column's role can be guessed
 _MAKE_WIDE = "Make it wide, with a row for each sample and a column for each channel."
 _COUNT = re.compile(r"\W*(?:NPOINTS|Number of X Values)[\s=:,;]+(\d{1,9})\W*$", re.IGNORECASE)
 
@@ -113,7 +115,12 @@ def _columns(numbers: Floats, headings: list[list[str]]) -> list[_Column]:
                 column.role = "deviation"
     # Unheaded pairs of x and y may each have an axis of their own.
     x, y = numbers[::2], numbers[1::2]
-    if not headings and len(x) == len(y) and x.shape[1] > 7 and not any(map(is_regular, y)):
+    if (
+        not headings
+        and len(x) == len(y) > 1
+        and x.shape[1] >= _FEWEST_POINTS
+        and not any(map(is_regular, y))
+    ):
         for column in columns[::2] if all(map(is_regular, x)) else ():
             column.role = "axis"
     return columns
@@ -219,6 +226,21 @@ def _check_direction(numbers: Floats) -> None:
         raise no_axis("its rows are spectra, and it has no header")
 
 
+def _check_no_deviations(columns: list[_Column]) -> None:
+    """Refuse unheaded columns in which each spectrum is followed by what may be its deviation."""
+    values = [column.values for column in columns if column.role == "spectrum"]
+    if not values or len(values) % 2 or values[0].size < _FEWEST_POINTS:
+        return
+    pairs = zip(values[::2], values[1::2], strict=True)
+    if all(may_be_deviation(second, first) for first, second in pairs):
+        number = [i for i, column in enumerate(columns, 1) if column.role == "spectrum"][1]
+        raise InputError(
+            f"column {number} has no heading, and is so much smaller than the one before it that "
+            "it could be a standard deviation. Add a row of headings, such as `Wavelength, "
+            "Sample, SD`. If each column is a spectrum, give the layout as columns."
+        )
+
+
 def parse_columns(lines: list[str], layout: TextLayout) -> list[Spectrum]:
     """Read the spectra, without any dark, reference, deviation or second axis beside them."""
     if layout.numbers is None:
@@ -238,9 +260,11 @@ def parse_columns(lines: list[str], layout: TextLayout) -> list[Spectrum]:
         numbers, headings = numbers[1:], [cells[1:] for cells in headings]
     elif not headings and len(numbers) > 2 and is_true_axis(numbers[1], numbers[0]):
         numbers = numbers[1:]
+    columns = _columns(numbers, headings)
     if not headings and not layout.options.layout:
         _check_direction(numbers)
-    spectra = _spectra(_columns(numbers, headings))
+        _check_no_deviations(columns)
+    spectra = _spectra(columns)
     match before:
         case [*_, [unit, "A"]] if unit_named(unit) and len(spectra) == 1:  # PerkinElmer
             spectra[0].signal = "absorbance"

@@ -24,10 +24,14 @@ _CHANNEL_WORDS = re.compile(
     r"[\W_]*(x|wl|wn|wv|wvl|wave\w*|lambda|spc|spectra|spectrum|nir|abs|波[长長数數])[\W_]*",
     re.IGNORECASE,
 )
-_GENERIC_WORDS = re.compile(
-    r"[\W_]*(v|x|var|col|column|band|pixel|feature|unnamed|w|wl|wave\w*|spc|nir)[\W_]*",
+# Before the numbers 1, 2, 3 and so on: words for a channel, and words for any column.
+_BAND_WORDS = re.compile(
+    r"[\W_]*(band|pixel|px|wl|wn|wv|wvl|wave\w*|lambda|spc|spectr(a|um)|nir|波[段长長数數]|像素)[\W_]*",
     re.IGNORECASE,
 )
+_GENERIC_WORDS = re.compile(r"[\W_]*(v|x|var|col|column|feature|unnamed|w)[\W_]*", re.IGNORECASE)
+_FEWEST_BANDS = 8
+_MOST_NUMBERED_SENSORS = 64
 _MOST_NAMED_SENSORS = 40
 
 Channels = dict[int, tuple[float, str | None]]  # the position and unit of each, by column
@@ -43,7 +47,7 @@ class Header:
     x: Floats
     unit: str | None
 
-    def name_columns(self, named: list[list[str]], guarded: bool) -> dict[str, list[str]]:
+    def name_columns(self, named: list[list[str]], guarded: bool = True) -> dict[str, list[str]]:
         """Give the named columns their names. One with neither name nor values is left out.
 
         With `guarded`, cells may have the apostrophe that keeps text from being run as a formula.
@@ -128,6 +132,7 @@ def _affixed_channels(cells: list[str]) -> Channels:
 
 
 def _counting_family(names: list[str]) -> tuple[str, list[str]]:
+    """Find the largest set of names that only count columns, and the text before the numbers."""
     families = [
         (prefix, [names[i] for i in members])
         for (prefix, _), members in _families(names).items()
@@ -136,9 +141,11 @@ def _counting_family(names: list[str]) -> tuple[str, list[str]]:
     return max(families, key=lambda family: len(family[1]), default=("", []))
 
 
-def counting_names(names: list[str]) -> list[str]:
-    """Find the largest set of names that only count columns, such as `V1` to `V600`."""
-    return _counting_family(names)[1]
+def channels_without_positions(names: list[str]) -> list[str]:
+    """Find names that count channels and cannot be sensors': `Band1` to `Band30`, or very many."""
+    prefix, counted = _counting_family(names)
+    are_bands = len(counted) >= _FEWEST_BANDS and _BAND_WORDS.fullmatch(prefix)
+    return counted if are_bands or len(counted) > _MOST_NUMBERED_SENSORS else []
 
 
 def axis_like_columns(table: Table) -> list[str]:
@@ -154,7 +161,7 @@ def axis_like_columns(table: Table) -> list[str]:
 def is_sensor_table(table: Table) -> bool:
     """Tell a table of sensors' readings from one of spectra whose axis was not found."""
     prefix, counted = _counting_family(list(table.columns))
-    if len(counted) > 7 and _GENERIC_WORDS.fullmatch(prefix):
+    if len(counted) >= _FEWEST_BANDS and _GENERIC_WORDS.fullmatch(prefix):
         return False
     if not (table.has_ids or table.time_columns()) and axis_like_columns(table):
         return False

@@ -28,6 +28,7 @@ _KIND = r"( (signal|spectrum|scan|counts?|current|intensity|data))?"
 # A heading must be all of one of these, since `Dark roast` and `Std 1` are samples.
 _ROLES: dict[Role, str] = {
     "dark or reference": rf"(raw )?(dark|(white )?ref(erence)?|background|bkg|baseline){_KIND}"
+    rf"|(blank|blanc|blanco|blindwert|leerwert|空白(样品?|光谱)?){_KIND}( ?\d+)?"
     r"|(dunkel|(weiß|weiss)?referenz|hintergrund)(spektrum|strom)?|référence|referencia"
     r"|暗(电流|光谱|背景)?|(背景|参比|参考|白板|基线)(光谱|信号)?",
     "deviation": r"(.* )?(sd|std|st ?dev|std ?dev|deviation|sem|err|error|uncertainty|variance)"

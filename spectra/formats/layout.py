@@ -156,8 +156,8 @@ def _first_lines(lines: Iterable[str]) -> list[tuple[int, str]]:
             sample.append((index, line))
             size += min(len(content), _SAMPLE_CHARACTERS // 3)
             of_numbers = of_numbers + 1 if _ONLY_NUMBERS.fullmatch(content[-40:]) else 0
-            if len(sample) == _SAMPLE_LINES or size >= _SAMPLE_CHARACTERS or of_numbers == _DATA_LINES:
-                break
+        if len(sample) == _SAMPLE_LINES or size >= _SAMPLE_CHARACTERS or of_numbers == _DATA_LINES:
+            break
     return sample
 
 

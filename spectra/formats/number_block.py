@@ -8,9 +8,9 @@ import numpy as np
 from specvigil.common.errors import InputError
 from specvigil.spectra import limits
 from specvigil.spectra.formats.cells import read_cells
-from specvigil.spectra.formats.text import BATCH
 from specvigil.spectra.formats.layout import cells_of, find_delimiter, is_point
 from specvigil.spectra.formats.source import cut_short
+from specvigil.spectra.formats.text import BATCH
 from specvigil.spectra.numerals import MISSING, decimal_mark, looks_cut, to_number
 from specvigil.spectra.options import ReadOptions
 from specvigil.spectra.spectrum import Floats

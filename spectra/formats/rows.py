@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 
@@ -10,18 +11,25 @@ import numpy as np
 
 from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.formats.axes import is_ordered, is_regular, is_true_axis, restates_axis
+from specvigil.spectra.formats.axes import (
+    counts_up,
+    is_ordered,
+    is_regular,
+    is_true_axis,
+    restates_axis,
+)
 from specvigil.spectra.formats.header import Header, channel_of, read_header
 from specvigil.spectra.formats.layout import TextLayout, no_axis, split, trimmed
 from specvigil.spectra.formats.source import cut_short
 from specvigil.spectra.formats.summary_rows import summary_rows
-from specvigil.spectra.formats.text import LineReader, Text
 from specvigil.spectra.formats.table_body import TableBody
+from specvigil.spectra.formats.text import LineReader, Text
 from specvigil.spectra.numerals import decimal_mark, looks_cut, to_number
 from specvigil.spectra.samples import Table
 from specvigil.spectra.units import signal_named, unit_named
 
 log = logging.getLogger(__name__)
+
 
 def _decimal_mark(layout: TextLayout) -> str:
     """Find it in the data or else the header. If nothing tells, semicolons go with commas."""
@@ -141,6 +149,16 @@ def _samples_only(table: Table, labels: list[str], bad_rows: dict[int, str] | No
     return _without(table, list(summaries))
 
 
+@cache  # so that a folder of such files gives one warning
+def _warn_of_counted_channels(first: float, last: float) -> None:
+    log.warning(
+        "A table's headings %g to %g only count its columns, and are no wavelengths or "
+        "wavenumbers. Each such column is taken for a channel, and suits only a model that was "
+        "trained on these numbers. Head each channel with its position, and the rest with names.",
+        first, last,
+    )  # fmt: skip
+
+
 def parse_table(
     text: Text, layout: TextLayout, path: Path, bad_rows: dict[int, str] | None = None
 ) -> Table:
@@ -176,4 +194,6 @@ def parse_table(
     table = _samples_only(table, next(filter(any, body.named), []), bad_rows)
     if header.channels and len(table):
         _take_scale(table)
+    if not table.unit and table.x.size > 2 and counts_up(table.x):
+        _warn_of_counted_channels(table.x[0], table.x[-1])
     return table

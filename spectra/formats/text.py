@@ -53,7 +53,7 @@ def _without_padding(content: bytes) -> bytes:
     """Remove the NUL bytes with which some programs fill a line, and DOS's end-of-file mark."""
     if content.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\n" not in content:
         return content
-    if b"\0\0" in content[:_HEAD] or content.endswith(b"\0\0"):
+    if re.search(b"\0\0", content[:_HEAD]) or content.endswith(b"\0\0"):
         content = re.sub(rb"(?<!\0)\0\0++(?= *+(?:[\r\n]|\Z))", b"", content)
     return content.rstrip(b"\x1a")
 

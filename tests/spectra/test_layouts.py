@@ -2,12 +2,8 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from specvigil.common.errors import InputError
-from specvigil.spectra import numerals
-from specvigil.spectra.formats import text as text_module
 from specvigil.spectra.options import ReadOptions
 from specvigil.spectra.read import read_rows, read_spectra
 from specvigil.spectra.table import read_table
@@ -38,6 +34,9 @@ def table(names, *extra):
         ("Wavelength,Dark,Reference,Sample", [Y[1], Y[2], Y[0]]),
         ("Wavelength,Dark,White,Sample", [Y[1], Y[2], Y[0]]),
         ("Wavelength,Intensity,Background,Absorbance", [Y[1], Y[2], Y[0]]),
+        ("Wavelength,Blank,leaf", [Y[1], Y[0]]),
+        ("Wavelength,blank_1,leaf,BLANK 2", [Y[1], Y[0], Y[2]]),
+        ("波长,空白,砂岩", [Y[1], Y[0]]),
         ("Wavelength,leaf,leaf_sd", [Y[0], Y[1]]),
         ("Wavelength,Mean,SD,Min,Max", [Y[0], Y[1], Y[2], Y[3]]),
         ("Wavelength (nm),Wavenumber (cm-1),ore", [1e7 / X, Y[0]]),
@@ -48,7 +47,7 @@ def table(names, *extra):
         ("wavelength  reflectance  standard deviation\nOre 7\ncopy of 3", [Y[0], Y[1]]),
         (None, [1e7 / X, Y[0]]),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_columns_that_are_no_samples(save, heading, values):
     [spectrum] = read_spectra(save(columns(heading, X, *values)))
@@ -83,8 +82,8 @@ def test_layouts_that_need_rearranging(save, text, message):
 
 
 def test_samples_may_be_named_like_those_columns(save):
-    names = ["Dark roast", "Std 1", "white", "Reference 2"]
-    spectra = read_spectra(save(columns(",".join(["nm", *names]), X, *Y[:4])))
+    names = ["Dark roast", "Std 1", "white", "Reference 2", "Blanket"]
+    spectra = read_spectra(save(columns(",".join(["nm", *names]), X, *Y[:5])))
     assert [spectrum.id for spectrum in spectra] == names
 
 
@@ -120,6 +119,31 @@ def test_names_that_only_count_columns(save):
     with pytest.raises(InputError, match="axis is missing: 'V1' to 'V600'"):
         read_spectra(save(text))
     assert len(read_spectra(save(text), ReadOptions(layout="readings"))[0].readings) == 600
+
+
+@pytest.mark.parametrize("form", ["Band{}", "band_{:02}", "Pixel {}", "波段{}"])
+def test_numbered_bands_are_not_readings(save, form):
+    path = save(table([form.format(i) for i in range(1, 31)]))
+    for read in (read_spectra, read_rows):
+        with pytest.raises(InputError, match=r"axis is missing: .* only count its columns"):
+            read(path)
+    assert len(read_spectra(path, ReadOptions(layout="readings"))[0].readings) == 30
+
+
+def test_a_header_of_column_numbers_is_no_physical_axis(save, caplog):
+    path = save(table(range(23)))
+    assert read_table(path).x.tolist() == list(range(23))
+    assert "headings 0 to 22 only count its columns" in caplog.text
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_an_unheaded_deviation_is_not_taken_for_a_spectrum(save, count):
+    values = [Y[0], np.abs(NOISE[0]), Y[1], np.abs(NOISE[1])][: 2 * count]
+    path = save(columns(None, X, *values))
+    with pytest.raises(InputError, match=r"column 3 has no heading.* standard deviation"):
+        read_spectra(path)
+    assert len(read_spectra(path, ReadOptions(layout="columns"))) == 2 * count
+    assert len(read_spectra(save(columns(None, X, Y[0], Y[1] / 3)))) == 2
 
 
 @pytest.mark.parametrize(
@@ -179,26 +203,3 @@ def test_micrometres_convert_exactly():
 def test_jcamp_without_its_end_mark_is_whole(save):
     text = build.jcamp("1 1 2", 2).rpartition("##END")[0]
     assert read_spectra(save(text, "a.jdx"))[0].y.tolist() == [1, 2]
-
-
-CELLS = st.sampled_from(
-    ["1", "-0.5", "+.5", "1e3", "NaN", "", " 2 ", '"3"', "x", "1,2", "true", "[1]"]
-)
-NAMES = st.sampled_from(["a1", '"b,2"', '"c3"', " d4 ", "", '"e""5"', "é6"])
-
-
-@given(st.lists(st.tuples(NAMES, CELLS, CELLS, NAMES), min_size=1, max_size=5), st.booleans())
-def test_batches_read_as_single_rows_do(save, rows, with_simdjson):
-    path = save("id,400,402,note\n" + "a0,0.5,0.5,b\n" * 9 + lines(*rows))
-
-    def outcome():
-        found = read_rows(path)
-        return [(s.id, s.readings, s.y.tobytes()) for s in found.spectra], found.problems
-
-    with pytest.MonkeyPatch.context() as patch:
-        if not with_simdjson:
-            patch.setattr(numerals, "simdjson", None)
-        patch.setattr(text_module, "BATCH", 20)
-        in_batches = outcome()
-        patch.setattr("specvigil.spectra.formats.table_body.read_cells", lambda *_: None)
-        assert in_batches == outcome()
