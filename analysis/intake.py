@@ -60,7 +60,7 @@ class Intake:
         histories: Sequence[Sequence[Readings]],
     ) -> tuple[Batch, Faults]:
         """Align the spectra, code their readings, and fill in a few dead channels."""
-        align, sound = self.align, self.sound_spectrum
+        align, sound = self.align.values_of, self.sound_spectrum
         rows: list[Floats] = []
         faults: Faults = {}
         for spectrum in spectra:

@@ -31,8 +31,8 @@ from specvigil.spectra.spectrum import Floats, Spectrum
 Origin = Literal["trained", "imported"]
 
 INCALCULABLE = "no value can be calculated: the spectrum is flat, or passes no light"
-BATCH_VALUES = 2**17  # so that a batch stays in the processor's cache
-FEWEST_IN_BATCH, MOST_IN_BATCH = 16, 256
+BATCH_VALUES = 2**18  # so that a batch stays in the processor's cache
+FEWEST_IN_BATCH, MOST_IN_BATCH = 16, 512
 
 # Faulty spectra give numbers that are not finite, which the verdict judges. NumPy keeps its warning
 # settings in the context, and running in a copy of this one is far quicker than `np.errstate`.

@@ -26,26 +26,34 @@ class Kernel(Step):
     mixes = True
 
     @cached_property
-    def _expanded(self) -> tuple[Floats, Floats]:
-        """The origin, and the matrix that turns (a row, its square, 1) into squared distances."""
+    def _origin(self) -> Floats:
         # Spectra lie far from zero and close together, which would cost the expanded square digits.
-        origin = self.centres.mean(axis=0)
-        centres = self.centres - origin
-        ones, squares = np.ones(len(centres)), np.vecdot(centres, centres)
-        return origin[None], np.vstack([-2 * centres.T, ones, squares])
+        origin: Floats = self.centres.mean(axis=0, keepdims=True)
+        return origin
 
-    def distances(self, rows: Floats, factor: float = 1.0) -> Floats:
-        """Give the squared distance from each row to each centre, times `factor`."""
-        origin, matrix = self._expanded
-        centred = rows - origin
-        extended = np.ones((len(rows), len(matrix)))
-        extended[:, :-2], extended[:, -2] = centred, np.vecdot(centred, centred)
-        extended *= factor
-        distances: Floats = extended.dot(matrix)
-        return distances
+    @cached_property
+    def _to_distances(self) -> Floats:
+        """The matrix that turns the rows of `_extended` into their squared distances."""
+        centres = self.centres - self._origin
+        return np.vstack([-2 * centres.T, np.ones(len(centres)), np.vecdot(centres, centres)])
+
+    @cached_property
+    def _to_scaled(self) -> Floats:
+        return STEEPNESS[self.shape] * self.gamma * self._to_distances
+
+    def _extended(self, rows: Floats) -> Floats:
+        """Give each row about the origin, followed by its sum of squares and by 1."""
+        extended = np.empty((len(rows), rows.shape[1] + 2))
+        centred = np.subtract(rows, self._origin, out=extended[:, :-2])
+        extended[:, -2], extended[:, -1] = np.vecdot(centred, centred), 1.0
+        return extended
+
+    def distances(self, rows: Floats) -> Floats:
+        """Give the squared distance from each row to each centre."""
+        return self._extended(rows) @ self._to_distances
 
     def __call__(self, rows: Floats) -> Floats:
-        return _similarity(self.distances(rows, STEEPNESS[self.shape] * self.gamma), self.shape)
+        return _similarity(self._extended(rows) @ self._to_scaled, self.shape)
 
 
 def similarity(squares: Floats, shape: Shape) -> Floats:
@@ -59,7 +67,7 @@ def _similarity(scaled: Floats, shape: Shape) -> Floats:
         return np.exp(scaled, out=scaled)
     distances = np.sqrt(np.abs(scaled, out=scaled), out=scaled)
     decay = -distances
-    distances += 1
+    distances += 1.0
     distances *= np.exp(decay, out=decay)
     return distances
 

@@ -4,12 +4,13 @@ A matrix product would not. For a lone row, the plain call does the same sums in
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+UNCHECKED: Final = "wrap"  # the quickest mode of `take`, for columns that are known to be there
 
 
 def product_for(rows: Array) -> Callable[[Array, Array], Array]:

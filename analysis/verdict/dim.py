@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specvigil.analysis.model_file import stored
-from specvigil.analysis.steps.products import product_for
+from specvigil.analysis.steps.products import UNCHECKED, product_for
 from specvigil.analysis.verdict.space import Singles
 
 DECAY = -0.7 * math.log(10)  # exp(DECAY * absorbance) is transmittance to the power 0.7
@@ -39,7 +39,7 @@ class DimChannels:
         decay, offsets, tolerances = self._as_rows
         expected: Singles = product_for(scores)(scores, self.slopes)
         expected += offsets
-        errors = spectra.take(self.channels, 1, mode="wrap")  # quicker than checking each index
+        errors = spectra.take(self.channels, 1, None, UNCHECKED)
         errors *= decay
         errors = np.exp(errors)
         errors -= np.exp(expected)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from specvigil.analysis.intake import Batch
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
-from specvigil.analysis.steps.products import dots
+from specvigil.analysis.steps.products import UNCHECKED, dots
 from specvigil.analysis.verdict import constants
 from specvigil.analysis.verdict.causes import WORDS, cause
 from specvigil.analysis.verdict.dim import DimChannels
@@ -46,13 +46,13 @@ class SpectrumCheck:
     def _evenly(self) -> Floats:
         return np.full(len(self.axis), len(self.axis) ** -0.5)
 
-    def columns(self, spectra: Floats | Singles) -> Singles:
+    def columns(self, spectra: Floats) -> Singles:
         """Give the usable channels, in single precision."""
-        singles = spectra.astype(np.float32, copy=False)
+        return self._usable(spectra.astype(np.float32))
+
+    def _usable(self, spectra: Singles) -> Singles:
         channels = self._channels
-        if len(channels) == len(self.axis):
-            return singles
-        return singles.take(channels, 1, mode="wrap")  # quicker than checking each index
+        return spectra if len(channels) == len(self.axis) else spectra.take(channels, 1, None, UNCHECKED)
 
     def place(self, spectra: Floats) -> Positions:
         """Find where each spectrum lies among the calibration's."""
@@ -74,7 +74,7 @@ class SpectrumCheck:
         if self.faintest:
             self._check_strength(batch, predictions)
         singles = spectra.astype(np.float32)
-        positions = self.space.place(self.columns(singles))
+        positions = self.space.place(self._usable(singles))
         dim = self.dim.faults(singles, positions.scores) if self.dim else {}
         far, misfits = self.tolerance, []
         for row, (t2, q, peak, neighbour) in enumerate(positions.statistics):
@@ -143,7 +143,8 @@ class SpectrumCheck:
         return f"{' to '.join(f'{position:.6g}' for position in positions)} {unit}".rstrip()
 
     def _first_plateau(self, same: Mask) -> int:
-        return same.tobytes().find(b"\1" * (self.plateau - 1))
+        pairs = same.tobytes()  # looking for one pair is far quicker than looking for a run
+        return pairs.find(b"\1" * (self.plateau - 1)) if 1 in pairs else -1
 
     def _plateau(self, measured: Floats, same: Mask, prediction: Prediction) -> None:
         steps = np.abs(np.diff(measured))
