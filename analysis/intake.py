@@ -60,7 +60,7 @@ class Intake:
         histories: Sequence[Sequence[Readings]],
     ) -> tuple[Batch, Faults]:
         """Align the spectra, code their readings, and fill in a few dead channels."""
-        align, sound = self.align.values_of, self.sound_spectrum
+        align, sound = self.align.__call__, self.sound_spectrum  # a method is quicker to call
         rows: list[Floats] = []
         faults: Faults = {}
         for spectrum in spectra:
@@ -74,7 +74,7 @@ class Intake:
         # A lone spectrum is copied only if its values do not lie side by side.
         measured = rows[0].ravel()[None] if len(rows) == 1 else np.array(rows)
         powers = dots(measured)
-        batch = Batch(measured, measured, np.empty((len(rows), 0)), None, powers)
+        batch = Batch(measured, measured, measured[:, :0], None, powers)
         if self.needs_dry:
             batch.dry = self._take_dry(dry, len(rows), faults)
         if self.readings.names:

@@ -17,167 +17,27 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.calibration_peers import COMPONENTS, WINDOW, with_chemotools, with_onnx
 from benchmarks.common import DATA, GASES, load, seconds, show
 from specvigil.analysis.estimators import PLS, SNV, SavitzkyGolay
 from specvigil.analysis.estimators.pls import cross_validate_pls
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.training import train
-from specvigil.analysis.verdict.dim import DECAY
 from specvigil.spectra.table import Table
-
-COMPONENTS, WINDOW = 8, 15
 
 
 def gas(part):
     return load(f"gas_mixtures/{part}.csv.gz", "1/cm", "absorbance")
 
 
-def with_chemotools(X, y):
-    """The fitted PLS, and two functions from rows to their values, T² and Q."""
-    from chemotools import derivative, outliers, scatter
-    from sklearn.cross_decomposition import PLSRegression
-    from sklearn.pipeline import Pipeline, make_pipeline
-
-    pretreat = make_pipeline(
-        derivative.SavitzkyGolay(WINDOW, 2, 1, mode="interp"), scatter.StandardNormalVariate()
-    )
-    pls = PLSRegression(COMPONENTS, scale=False).fit(treated := pretreat.fit_transform(X), y)
-    t2 = outliers.HotellingT2(pls).fit(treated)
-    q = outliers.QResiduals(pls, method="percentile").fit(treated)
-
-    def predict(row):
-        row = pretreat.transform(row)
-        return pls.predict(row), t2.predict_residuals(row), q.predict_residuals(row)
-
-    whole = Pipeline([*pretreat.steps, ("pls", pls)])
-    tests = (
-        outliers.HotellingT2(whole).fit(X),
-        outliers.QResiduals(whole, method="percentile").fit(X),
-    )
-
-    def documented(row):
-        return whole.predict(row), *(test.predict_residuals(row) for test in tests)
-
-    return pls, predict, documented
-
-
-def with_onnx(pls, check=None):
-    """The same, as a hand-made graph in single precision, which its convolution needs.
-
-    Given a model's `check`, the graph does that verdict's arithmetic in place of PLS's T² and Q.
-    """
-    import onnx
-    import onnxruntime
-    from scipy.signal import savgol_filter
-
-    half, width = WINDOW // 2, pls.n_features_in_
-    taps = savgol_filter(np.eye(WINDOW), WINDOW, 2, deriv=1)
-    centre = pls.inverse_transform(np.zeros((1, COMPONENTS)))
-    constants = {
-        "kernel": taps[None, None, :, half], "head": taps[:, :half], "tail": taps[:, -half:],
-        "zero": [0], "first": [WINDOW], "last": [width - WINDOW], "end": [width], "along": [2],
-        "ones": np.ones(width),
-    }  # fmt: skip
-    graph = """
-        middle = Conv(x, kernel)
-        left = Slice(x, zero, first, along)
-        right = Slice(x, last, end, along)
-        start = MatMul(left, head)
-        finish = MatMul(right, tail)
-        joined = Concat <axis = 2> (start, middle, finish)
-        slope = Flatten(joined)
-        normal = LayerNormalization <epsilon = 0.0> (slope, ones)
-    """
-    if check is None:
-        outputs = ["value", "t2", "q"]
-        constants |= {
-            "centre": centre, "rotations": pls.x_rotations_.T, "loadings": pls.x_loadings_.T,
-            "slopes": pls.y_loadings_.T, "offset": pls.intercept_, "spreads": pls.x_scores_.std(0),
-        }  # fmt: skip
-        graph += """
-            centred = Sub(normal, centre)
-            scores = Gemm <transB = 1> (centred, rotations)
-            value = Gemm(scores, slopes, offset)
-        """
-    else:
-        outputs = ["value", "t2", "q", "peak", "gap", "dim", "strength", "level"]
-        space, dim = check.space, check.dim
-        constants |= {
-            "slopes": pls.coef_, "offset": pls.intercept_ - centre @ pls.coef_.T,
-            "usable": np.flatnonzero(check.usable), "centre": space.centre, "noise": space.weights,
-            "loadings": space.loadings, "spreads": space.spreads, "others": -2 * space.neighbours.T,
-            "squares": (space.neighbours**2).sum(axis=1), "channels": dim.channels, "decay": DECAY,
-            "dim_slopes": dim.slopes, "dim_offsets": dim.offsets, "tolerances": dim.tolerances,
-            "one": [1], "but_one": [width - 1], "evenly": np.full((width, 1), width**-0.5),
-        }  # fmt: skip
-        graph += """
-            value = Gemm <transB = 1> (normal, slopes, offset)
-            row = Flatten(x)
-            clear = Gather <axis = 1> (row, usable)
-            shifted = Sub(clear, centre)
-            centred = Mul(shifted, noise)
-            scores = Gemm <transB = 1> (centred, loadings)
-        """
-    graph += """
-        scaled = Div(scores, spreads)
-        t2 = Gemm <transB = 1> (scaled, scaled)
-        residual = Gemm <alpha = -1.0> (scores, loadings, centred)
-        q = Gemm <transB = 1> (residual, residual)
-    """
-    if check is not None:
-        graph += """
-            sizes = Abs(residual)
-            peak = ReduceMax(sizes)
-            gaps = Gemm(scaled, others, squares)
-            gap = ReduceMin(gaps)
-            dark = Gather <axis = 1> (row, channels)
-            power = Mul(dark, decay)
-            light = Exp(power)
-            expected_power = Gemm(scaled, dim_slopes, dim_offsets)
-            expected = Exp(expected_power)
-            errors = Sub(light, expected)
-            ratios = Div(errors, tolerances)
-            misfits = Abs(ratios)
-            dim = ReduceMax(misfits)
-            strength = Gemm <transB = 1> (row, row)
-            level = MatMul(row, evenly)
-            earlier = Slice(row, zero, but_one, one)
-            later = Slice(row, one, end, one)
-            same = Equal(earlier, later)
-        """
-    declared = [f"float[1, 1] {name}" for name in outputs]
-    if check is not None:
-        declared.append(f"bool[1, {width - 1}] same")
-    model = onnx.parser.parse_model(
-        f'<ir_version: 9, opset_import: ["": 18]> pls (float[1, 1, {width}] x) => '
-        f"({', '.join(declared)}) {{{graph}}}"
-    )
-    for name, values in constants.items():
-        values = np.asarray(values)
-        values = values.astype(np.float32 if values.dtype.kind == "f" else np.int64)
-        model.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(
-        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-    )
-
-    def predict(row):
-        found = session.run(None, {"x": row[None].astype("f4")})
-        if check is None:
-            return [each.item() for each in found]
-        *numbers, same = found
-        plateau = same.tobytes().find(b"\1" * (check.plateau - 1))
-        return [*(each.item() for each in numbers), plateau]
-
-    return predict
+def derivative_snv_pls():
+    return Recipe(steps=[SavitzkyGolay(WINDOW, 2, 1), SNV()], regression=[PLS(COMPONENTS)])
 
 
 def spectrum():
     """Ours is all of `model.predict`, which also checks the axis, and gives an interval."""
     table, sample = gas("train"), gas("test").spectra()[0]
-    recipe = Recipe(steps=[SavitzkyGolay(WINDOW, 2, 1), SNV()], regression=[PLS(COMPONENTS)])
-    model, row = train(table, ["methane"], recipe), sample.y[None]
+    model, row = train(table, ["methane"], derivative_snv_pls()), sample.y[None]
     pls, chemotools, documented = with_chemotools(table.y, table.numbers("methane"))
     check, result = model.verdict.spectrum, model.predict(sample)
     peers = {
@@ -209,40 +69,46 @@ def spectrum():
 
 
 def batch():
-    """20,000 spectra at once, in processor time. Ours includes the whole verdict on each."""
-    X, y = made_up(20_500, 700)
-    axis, ids = np.arange(1100.0, 2500, 2), list(map(str, range(len(y))))
-    table = Table(
-        Path("made-up"), axis, X, [], ids, {"amount": list(map(str, y))}, "nm", "absorbance"
-    )
-    known, spectra = table.take(range(500)), table.spectra()[500:]
-    recipe = Recipe(steps=[SavitzkyGolay(WINDOW, 2, 1), SNV()], regression=[PLS(COMPONENTS)])
-    model, auto = (train(known, "amount", each) for each in (recipe, "auto"))
-    _, chemotools, _ = with_chemotools(X[:500], y[:500])
-    values = [each.values["amount"] for each in model.predict_all(spectra)]
-    np.testing.assert_allclose(values, chemotools(X[500:])[0], atol=1e-8)
+    """Many spectra at once, in processor time. Ours includes the whole verdict on each."""
 
-    def each(work):
-        return min(timeit.repeat(work, "gc.enable()", time.process_time, 3, 1, {"gc": gc})) / 0.02
+    def prepared(count, channels, recipe):
+        """A model of 500 made-up rows, and `count` further spectra."""
+        X, y = made_up(500 + count, channels)
+        axis, ids = 1100.0 + 2 * np.arange(channels), list(map(str, range(len(y))))
+        columns = {"amount": list(map(str, y))}
+        table = Table(Path("made-up"), axis, X, [], ids, columns, "nm", "absorbance")
+        return train(table.take(range(500)), "amount", recipe), table.spectra()[500:], X, y
 
+    def compared(name, peer, model, spectra):
+        works = peer, partial(model.predict_all, spectra)
+        timers = [timeit.Timer(work, gc.enable, time.process_time) for work in works]
+        rounds = [[timer.timeit(1) for timer in timers] for _ in range(3)]
+        theirs, ours = 1e6 * np.min(rounds, axis=0) / len(spectra)
+        shape = f"{len(spectra):,} x {len(model.axis):,}"
+        return shape, name, f"{theirs:.1f}", f"{ours:.1f}", f"{theirs / ours:.2f}"
+
+    def beside_chemotools(count, channels):
+        model, spectra, X, y = prepared(count, channels, derivative_snv_pls())
+        _, chemotools, _ = with_chemotools(X[:500], y[:500])
+        values = [each.values["amount"] for each in model.predict_all(spectra)]
+        np.testing.assert_allclose(values, chemotools(X[500:])[0], atol=1e-8)
+        name = "derivative, SNV and PLS; chemotools with T² and Q"
+        return compared(name, partial(chemotools, X[500:]), model, spectra)
+
+    def beside_a_loop(count, channels):
+        model, spectra, _, _ = prepared(count, channels, "auto")
+        name = "`auto`; itself, a spectrum at a time"
+        return compared(name, lambda: list(map(model.predict, spectra)), model, spectra)
+
+    def rows():
+        yield beside_chemotools(20_000, 700)
+        yield beside_a_loop(20_000, 700)
+        yield beside_chemotools(20_000, 200)
+        yield beside_chemotools(5_000, 3_000)
+
+    header = ["Spectra", "The model; the peer", "Peer, µs each", "`predict_all`, µs each", "Ratio"]
     with threadpool_limits(1):
-        rows = [
-            (
-                "derivative, SNV and PLS; chemotools with T² and Q",
-                model,
-                lambda: chemotools(X[500:]),
-            ),
-            (
-                "`auto`; itself, a spectrum at a time",
-                auto,
-                lambda: list(map(auto.predict, spectra)),
-            ),
-        ]
-        times = [(n, each(peer), each(partial(m.predict_all, spectra))) for n, m, peer in rows]
-    show(
-        ["20,000 x 700: the model; the peer", "Peer, µs each", "`predict_all`, µs each", "Ratio"],
-        ([name, f"{peer:.1f}", f"{ours:.1f}", f"{peer / ours:.2f}"] for name, peer, ours in times),
-    )
+        show(header, rows())
 
 
 def pls():
@@ -315,7 +181,7 @@ def commands():
         def rows():
             gases = "--unit 1/cm --signal absorbance --target " + " --target ".join(GASES)
             mixtures = DATA / "gas_mixtures/train.csv.gz"
-            yield "`gas`, four gases, 323 x 4,501 (target 15 s)", trained(mixtures, "gas", gases)
+            yield "`gas`, four gases, 323 x 4,501", trained(mixtures, "gas", gases)
             soils = (
                 "--unit nm --signal reflectance --group specimen --target stage --target water_pct"
             )
