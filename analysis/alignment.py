@@ -7,8 +7,9 @@ from itertools import permutations
 
 import numpy as np
 
-from specvigil.analysis.steps import Indices, Interpolate, Take
+from specvigil.analysis.steps import Indices, Interpolate
 from specvigil.common.errors import InputError
+from specvigil.spectra.formats.axes import counts_up
 from specvigil.spectra.spectrum import Floats, Spectrum
 from specvigil.spectra.units import convert_axis, convert_signal
 
@@ -17,7 +18,7 @@ PAST_THE_END = 0.25  # of the spacing: an FTIR's axis moves this much when its l
 COARSEST = 2.5  # times the model's spacing; interpolating across more would invent detail
 AXES_KEPT = 256
 
-Move = Callable[[Floats], Floats] | None
+Move = Callable[[Floats], Floats] | None  # onto the model's channels, where they differ
 
 
 @dataclass(eq=False)
@@ -28,25 +29,29 @@ class Alignment:
     unit: str | None
     signal: str | None
     # May refuse an axis, given each channel's error of interpolation over its fourth difference.
-    allow: Callable[[Floats], None] | None = None
+    check_interpolation: Callable[[Floats], None] | None = None
     # By the identity of an axis, which the entry keeps alive, and by its content.
     _moves: dict[tuple[int | bytes, str | None], tuple[Floats, Move]] = field(
         init=False, default_factory=dict
     )
 
     def __call__(self, spectrum: Spectrum) -> Floats:
-        """A spectrum that states no unit or signal is refused, unless the model states none."""
+        """Give a spectrum's values on the model's axis, or raise InputError.
+
+        A spectrum that states no unit or signal is refused, unless the model states none.
+        """
         x, y = np.asarray(spectrum.x), np.asarray(spectrum.y, np.float64)
         if x.shape != y.shape:
             raise InputError(f"the spectrum has {y.size} values for {x.size} channels")
         _, move = self._moves.get((id(x), spectrum.unit)) or self._learn(x, spectrum.unit)
         if move:
-            y = move(y[None])[0]
+            y = move(y)
         if spectrum.percent or spectrum.signal != self.signal:
             y = convert_signal(y, spectrum.signal, self.signal, spectrum.percent)
         return y
 
     def _learn(self, x: Floats, unit: str | None) -> tuple[Floats, Move]:
+        """Find the move for an axis, or why it has none, and keep that for the next spectrum."""
         if len(self._moves) > AXES_KEPT:
             self._moves.clear()
         try:
@@ -60,6 +65,11 @@ class Alignment:
     def _move(self, x: Floats, unit: str | None) -> Move:
         if not len(x):
             raise InputError("the model needs a spectrum, and this sample has none")
+        if counts_up(x) and not counts_up(self.axis):
+            raise InputError(
+                f"the spectrum's channels are only numbered, from {x[0]:g} to {x[-1]:g}, "
+                "and the model needs their wavelengths or wavenumbers"
+            )
         x = convert_axis(np.asarray(x, dtype=np.float64), unit, self.unit)
         if np.array_equal(x, self.axis):
             return None
@@ -77,7 +87,7 @@ class Alignment:
         nearest = np.where(line.share < 0.5, line.left, line.right)
         between = np.abs(x[nearest] - self.axis) > slack
         if not between.any():
-            return Take(columns[nearest])
+            return partial(np.take, indices=columns[nearest])
         gaps = x[line.right] - x[line.left]
         if (coarse := between & (gaps > COARSEST * spacing)).any():
             at = coarse.argmax()
@@ -92,18 +102,17 @@ class Alignment:
         weights = np.ones(knots.shape)
         for one, other in permutations(range(count), 2):
             weights[one] *= (self.axis - x[knots[other]]) / (x[knots[one]] - x[knots[other]])
-        if self.allow:
-            self.allow(np.prod((self.axis - x[knots]) / spacing, axis=0) / 24)
+        if self.check_interpolation:
+            self.check_interpolation(np.prod((self.axis - x[knots]) / spacing, axis=0) / 24)
         return partial(_cubic, columns[nearest], columns[knots], weights)
 
 
-def _refuse(reason: str, rows: Floats) -> Floats:
+def _refuse(reason: str, y: Floats) -> Floats:
     raise InputError(reason)
 
 
-def _cubic(nearest: Indices, knots: Indices, weights: Floats, rows: Floats) -> Floats:
-    """As changes from the nearest channel, so that a plateau stays exactly flat."""
-    [y] = rows
+def _cubic(nearest: Indices, knots: Indices, weights: Floats, y: Floats) -> Floats:
+    """Interpolate as changes from the nearest channel, so that a plateau stays exactly flat."""
     level = y.take(nearest)
     moved: Floats = level + ((y.take(knots) - level) * weights).sum(axis=0)
-    return moved[None]
+    return moved

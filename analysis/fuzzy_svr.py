@@ -8,8 +8,9 @@ from typing import NamedTuple, cast
 import numpy as np
 from sklearn.svm import OneClassSVM
 
-from specvigil.analysis.estimators.base import Groups, Positive, Regressor, spread, tuning_folds
+from specvigil.analysis.estimators.base import Groups, Positive, Regressor, spread
 from specvigil.analysis.estimators.svm import SVR
+from specvigil.analysis.estimators.tuning import tuning_folds
 from specvigil.analysis.steps import Indices, Kernel, Step
 from specvigil.spectra.spectrum import Floats
 

@@ -40,8 +40,11 @@ class Inputs:
         return [
             f"{name}[-{lag}]" if lag else name
             for name in self.names
-            for lag in range(name in self.targets, self.lags + 1)
+            for lag in range(self._newest_lag(name), self.lags + 1)
         ]
+
+    def _newest_lag(self, name: str) -> int:
+        return 1 if name in self.targets else 0
 
     def histories(self, spectra: Sequence[Spectrum]) -> list[Sequence[Readings]]:
         """Give, for each of a series, the earlier readings of its point that the model needs."""
@@ -62,7 +65,7 @@ class Inputs:
             )
         numbers, doubts = [], []
         for name in self.names:
-            newest = int(name in self.targets)
+            newest = self._newest_lag(name)
             lags = range(self.history if name in self.max_step else self.lags, newest - 1, -1)
             series = [self._number(name, earlier[-lag] if lag else readings) for lag in lags]
             if name in self.max_step:

@@ -136,7 +136,7 @@ class Intake:
         return measured
 
     def _mended(self, y: Floats) -> tuple[Floats, NDArray[np.bool_]]:
-        """The spectrum with every value finite, and the channels that had to be filled in."""
+        """Give the spectrum with every value finite, and the channels that were filled in."""
         axis, unit, signal = self.align.axis, self.align.unit, self.align.signal
         if signal == "absorbance":
             y = np.where((y == np.inf) & ~self.read, NO_LIGHT, y)

@@ -1,9 +1,7 @@
 """A trained model: what the daemon loads and runs. It needs NumPy alone."""
 
-import gc
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,15 +12,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from specvigil.analysis.alignment import Alignment
+from specvigil.analysis.batching import FEWEST_IN_BATCH, in_batches
+from specvigil.analysis.chains import Chain, Checks, FoldedChains, Outputs, checks_for
 from specvigil.analysis.classes import natural_order
 from specvigil.analysis.dead_channels import filled, in_words
 from specvigil.analysis.inputs import Inputs, Readings
 from specvigil.analysis.intake import NO_FAULT, Batch, Intake
 from specvigil.analysis.model_file import INDEX, digest, pack, stored, unpack, zipped
 from specvigil.analysis.prediction import Prediction
-from specvigil.analysis.steps import Step, Variables, folded, run, trace
+from specvigil.analysis.steps import Step, Variables, run, trace
+from specvigil.analysis.verdict import constants
 from specvigil.analysis.verdict.outputs import Interval
-from specvigil.analysis.verdict.verdict import Outputs, Verdict
+from specvigil.analysis.verdict.verdict import Verdict
 from specvigil.common.errors import InputError
 from specvigil.common.files import write_whole
 from specvigil.common.quantities import Quantity, Status
@@ -31,32 +32,11 @@ from specvigil.spectra.spectrum import Floats, Spectrum
 Origin = Literal["trained", "imported"]
 
 INCALCULABLE = "no value can be calculated: the spectrum is flat, or passes no light"
-BATCH_VALUES = 2**18  # so that a batch stays in the processor's cache
-FEWEST_IN_BATCH, MOST_IN_BATCH = 16, 512
 
 # Faulty spectra give numbers that are not finite, which the verdict judges. NumPy keeps its warning
 # settings in the context, and running in a copy of this one is far quicker than `np.errstate`.
 with np.errstate(all="ignore"):
     _NO_WARNINGS = copy_context()
-
-
-@stored("chain")
-@dataclass(frozen=True, eq=False)
-class Chain:
-    """From channels and inputs to one target: its value, or a score for each class."""
-
-    steps: tuple[Step, ...]
-    classes: tuple[str, ...] = ()
-
-
-@stored("checks")
-@dataclass(frozen=True, eq=False)
-class Checks:
-    """A few training rows, and what each chain gave for them when the model was made."""
-
-    rows: Floats
-    outputs: dict[str, Floats]
-    slack: dict[str, float]  # what another machine's rounding may add
 
 
 @stored("model")
@@ -146,25 +126,27 @@ class Model:
     @cached_property
     def _intake(self) -> Intake:
         # A transfer was learnt from interpolated spectra, and its error was measured on them.
-        align = self.align if self.transfer else replace(self.align, allow=self._allow)
+        align = self.align
+        if not self.transfer:
+            align = replace(align, check_interpolation=self._check_interpolation)
         read = np.any(list(self.reads.values()), axis=0)
         fills = self.verdict.fills_dead_channels
         spectrum, inputs = np.split(self.checks.rows[0], [len(self.axis)])
         return Intake(align, self.readings, self.needs_dry, read, fills, spectrum, inputs)
 
-    def _allow(self, errors: Floats) -> None:
-        """Narrow lines cannot be interpolated: see what it would do to the check spectra."""
+    def _check_interpolation(self, errors: Floats) -> None:
+        """Refuse an axis from which interpolating would move the check spectra's values."""
         rows, channels = self.checks.rows.copy(), len(self.axis)
         padded = np.pad(rows[:, :channels], ((0, 0), (2, 2)), "reflect", reflect_type="odd")
         rows[:, :channels] += errors * np.diff(padded, 4)
-        if moved := self._moved_by(rows, 1 / 3):
+        if moved := self._moved_by(rows, constants.INTERPOLATION_SHARE):
             raise InputError(
                 "the spectrum's channels lie between the model's, and its bands are too narrow "
                 f"to interpolate for {moved[0]}: measure on its axis, or use `transfer`"
             )
 
     def _moved_by(self, rows: Floats, share: float) -> list[str]:
-        """The targets that these altered check rows move by over `share` of their uncertainty."""
+        """List the targets that these altered check rows move by over `share` of their error."""
         moved = []
         for name, chain in self.chains.items():
             outputs, verdict = self.checks.outputs[name], self.verdict.targets[name]
@@ -172,18 +154,6 @@ class Model:
             if not np.abs(run(chain.steps, rows) - outputs).max() <= share * room:
                 moved.append(name)
         return moved
-
-    @cached_property
-    def _fast(self) -> list[tuple[tuple[Step, ...], list[tuple[str, slice]]]]:
-        """Folded chains, each with its targets' names and their places among its outputs."""
-        chains, fast = list(self.chains.items()), []
-        for steps, numbers in folded([c.steps for _, c in chains], self.checks.rows.shape[1]):
-            targets, stop = [], 0
-            for name, chain in (chains[number] for number in numbers):
-                start, stop = stop, stop + (len(chain.classes) or 1)
-                targets.append((name, slice(start, stop)))
-            fast.append((steps, targets))
-        return fast
 
     @overload
     def predict(
@@ -259,12 +229,9 @@ class Model:
         histories = self.readings.histories(rows) if earlier is None else list(earlier)
         if 0 < len(rows) <= FEWEST_IN_BATCH:
             return _NO_WARNINGS.copy().run(self._estimate, rows, dry, histories)
-        size = min(max(BATCH_VALUES // (len(self.axis) + 1), FEWEST_IN_BATCH), MOST_IN_BATCH)
         predictions = []
-        _keep_freed_memory()
-        with _collector_paused(), np.errstate(all="ignore"):
-            for start in range(0, len(rows), size):
-                part = slice(start, start + size)
+        with in_batches(len(rows), len(self.axis)) as parts, np.errstate(all="ignore"):
+            for part in parts:
                 predictions += self._estimate(rows[part], dry, histories[part])
         return predictions
 
@@ -302,20 +269,17 @@ class Model:
         self.verdict.judge(batch, outputs, predictions, self._outputs)
         return predictions
 
-    def rows_of(self, batch: Batch) -> Floats:
-        """Give what the chains read: the spectra, against any dry one, and then the inputs."""
+    @cached_property
+    def _folded(self) -> FoldedChains:
+        return FoldedChains(self.chains, self.checks.rows.shape[1])
+
+    def _outputs(self, batch: Batch) -> Outputs:
         rows = batch.spectra
         if batch.dry is not None:
             rows = relative(rows, batch.dry, self.signal)
-        return np.hstack([rows, batch.inputs]) if batch.inputs.size else rows
-
-    def _outputs(self, batch: Batch) -> Outputs:
-        rows, outputs = self.rows_of(batch), {}
-        for steps, targets in self._fast:
-            found = run(steps, rows)
-            for name, place in targets:
-                outputs[name] = found[:, place]
-        return outputs
+        if batch.inputs.size:
+            rows = np.hstack([rows, batch.inputs])
+        return self._folded.outputs(rows)
 
     def _estimate(
         self,
@@ -323,6 +287,7 @@ class Model:
         dry: Spectrum | None,
         histories: Sequence[Sequence[Readings]],
     ) -> list[Prediction]:
+        """Calculate and judge one batch, with what was wrong with each sample as it came in."""
         batch, faults = self._intake.take(spectra, dry, histories)
         if self.transfer:
             batch.spectra = run(self.transfer, batch.measured)
@@ -337,9 +302,9 @@ class Model:
             elif fault.dead is not None:
                 self._judge_filled(fault.dead, prediction)
             elif INCALCULABLE in prediction.reasons:
-                lit = self._intake.without_dark(spectra[row], batch.measured[row])
-                if lit:
-                    [predictions[row]] = self._estimate([lit], dry, [histories[row]])
+                again = self._intake.without_dark(spectra[row], batch.measured[row])
+                if again:
+                    [predictions[row]] = self._estimate([again], dry, [histories[row]])
                     continue
             for doubt in fault.doubts:
                 prediction.doubt(doubt)
@@ -387,39 +352,6 @@ class Model:
         self.check()
         write_whole(path, zipped(self._members or pack(self)), "model")
         self.name = path.stem
-
-
-def _keep_freed_memory() -> None:
-    """Keep each batch's memory for the next, as fetching it anew doubles the time.
-
-    glibc gives free memory back to the system unless it has seen a block of half that size freed.
-    """
-    np.empty(8 * BATCH_VALUES)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Results hold no cycles, and searching a growing list of them takes a third of the time."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
-
-
-@np.errstate(all="ignore")
-def checks_for(chains: dict[str, Chain], rows: Floats) -> Checks:
-    """Record what the chains give for these rows."""
-    outputs, slack = {}, {}
-    nudged = rows * (1 + 1e-14 * np.cos(np.arange(rows.size).reshape(rows.shape)))
-    for name, chain in chains.items():
-        outputs[name] = output = run(chain.steps, rows)
-        rounding = np.abs(run(chain.steps, nudged) - output).max()
-        precision = max(step.precision for step in chain.steps)
-        slack[name] = float(precision * np.abs(output).max() + 100 * rounding + 1e-12)
-    return Checks(rows, outputs, slack)
 
 
 def relative(spectra: Floats, dry: Floats, signal: str | None) -> Floats:

@@ -82,12 +82,15 @@ def stored(kind: str) -> Callable[[type[T]], type[T]]:
 
 
 def digest(content: bytes) -> str:
-    """The SHA-256 of some bytes, in hexadecimal."""
+    """Give the SHA-256 of some bytes, in hexadecimal."""
     return hashlib.sha256(content).hexdigest()
 
 
 def pack(value: object) -> dict[str, bytes]:
-    """The members of an archive. Arrays are named by their hash, so the index's covers them all."""
+    """Turn a value into the members of an archive, by name.
+
+    Each array is named by its hash, so the hash of the index covers them all.
+    """
     members: dict[str, bytes] = {}
     names = {cls: kind for kind, cls in KINDS.items()}
 
@@ -138,7 +141,7 @@ def _at_default(part: object, field: Field[Any]) -> bool:
 
 
 def zipped(members: dict[str, bytes]) -> bytes:
-    """An archive of some members, which is the same for the same members."""
+    """Make a zip archive, which is always the same for the same members."""
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         for name, content in members.items():
             member = zipfile.ZipInfo(name)  # with no date or host, so equal models are equal files

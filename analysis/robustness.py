@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from specvigil.analysis.chains import Chain
 from specvigil.analysis.classes import has_classes
 from specvigil.analysis.estimators.headers import header_axis, with_text_headers
 from specvigil.analysis.fitting.metrics import rmse
-from specvigil.analysis.model import Chain, Model, load_model
+from specvigil.analysis.model import Model, load_model
 from specvigil.analysis.selection.selector import Labels
 from specvigil.analysis.steps import run
 from specvigil.common.errors import InputError

@@ -11,7 +11,8 @@ import paho.mqtt.client as mqtt
 from influxdb_client import InfluxDBClient, Point
 from threadpoolctl import threadpool_limits
 
-from benchmarks.calibration import gas, with_chemotools
+from benchmarks.calibration import gas
+from benchmarks.calibration_peers import with_chemotools
 
 COUNT = 4000
 

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.base import clone
@@ -15,12 +15,11 @@ from specvigil.analysis.estimators.base import (
     Groups,
     SharingRegressor,
     TargetFit,
-    log_loss,
-    tuning_folds,
 )
 from specvigil.analysis.estimators.discriminant import PLSLDASVM
 from specvigil.analysis.estimators.headers import fitted_axis
 from specvigil.analysis.estimators.pls import PLS
+from specvigil.analysis.estimators.tuning import log_loss, tuning_folds
 from specvigil.analysis.fitting.blending import bagged_shares, greedy_shares
 from specvigil.analysis.fitting.fitting import TrainingRows, class_scores, split_pretreatments
 from specvigil.analysis.fitting.splits import folds_of
@@ -42,6 +41,8 @@ def training_rows(estimator: Any, X: Floats) -> TrainingRows:
 
 @dataclass(eq=False, repr=False)
 class _Best:
+    """Tries each pretreatment with each model, and blends at most `keep` of the pairs."""
+
     pretreatments: Sequence[Estimators] = ((),)
     models: Sequence[Estimators] | None = None
     choose: bool = True  # or else average them all, which is steadier with few specimens
@@ -51,9 +52,28 @@ class _Best:
     unit: str | None = None
     signal: str | None = None
     random_state: int | None = 0
+    _default_model: ClassVar[type]
 
-    def _chains(self, default: Any) -> list[Estimators]:
-        return [[*p, *model] for p in self.pretreatments for model in self.models or [[default]]]
+    def _chains(self) -> list[Estimators]:
+        models = self.models or [[self._default_model()]]
+        return [[*pretreatment, *model] for pretreatment in self.pretreatments for model in models]
+
+    def _cross_validate(
+        self,
+        start: TrainingRows,
+        y: Any,
+        groups: Groups,
+        work: Callable[[TrainingRows, Estimators, Any, Groups, Indices], T],
+        classes: Indices | None = None,
+    ) -> tuple[Indices, list[tuple[Estimators, T]]]:
+        """Pick the rows to judge on, and give them with what `work` finds for each chain."""
+        rows, folds = tuning_folds(len(y), max(2, self.folds), self.random_state, groups, classes)
+        own_groups = None if groups is None else groups[rows]
+        return rows, _try_each(
+            self._chains(),
+            replace(start, rows=start.rows[rows]),
+            lambda treated, rest: work(treated, rest, y[rows], own_groups, folds),
+        )
 
 
 class _Candidate(NamedTuple):
@@ -64,24 +84,23 @@ class _Candidate(NamedTuple):
 
 
 class BestRegressor(_Best, SharingRegressor):
-    """Cross-validates each pretreatment with each model, and blends at most `keep` of the pairs.
+    """Predicts a number by the blend of pretreatments and models that cross-validates best.
 
-    `choices_` then holds each member's share and its fitted estimators.
+    `choices_` holds each member's share and its fitted estimators.
     """
 
-    def _fit_targets(self, X: Floats, Y: Floats, groups: Groups) -> Sequence[TargetFit]:
-        start, chains = training_rows(self, X), self._chains(PLS())
-        if not self.choose:
-            found = _try_each(chains, start, lambda rows, rest: rows.through_each(rest, Y, groups))
-            targets = zip(*(fitted for _, fitted in found), strict=True)
-            return [
-                TargetFit(_blend(members, np.ones(len(found)) / len(found))) for members in targets
-            ]
+    _default_model = PLS
 
-        rows, folds = tuning_folds(len(X), max(2, self.folds), self.random_state, groups)
-        own_groups = None if groups is None else groups[rows]
-        judge = partial(_candidates, Y=Y[rows], groups=own_groups, folds=folds)
-        tried = _try_each(chains, replace(start, rows=X[rows]), judge)
+    def _fit_targets(self, X: Floats, Y: Floats, groups: Groups) -> Sequence[TargetFit]:
+        start = training_rows(self, X)
+        if not self.choose:
+            found = _try_each(
+                self._chains(), start, lambda rows, rest: rows.through_each(rest, Y, groups)
+            )
+            targets = zip(*(fitted for _, fitted in found), strict=True)
+            return [TargetFit(_average(members)) for members in targets]
+
+        rows, tried = self._cross_validate(start, Y, groups, _candidates)
         shares = np.zeros((Y.shape[1], len(tried)))
         for target, y in enumerate(Y[rows].T):
             errors = np.array([candidates[target].held_out for _, candidates in tried]) - y
@@ -110,26 +129,23 @@ class BestRegressor(_Best, SharingRegressor):
 
 
 class BestClassifier(_Best, Classifier):
-    """Cross-validates each pretreatment with each model, and blends at most `keep` of the pairs.
+    """Predicts a class by the blend of pretreatments and models that cross-validates best.
 
-    `choices_` then holds each member's share and its fitted estimators.
+    `choices_` holds each member's share and its fitted estimators.
     """
 
-    def _steps(self, X: Floats, y: Indices, groups: Groups) -> Sequence[Step]:
-        start, chains = training_rows(self, X), self._chains(PLSLDASVM())
-        if not self.choose:
-            found = _try_each(chains, start, lambda rows, rest: rows.through(rest, y, groups))
-            return _blend([fitted for _, fitted in found], np.ones(len(found)) / len(found))
+    _default_model = PLSLDASVM
 
-        rows, folds = tuning_folds(len(y), max(2, self.folds), self.random_state, groups, y)
-        judge = partial(
-            _held_out,
-            y=y[rows],
-            groups=None if groups is None else groups[rows],
-            folds=folds,
-            classes=len(self.classes_),
-        )
-        tried = _try_each(chains, replace(start, rows=X[rows]), judge)
+    def _steps(self, X: Floats, y: Indices, groups: Groups) -> Sequence[Step]:
+        start = training_rows(self, X)
+        if not self.choose:
+            found = _try_each(
+                self._chains(), start, lambda rows, rest: rows.through(rest, y, groups)
+            )
+            return _average([fitted for _, fitted in found])
+
+        held_out = partial(_held_out, classes=len(self.classes_))
+        rows, tried = self._cross_validate(start, y, groups, held_out, classes=y)
         # A gain makes each model's scores log odds, so that they can be added.
         gains = np.array([log_loss(scores, y[rows])[1] for _, scores in tried])
         log_odds = gains[:, None, None] * np.array([scores for _, scores in tried])
@@ -156,6 +172,10 @@ def _blend(members: Sequence[TrainingRows], weights: Floats) -> Sequence[Step]:
     if len(members) == 1:
         return members[0].steps
     return [Blend(tuple(member.steps for member in members), tuple(weights.tolist()))]
+
+
+def _average(members: Sequence[TrainingRows]) -> Sequence[Step]:
+    return _blend(members, np.full(len(members), 1 / len(members)))
 
 
 def _try_each(
@@ -202,6 +222,7 @@ def _candidates(
 def _held_out(
     rows: TrainingRows, chain: Estimators, y: Any, groups: Groups, folds: Indices, classes: int = 0
 ) -> Floats:
+    """Give each row's outputs from a fit of the chain to the other folds."""
     if hasattr(chain[0], "held_out"):
         outputs: Floats = clone(chain[0]).held_out(rows.rows, y, folds)
         return outputs

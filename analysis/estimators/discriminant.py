@@ -5,16 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from specvigil.analysis.estimators.base import (
-    Classifier,
-    Count,
-    Groups,
-    Positive,
-    log_loss,
-    tuning_folds,
-    typical_gamma,
-)
+from specvigil.analysis.estimators.base import Classifier, Count, Groups, Positive
 from specvigil.analysis.estimators.svm import SVC
+from specvigil.analysis.estimators.tuning import log_loss, tuning_folds, typical_gamma
 from specvigil.analysis.fitting.fitting import class_scores
 from specvigil.analysis.fitting.pca import principal_components
 from specvigil.analysis.fitting.splits import folds_of
@@ -41,7 +34,10 @@ class PLSLDASVM(Classifier):
         return self._tune(X, y, folds)[1]
 
     def _tune(self, X: Floats, y: Indices, folds: Indices) -> tuple[int, Floats]:
-        """Judged by the distances to the classes' centres, which stand in for the SVM."""
+        """Choose the number of components, and give it with the held-out outputs.
+
+        The distances to the classes' centres are used in place of the SVM, for speed.
+        """
         classes = int(y.max()) + 1
         X, _ = _narrowed(X)
         outputs = np.zeros((self.components or self.most, len(y), classes))
@@ -62,7 +58,7 @@ class PLSLDASVM(Classifier):
         return best + 1, outputs[best]
 
     def _projections(self, X: Floats, y: Indices, most: int) -> Iterator[Floats]:
-        """The weights that give the discriminants, from one component, then two, and so on."""
+        """Give the weights of the discriminants, from one component, then two, and so on."""
         members = np.eye(y.max() + 1)[y]
         count = max(1, min(most, X.shape[1], len(X) - members.shape[1] - 1))
         X, left = X - X.mean(axis=0), members - members.mean(axis=0)
@@ -100,7 +96,7 @@ class PLSLDASVM(Classifier):
 
 
 def _narrowed(X: Floats) -> tuple[Floats, Floats]:
-    """The centred rows in as few columns as hold them, where PLS is quicker, and the way back."""
+    """Give the centred rows in as few columns as hold them, and those columns' directions."""
     scores, sizes, directions = principal_components(X - X.mean(axis=0))
     if not len(sizes):
         raise ValueError("every row is the same")

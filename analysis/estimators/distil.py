@@ -40,9 +40,9 @@ def band_ranges(X: Floats, widths: Sequence[int], axis: Floats | None) -> Indice
 class Distil(Regressor):
     """A regression on at most `count` bands that gives what `teacher` does with every channel.
 
-    The teacher averages away much of the references' error, which a search for bands would chase.
+    The teacher averages away much of the references' error, which a search for bands would fit.
     The bands are judged on the spectra's main components plus each channel's noise, as if on
-    endless new samples, so the search cannot chase the noise of these rows either.
+    endless new samples, so the search cannot fit the noise of these rows either.
     """
 
     teacher: Estimators | None = None
@@ -72,7 +72,7 @@ class Distil(Regressor):
 
 
 class _Search:
-    """Least squares on the bands' sums of products, which need no rows."""
+    """Chooses bands by least squares on their sums of products, which need no rows."""
 
     def __init__(self, bands: Bands, loadings: Floats, noise: Floats, target: Floats) -> None:
         self.bands, self.widths = bands, bands.stops - bands.starts
@@ -82,7 +82,7 @@ class _Search:
         self.enough = 1e-12 * float(target @ target)
 
     def products(self, band: int) -> Floats:
-        """Of one band with each. Two bands share the noise of the channels that they share."""
+        """Give one band's sum of products with each, with the noise of channels in common."""
         first, last = self.bands.starts[band], self.bands.stops[band]
         shared = self.noise[self.bands.stops.clip(first, last)]
         shared = (shared - self.noise[self.bands.starts.clip(first, last)]) / self.widths[band]
@@ -91,7 +91,7 @@ class _Search:
         return products
 
     def best(self, count: int) -> tuple[Indices, Floats]:
-        """Adds the best band until there are `count`, then offers each place to all others."""
+        """Add the best band until there are `count`, then replace each in turn with the best."""
         chosen: list[int] = []
         products = np.empty((0, len(self.widths)))
         for _ in range(count * (1 + PASSES)):

@@ -14,14 +14,17 @@ from specvigil.analysis.estimators.base import (
     TargetFit,
     evenly_spaced,
     several_groups,
-    tuning_rows,
-    typical_gamma,
 )
-from specvigil.analysis.estimators.kernel_ridge import MOST_CENTRES, fit_kernel_ridge
+from specvigil.analysis.estimators.kernel_ridge import (
+    MOST_CENTRES,
+    KernelSolver,
+    fit_kernel_ridge,
+    kernel_line,
+)
+from specvigil.analysis.estimators.tuning import tuning_rows, typical_gamma
 from specvigil.analysis.fitting.leave_out import LeaveOut
 from specvigil.analysis.fitting.pca import principal_components
 from specvigil.analysis.steps import Kernel, Linear
-from specvigil.analysis.steps.predictors import similarity
 from specvigil.spectra.spectrum import Floats
 
 WIDTHS = (1 / 512, 1 / 32, 1 / 2)  # gamma, times the mean squared distance between rows
@@ -56,9 +59,9 @@ class GaussianProcess(SharingRegressor):
 
         trials: list[list[_Trial]] = [[] for _ in Y.T]
         for gamma in np.multiply(WIDTHS, typical_gamma(scores)).tolist():
-            solver = _Solver(similarity(gamma * distances, "matern") + 1, gamma, leave_out)
+            solver = KernelSolver(gamma * distances, "matern", PENALTIES, leave_out)
             for tried, y, by_error in zip(trials, Y.T, by_errors, strict=True):
-                tried.append(solver.best(y[rows], by_error))
+                tried.append(_best_trial(solver, gamma, y[rows], by_error))
 
         fits = []
         for tried, y in zip(trials, Y.T, strict=True):
@@ -67,7 +70,7 @@ class GaussianProcess(SharingRegressor):
                 steps = fit_kernel_ridge(scores, y, best.gamma, best.penalty, "matern")
                 fits.append(TargetFit([projection, *steps]))
             else:
-                line = Linear(best.weights[:, None], y.mean(keepdims=True) + best.weights.sum())
+                line = kernel_line(best.weights, y)
                 kernel = Kernel(scores, best.gamma, "matern")
                 fits.append(TargetFit([projection, kernel, line], y - best.errors))
         return fits
@@ -97,25 +100,9 @@ class _Trial:
     errors: Floats  # of each row, with its group left out
 
 
-class _Solver:
-    """Solves for any target at every penalty, from one decomposition of a kernel."""
-
-    def __init__(self, kernel: Floats, gamma: float, leave_out: LeaveOut) -> None:
-        self._gamma, self._leave_out = gamma, leave_out
-        sizes, self._vectors = np.linalg.eigh(kernel)
-        self._inverses = 1 / (sizes.clip(0) + PENALTIES[:, None])
-        self._log_determinants = -np.log(self._inverses).sum(axis=1)
-        self._blocks = leave_out.inverse_blocks(self._vectors, self._inverses)
-
-    def best(self, y: Floats, by_error: bool) -> _Trial:
-        rotated = (y - y.mean()) @ self._vectors
-        weights = (self._inverses * rotated) @ self._vectors.T
-        errors = self._leave_out.errors(self._blocks, weights)
-        if by_error:
-            losses = np.vecdot(errors, errors)
-        else:  # this falls as the likelihood rises, with the kernel's height at its best
-            losses = self._inverses @ rotated**2 * np.exp(self._log_determinants / len(y))
-        best = losses.argmin()
-        return _Trial(
-            losses[best], self._gamma, PENALTIES[best], weights[best].copy(), errors[best].copy()
-        )
+def _best_trial(solver: KernelSolver, gamma: float, y: Floats, by_error: bool) -> _Trial:
+    """Choose the penalty for one width of the kernel."""
+    weights, errors = solver.solve(y)
+    losses = np.vecdot(errors, errors) if by_error else solver.likelihood_losses(y)
+    best = losses.argmin()
+    return _Trial(losses[best], gamma, PENALTIES[best], weights[best].copy(), errors[best].copy())

@@ -21,8 +21,8 @@ from specvigil.analysis.fitting.splits import fold_numbers, folds_of
 from specvigil.analysis.steps import Indices, Take
 from specvigil.spectra.spectrum import Floats
 
-# With fewer samples than this, the penalties fit their noise, and would flatter the model unless
-# they were learnt again without the rows to be judged.
+# With fewer samples than this, the penalties fit their noise, and would make the error seem too
+# small unless they were learnt again without the rows to be judged.
 AMPLE_SAMPLES = 150
 FOLDS = 5
 
@@ -31,7 +31,7 @@ FOLDS = 5
 class IntervalRidge(SharingRegressor):
     """Ridge regression that learns a penalty for each of `intervals` stretches of the spectrum.
 
-    The penalties follow MacKay's (1992) rule for the evidence, which silences the stretches that
+    The penalties follow MacKay's (1992) rule for the evidence, which drops the stretches that
     do not help. A named reading, whose place on `axis` is NaN, is an interval of its own.
     """
 
@@ -82,7 +82,7 @@ class _Ridge:
         self._gram = self._X.T @ self._X if X.shape[1] < len(X) else None
 
     def learn(self, y: Floats) -> tuple[Floats, Floats]:
-        """Give each column's variance and weight, which are 0 where it is silenced."""
+        """Give each column's variance and weight, which are 0 where it is dropped."""
         rows, width = self._X.shape
         size, variances, weights = spread(y), np.zeros(width), np.zeros(width)
         y = (y - y.mean()) / size
@@ -97,23 +97,23 @@ class _Ridge:
             misfit = np.sum((y - self._X @ weights) ** 2) + found**2 @ (1 / variances[read])
             own = self._interval[read]
             determined = np.bincount(own, determined)[own].astype(float)
-            alive = determined > 1e-3
-            if not alive.any():
+            kept = determined > 1e-3
+            if not kept.any():
                 break
-            wanted = np.bincount(own, found**2)[own][alive] / determined[alive] / misfit
+            wanted = np.bincount(own, found**2)[own][kept] / determined[kept] / misfit
             following = np.zeros(width)
-            following[read[alive]] = np.minimum(wanted * (rows - 1), 1e13 / self._sizes[0] ** 2)
+            following[read[kept]] = np.minimum(wanted * (rows - 1), 1e13 / self._sizes[0] ** 2)
         return variances, weights * size
 
     def _common_variance(self, y: Floats) -> float:
-        """The one variance for all columns that has the highest evidence."""
+        """Find the one variance for all columns that has the highest evidence."""
         tried = 10 ** np.arange(0, 11, 0.25) / self._sizes[0] ** 2
         shrink, fitted = 1 / (1 + tried[:, None] * self._sizes**2), (y @ self._scores) ** 2
         misfit = shrink @ fitted + max(y @ y - fitted.sum(), 1e-14 * len(y))
         return float(tried[((len(y) - 1) * np.log(misfit) - np.log(shrink).sum(axis=1)).argmin()])
 
     def _solve(self, y: Floats, read: Indices, variances: Floats) -> tuple[Floats, Floats]:
-        """The weights of the columns `read`, and the share of each that the data determine."""
+        """Give the weights of the columns `read`, and the share of each that the data fix."""
         if self._gram is not None:
             root = self._root_for_columns(self._gram, read, variances)
             weights = root @ (y @ self._X)[read] @ root
@@ -144,7 +144,7 @@ class _Ridge:
 
 
 def _inverse_root(products: Floats, ridge: Floats | float) -> Floats:
-    """The triangle R for which R'R inverts `products` plus `ridge`. It overwrites `products`."""
+    """Give the triangle R for which R'R inverts `products` plus `ridge`, overwriting `products`."""
     np.fill_diagonal(products, products.diagonal() + ridge)
     factor, failed = lapack.dpotrf(products.T, lower=1, overwrite_a=1)
     if failed:

@@ -16,7 +16,7 @@ Product = Callable[[Floats], Floats]
 
 
 def _coefficients(product: Product, moments: Floats, count: int, trace: float) -> Floats:
-    """For several fits at once, those of 1 to `count` components (fits x count x columns).
+    """Give several fits' coefficients, with 1 to `count` components (fits x count x columns).
 
     PLS is the method of conjugate gradients on X'X b = X'y, so the data are never deflated. Each
     row of `moments` is a fit's X'y, and `product` multiplies each row by that fit's X'X.

@@ -23,7 +23,7 @@ Ranges = Annotated[Sequence[tuple[float, float]], Field(min_length=1)]
 
 
 def _positions(step: Pretreatment, needed: bool) -> Floats:
-    """The columns' positions. Their numbers stand in only where no setting is in the axis' unit."""
+    """Give the columns' positions or, if they have none and none are `needed`, their numbers."""
     axis = fitted_axis(step)
     if axis is not None:
         return axis
@@ -37,8 +37,8 @@ def _positions(step: Pretreatment, needed: bool) -> Floats:
 
 
 def _converted(ranges: Ranges, unit: str | None, to: str | None) -> Floats:
-    unit, to = unit and standard_unit(unit), to and standard_unit(to)
-    return convert_axis(np.array(ranges, dtype=float), unit or to, to or unit)
+    ends = np.array(ranges, dtype=float)
+    return convert_axis(ends, standard_unit(unit), standard_unit(to)) if unit and to else ends
 
 
 def _within(axis: Floats, ends: Sequence[float] | Floats, least: int = 1) -> steps.Indices:
@@ -51,7 +51,7 @@ def _within(axis: Floats, ends: Sequence[float] | Floats, least: int = 1) -> ste
     return columns
 
 
-class _SeesOpaque(Pretreatment):
+class _AcceptsOpaque(Pretreatment):
     """A step that can remove channels whose absorbance is infinite."""
 
     def __sklearn_tags__(self) -> Any:
@@ -72,7 +72,7 @@ class Absorbance(Pretreatment):
 
 
 @dataclass(eq=False, repr=False)
-class Crop(_SeesOpaque):
+class Crop(_AcceptsOpaque):
     """Keeps the channels within `ranges`, which are given in `ranges_unit`."""
 
     ranges: Ranges = ((-np.inf, np.inf),)
@@ -88,7 +88,7 @@ class Crop(_SeesOpaque):
 
 
 @dataclass(eq=False, repr=False)
-class DropOpaque(_SeesOpaque):
+class DropOpaque(_AcceptsOpaque):
     """Drops the channels whose absorbance passes `limit` in any training row.
 
     Where that is nearly all of them, the samples are thick, not opaque in bands, and all are kept.
@@ -157,7 +157,7 @@ class MovingAverage(Pretreatment):
 
 
 def _moving_polynomial(window: int, order: int, derivative: int, channels: int) -> list[Step]:
-    """A window wider than the spectrum is cut to fit."""
+    """Make the filter of a moving polynomial. A window wider than the spectrum is cut to fit."""
     if window % 2 == 0 or not derivative <= order < window:
         raise ValueError("the window must be odd, and derivative <= order < window")
     window = min(window, channels - 1 + channels % 2)

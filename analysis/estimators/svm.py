@@ -15,11 +15,9 @@ from specvigil.analysis.estimators.base import (
     Positive,
     Regressor,
     evenly_spaced,
-    log_loss,
     spread,
-    tuning_folds,
-    typical_gamma,
 )
+from specvigil.analysis.estimators.tuning import log_loss, tuning_folds, typical_gamma
 from specvigil.analysis.fitting.pca import principal_components
 from specvigil.analysis.steps import Indices, Kernel, Linear, Step, WorstMargins, run
 from specvigil.spectra.spectrum import Floats
@@ -41,6 +39,7 @@ def _trials(
     problems: Sequence[Problem],
     epsilon: float,
 ) -> Iterator[Trial]:
+    """Cross-validate each pair of a gamma and a C. Either is fixed if it is given."""
     from specvigil.analysis.fitting import smo  # numba is slow to import
 
     unit = typical_gamma(X)
@@ -56,7 +55,7 @@ def _trials(
 
 
 def _fit_machine(machine: Any, X: Floats, y: Any, gamma: float, weights: Floats) -> list[Step]:
-    """Fits it, and gives the steps from a row to its kernel with each support vector."""
+    """Fit the SVM, and give the steps from a row to its kernel with each support vector."""
     steps: list[Step] = []
     if len(X) <= WHOLE_KERNEL:
         machine.set_params(kernel="precomputed").fit(Kernel(X, gamma)(X), y, weights)
@@ -155,7 +154,7 @@ class SVC(Classifier):
         classes, weights = int(y.max()) + 1, self._weights(y)
         problems = []
         for first, second in combinations(range(classes), 2):
-            signs = 1.0 * (y == first) - (y == second)
+            signs = np.select([y == first, y == second], [1.0, -1.0])
             problems.append((signs, weights * signs.clip(-1, 0), weights * signs.clip(0, 1)))
         # A margin is unbounded where a fold lacks a class.
         trials = (
@@ -176,7 +175,7 @@ class SVC(Classifier):
 
 
 def _margins(machine: Any, y: Indices) -> Linear:
-    """libsvm's packed coefficients, as one column for each pair of classes."""
+    """Unpack libsvm's coefficients into one column for each pair of classes."""
     owners, packed = y[machine.support_], machine.dual_coef_
     columns = [
         packed[second - 1] * (owners == first) + packed[first] * (owners == second)

@@ -7,6 +7,7 @@ from typing import cast
 
 import numpy as np
 
+from specvigil.analysis.chains import Outputs
 from specvigil.analysis.gas_library.conditions import Cell
 from specvigil.analysis.gas_library.fit import CurveFit, Solution
 from specvigil.analysis.gas_library.regions import NO_LIGHT
@@ -17,7 +18,6 @@ from specvigil.analysis.model import Model
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.steps import Linear, Step, run
-from specvigil.analysis.verdict.verdict import Outputs
 from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats, Spectrum
 

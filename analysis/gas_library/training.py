@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from specvigil.analysis.alignment import Alignment
+from specvigil.analysis.chains import Chain, checks_for
 from specvigil.analysis.fitting.metrics import score
 from specvigil.analysis.gas_library.bands import choose_bands
 from specvigil.analysis.gas_library.fit import CurveFit
@@ -20,7 +21,6 @@ from specvigil.analysis.gas_library.standards import Standards, concentrations, 
 from specvigil.analysis.gas_library.validation import HeldOut, held_out
 from specvigil.analysis.gas_library.verdict import COVERAGE, GasInterval
 from specvigil.analysis.inputs import Inputs
-from specvigil.analysis.model import Chain, checks_for
 from specvigil.analysis.recipes.library_settings import LibrarySettings
 from specvigil.analysis.steps import Linear
 from specvigil.analysis.verdict.verdict import Verdict

@@ -38,7 +38,7 @@ class RubberBand(CurvedBaseline):
 @stored("asymmetric-baseline")
 @dataclass(frozen=True, eq=False)
 class AsymmetricBaseline(CurvedBaseline):
-    """Asymmetric least squares (Eilers and Boelens, 2005), run until the weights settle."""
+    """Subtracts the curve of asymmetric least squares (Eilers and Boelens, 2005)."""
 
     stiffness: float
     asymmetry: float

@@ -27,7 +27,7 @@ def folded(chains: Sequence[Sequence[Step]], width: int) -> list[tuple[Steps, li
 
 
 def _shared(chains: Sequence[Sequence[Step]], width: int) -> list[tuple[Steps, list[int]]]:
-    """Chains that differ only in their last matrix become one."""
+    """Join the chains that differ only in their last matrix."""
     merged = [_merged(steps, width) for steps in chains]
     alike: dict[object, list[int]] = defaultdict(list)
     for number, steps in enumerate(merged):
@@ -45,7 +45,7 @@ def _shared(chains: Sequence[Sequence[Step]], width: int) -> list[tuple[Steps, l
 
 
 def _merged(steps: Sequence[Step], width: int) -> Steps:
-    """Each run of linear steps goes into the matrix that follows it."""
+    """Fold each run of linear steps into the matrix that follows it."""
     forwards: list[tuple[Step, int]] = []
     for step in steps:
         for part in _blended(step, width) if isinstance(step, Blend) else [step]:
@@ -55,7 +55,7 @@ def _merged(steps: Sequence[Step], width: int) -> Steps:
     backwards: list[Step] = []
     for step, width in reversed(forwards):
         after = backwards[-1] if backwards else None
-        # Folding across a narrow waist, such as a few scores, would only enlarge the matrix.
+        # A matrix with fewer inputs than outputs, such as a few scores, would only grow.
         if (
             isinstance(step, LinearStep)
             and isinstance(after, Linear)
@@ -69,6 +69,7 @@ def _merged(steps: Sequence[Step], width: int) -> Steps:
 
 
 def _blended(blend: Blend, width: int) -> Steps:
+    """Fold each member of a blend with its weight, and join those that are then alike."""
     each = np.eye(blend(np.ones((1, width))).shape[1])
     members = []
     for steps, numbers in _shared(blend.members, width):
@@ -111,7 +112,7 @@ def _fused(steps: Steps) -> Steps:
 
 
 def _sparse(steps: Steps) -> Steps:
-    """Unread columns are skipped, as they may be opaque, and so infinite."""
+    """Skip the columns that a matrix does not read, as they may be opaque, and so infinite."""
     sparse: list[Step] = []
     for step in steps:
         if isinstance(step, Linear) and not (read := step.weights.any(axis=1)).all():

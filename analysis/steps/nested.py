@@ -28,7 +28,7 @@ class OnChannels(Step):
 @stored("blend")
 @dataclass(frozen=True, eq=False)
 class Blend(Step):
-    """The weighted sum of several models."""
+    """Gives the weighted sum of several models' outputs."""
 
     members: tuple[tuple[Step, ...], ...]
     weights: tuple[float, ...]

@@ -62,7 +62,7 @@ def similarity(squares: Floats, shape: Shape) -> Floats:
 
 
 def _similarity(scaled: Floats, shape: Shape) -> Floats:
-    """Overwrites `scaled`, as fresh arrays for a batch cost more than the arithmetic."""
+    """Calculate the kernel in place, as fresh arrays for a batch cost more than the arithmetic."""
     if shape == "gaussian":
         return np.exp(scaled, out=scaled)
     distances = np.sqrt(np.abs(scaled, out=scaled), out=scaled)

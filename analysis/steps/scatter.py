@@ -27,14 +27,14 @@ class Absorbance(Step):
 
 @cache
 def _averaging(width: int) -> Floats:
-    """A product with this takes half the time of a mean."""
+    """Give the matrix that averages a row, which takes half the time of `mean`."""
     return np.full((width, 1), 1 / width)
 
 
 @stored("snv")
 @dataclass(frozen=True, eq=False)
 class SNV(Step):
-    """Standard normal variate (Barnes, Dhanoa and Lister, 1989), with the population's sd."""
+    """Gives the standard normal variate (Barnes, Dhanoa and Lister, 1989), dividing by n."""
 
     def __call__(self, rows: Floats) -> Floats:
         mean = _averaging(rows.shape[1])
@@ -46,7 +46,7 @@ class SNV(Step):
 @stored("msc")
 @dataclass(frozen=True, eq=False)
 class MSC(Step):
-    """Multiplicative scatter correction (Geladi, MacDougall and Martens, 1985)."""
+    """Applies multiplicative scatter correction (Geladi, MacDougall and Martens, 1985)."""
 
     gauges: Floats  # columns x 2: they give a spectrum's offset and gain against the reference
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from specvigil.analysis.chains import Chain, checks_for
 from specvigil.analysis.fitting.parallel import one_thread
 from specvigil.analysis.fitting.splits import Fold, fold_numbers, folds_of
 from specvigil.analysis.inputs import Inputs
-from specvigil.analysis.model import Chain, Model, Origin, checks_for
+from specvigil.analysis.model import Model, Origin
 from specvigil.analysis.steps import Step, run
 from specvigil.analysis.training.figures import target_metrics
 from specvigil.analysis.training.samples import Samples

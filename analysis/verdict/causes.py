@@ -25,7 +25,7 @@ def cause(
     space: Space, spectrum: Floats, channels: Indices, residual: Singles, worst: int
 ) -> Cause:
     """Name the cause of `residual`, which is that of `channels` and is largest at `worst`."""
-    if len(residual) < 20:
+    if len(residual) < constants.FEWEST_FOR_A_CAUSE:
         return "shape"
     squares = np.square(residual, dtype=np.float64)
     total = squares.sum()

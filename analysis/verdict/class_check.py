@@ -51,9 +51,9 @@ class Members:
         return order, *np.unique(self.classes[order], return_index=True)
 
     def support(self, distances: Singles, named: Sequence[int]) -> list[float]:
-        """For each row, how much nearer the named class's nearest sample is than any other's."""
+        """Give, for each row, how much nearer the named class's nearest sample is than others'."""
         order, present, starts = self._runs
-        nearest = np.full((len(distances), self.count + 1), FAR)  # a lone class needs a rival
+        nearest = np.full((len(distances), self.count + 1), FAR)  # + 1: there may be one class
         nearest[:, present] = np.minimum.reduceat(distances.take(order, axis=1), starts, axis=1)
         supports, most = [], constants.MOST_SUPPORT
         for squares, code in zip(np.minimum(nearest, FAR).tolist(), named, strict=True):
@@ -104,7 +104,7 @@ class ClassCheck:
                 continue
             log_odds = self.offsets[named[row]] + self.slope * lead(scores[row])
             log_odds += self.support * supports[row]
-            # Cross-validation vouches for material like the calibration's. Another material often
+            # The odds were learnt on material like the calibration's. Another material often
             # stays under the limit of Q but above its usual level, and is misnamed far more often.
             unusual = positions.statistics[row][1] / self.usual_q
             if unusual > 1:

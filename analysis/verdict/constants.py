@@ -53,7 +53,7 @@ LEAST_SKILL = 0.05  # R², or the share of the way from chance to perfect: noise
 FEWEST_TEST_ROWS = 10  # fewer can all lie near the mean, where no model beats guessing it
 
 # Classes
-LEAST_PROBABILITY = 0.9  # of a good class; it is learnt on like material, and flatters others
+LEAST_PROBABILITY = 0.9  # of a good class; it is learnt on like material, and too high for others
 CLASS_COMPONENTS = 40  # classes often differ only in weak components, beyond the first 16
 ROWS_A_CLASS_COMPONENT = 2  # the limit is from held-out rows, so it allows for overfitting
 CLASS_LIMIT = 1.8  # standard deviations of the log distance from a class: 96 % of it lies within
@@ -63,6 +63,7 @@ PENALTIES = (1.0, 1e-3, 0.1, 1.0)  # on each class's offset, the shared one, the
 
 # As a model runs: values
 READING_MARGIN = 0.1  # of a reading's calibrated span, allowed on either side
+INTERPOLATION_SHARE = 1 / 3  # of the interval, that interpolating may add without widening it much
 MOST_WIDENING = 10.0  # times the usual interval; a spectrum that far out has long been doubted
 OVER_WHOLE = 1.1  # times the whole sample: a pure substance may read a little over
 BELOW_NONE = 0.5  # of the highest reference: a drifted zero reads a little under
@@ -77,3 +78,4 @@ SHIFT = 0.6  # along the spectrum's slope
 SHIFTED_REST = 0.25  # left once the spectrum is moved back
 NOISE = 0.3  # shared between neighbours at most, and outside the worst twentieth at least
 BAND = 0.4  # within a twenty-fifth of the axis either side of the worst channel
+FEWEST_FOR_A_CAUSE = 20  # channels, and not a share: with fewer, no shape can be told from another

@@ -1,4 +1,4 @@
-"""What a verdict is fitted from: spectra, reference values, and predictions that are honest."""
+"""What a verdict is fitted from: spectra, reference values, and held-out predictions."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -55,7 +55,7 @@ def fit_verdict(evidence: Evidence) -> Verdict:
 
 
 def _thinned(kept: Indices, folds: Folds) -> tuple[Indices, Folds]:
-    """Rows spread evenly through the table, and the folds merged and renumbered for them."""
+    """Pick rows evenly through the table, and merge and renumber the folds for them."""
     count = min(len(kept), constants.MOST_ROWS)
     rows = kept[np.linspace(0, len(kept) - 1, count).round().astype(np.intp)]
     member = np.array([[np.isin(rows, part) for part in fold] for fold in folds])
@@ -68,7 +68,7 @@ def _thinned(kept: Indices, folds: Folds) -> tuple[Indices, Folds]:
 
 @np.errstate(all="ignore")
 def _reads_zero(evidence: Evidence, intervals: dict[str, Interval], blanks: Floats) -> bool:
-    """Whether an empty cell is a valid sample: each range reaches zero, and a blank reads zero."""
+    """Say whether an empty cell is a valid sample: each range holds zero, and a blank reads it."""
     only_amounts = len(intervals) == len(evidence.targets) and not evidence.input_names
     if evidence.signal != "absorbance" or not only_amounts:
         return False

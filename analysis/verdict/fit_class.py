@@ -28,7 +28,7 @@ def fit_class_check(
     usual_lead = float(leads.mean()) or 1.0
     supports = Members(members, classes).support(held_out.distances[known], named.tolist())
 
-    # For each class an imagined tie, at even odds, shows a flawless calibration where doubt begins.
+    # A made-up tie for each class, at even odds, keeps the fit finite when no class was ever wrong.
     ties = np.column_stack([np.eye(classes), np.ones(classes), np.zeros((classes, 2))])
     seen = np.column_stack(
         [np.eye(classes)[named], np.ones(len(named)), leads / usual_lead, supports]
@@ -58,7 +58,7 @@ def fit_class_check(
 def _regions(
     held_out: HeldOut, members: Indices, classes: int, of_spectra: bool
 ) -> ClassRegions | None:
-    """Mahalanobis distances within the classes, with a limit from samples that were held out."""
+    """Fit Mahalanobis distances within the classes, with a limit from held-out samples."""
     columns, weights, slope = held_out.columns, held_out.space.weights, None
     if of_spectra and columns.shape[1] >= 3 * constants.SLOPE_WINDOW:
         # Baselines would use up the components, and materials differ in the shapes of their bands.
@@ -99,7 +99,7 @@ def _regions(
 def _whitened(
     columns: Floats, weights: Singles, members: Indices, classes: int, count: int
 ) -> tuple[Floats, Floats, Floats]:
-    """The origin and projection of scores in which classes scatter evenly, and their centres."""
+    """Find scores in which classes scatter evenly: their origin, projection and class centres."""
     origin = columns.mean(axis=0)
     pca = principal_components((columns - origin) * weights, count, constants.ROUNDING)
     centres = np.zeros((classes, len(pca.sizes)))

@@ -35,7 +35,7 @@ def fit_interval(target: TargetEvidence, statistics: Floats, unit: str | None) -
 
 
 def _spread(sizes: Floats, levels: Floats, statistics: Floats) -> tuple[Spread, Floats]:
-    """The likeliest spread for errors of these sizes, and each row's share of the usual width."""
+    """Fit the likeliest spread to errors of these sizes, and give each row's relative width."""
     even = Spread(), np.ones(len(sizes))
     if not sizes.any() or np.isnan(statistics).all():
         return even
@@ -46,7 +46,7 @@ def _spread(sizes: Floats, levels: Floats, statistics: Floats) -> tuple[Spread, 
     sizes = sizes / sizes.mean()
 
     def loss(terms: Floats) -> tuple[float, Floats]:
-        """Of Laplace's distribution, on which a few gross errors weigh less than on Gauss's."""
+        """Give Laplace's negative log likelihood, which gross errors sway less than Gauss's."""
         scales = design @ terms
         return np.sum(np.log(scales) + sizes / scales), design.T @ ((1 - sizes / scales) / scales)
 
@@ -63,7 +63,7 @@ def _spread(sizes: Floats, levels: Floats, statistics: Floats) -> tuple[Spread, 
 
 
 def _holding_the_test_rows(interval: Interval, target: TargetEvidence) -> Interval:
-    """Test rows that escape more often than chance allows show that the folds were too alike."""
+    """Widen the interval if more test rows fall outside it than chance allows."""
     if target.test_outputs is None or target.test_reference is None or not interval.spread:
         return interval
     predicted, spread = target.test_outputs[:, 0], interval.spread

@@ -17,26 +17,22 @@ from specvigil.spectra.spectrum import Floats
 Folds = Sequence[tuple[NDArray[np.intp], NDArray[np.intp]]]
 
 
-def _count(spectra: Floats) -> int:
+def _most_components(spectra: Floats) -> int:
     rows, channels = spectra.shape
-    return max(
-        min(
-            constants.COMPONENTS,
-            rows // constants.ROWS_A_COMPONENT,
-            channels // constants.CHANNELS_A_COMPONENT,
-        ),
-        1,
-    )
+    by_size = min(rows // constants.ROWS_A_COMPONENT, channels // constants.CHANNELS_A_COMPONENT)
+    return max(min(constants.COMPONENTS, by_size), 1)
 
 
-def _floor(rows: Floats) -> float:
+def _least_noise(rows: Floats) -> float:
     return constants.PRECISION * float(np.abs(rows).mean()) or 1e-12
 
 
 def _noise(spectra: Floats, scale: Floats, count: int | None = None) -> Floats:
-    """What the components leave in each channel, with extra weight on its worst rows."""
+    """Measure what the components leave in each channel, with extra weight on its worst rows."""
     weighted = (spectra - spectra.mean(axis=0)) / scale
-    loadings = principal_components(weighted, count or _count(spectra), constants.ROUNDING).loadings
+    loadings = principal_components(
+        weighted, count or _most_components(spectra), constants.ROUNDING
+    ).loadings
     # As if each channel were left out: a component that follows one channel's own noise would
     # make it look quiet, so weigh it more, and so follow it further.
     own = np.sum(loadings**2, axis=0).clip(0, 0.99)
@@ -44,14 +40,13 @@ def _noise(spectra: Floats, scale: Floats, count: int | None = None) -> Floats:
     noise = np.mean(squares * squares, axis=0) ** 0.25 * scale
     # A channel that the components happen to fit closely is no quieter than its neighbours.
     nearby = uniform_filter1d(noise, 2 * max(len(noise) // 200, 2) + 1)
-    floored: Floats = np.maximum(
-        noise, np.minimum(nearby, constants.MOST_SMOOTHING * noise)
-    ) + _floor(spectra)
+    smoothed = np.maximum(noise, np.minimum(nearby, constants.MOST_SMOOTHING * noise))
+    floored: Floats = smoothed + _least_noise(spectra)
     return floored
 
 
 def _spread(rows: Floats) -> Floats:
-    spread: Floats = rows.std(axis=0) + _floor(rows)
+    spread: Floats = rows.std(axis=0) + _least_noise(rows)
     return spread
 
 
@@ -86,7 +81,7 @@ def _space(rows: Floats, scale: Floats, count: int, above_noise: bool = False) -
 def space_of_spectra(spectra: Floats) -> Space:
     """Fit the components of spectra, with each channel weighted by its noise."""
     # The noise and the count of real components depend on each other, so it goes round twice.
-    scale, most = _noise(spectra, _spread(spectra)), _count(spectra)
+    scale, most = _noise(spectra, _spread(spectra)), _most_components(spectra)
     scale = _noise(spectra, scale, len(_space(spectra, scale, most, above_noise=True).loadings))
     return _space(spectra, scale, most, above_noise=True)
 
@@ -96,11 +91,8 @@ def space_of_readings(readings: Floats) -> Space:
     spread = readings.std(axis=0)
     varies = spread > constants.PRECISION * np.abs(readings).max(axis=0)
     scale = np.where(varies, spread, np.abs(readings).max(axis=0) + 1)
-    return _space(
-        readings,
-        scale,
-        max(min(constants.COMPONENTS, len(readings) // constants.ROWS_A_COMPONENT), 1),
-    )
+    count = min(constants.COMPONENTS, len(readings) // constants.ROWS_A_COMPONENT)
+    return _space(readings, scale, max(count, 1))
 
 
 @dataclass(frozen=True, eq=False)

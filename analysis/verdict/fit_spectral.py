@@ -76,6 +76,7 @@ def plateau_length(spectra: Floats, watched: Mask) -> int:
 def _dim_channels(
     spectra: Floats, usable: Mask, space: Space, folds: Folds, reads: Mask
 ) -> DimChannels | None:
+    """Regress each channel that is not usable on the scores, and keep those that follow them."""
     channels = np.flatnonzero(~usable)
     dim = spectra[:, channels].clip(-1, 2 * constants.DARKEST)
     scores = np.column_stack([space.neighbours, np.ones(len(dim))])

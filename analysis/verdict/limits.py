@@ -17,9 +17,8 @@ def _ranked(values: Floats, level: float) -> float:
 def upper_limits(statistics: Floats) -> Floats:
     """Give the limits for rows of `Statistics`, whose last two are distances and not squares."""
     powers = np.array([1, 1, 2, 2])
-    limits: Floats = np.array([upper_limit(each) for each in (statistics**powers).T]) ** (
-        1 / powers
-    )
+    squares = np.array([upper_limit(each) for each in (statistics**powers).T])
+    limits: Floats = squares ** (1 / powers)
     return limits
 
 

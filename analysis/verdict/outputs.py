@@ -85,7 +85,7 @@ class Interval:
                 if value > low:
                     share += spread.level * (value - low)
                 if t2 > 1.0 or q > 1.0 or neighbour > 1.0:
-                    # It is further out than cross-validation vouches for.
+                    # It is further out than any sample whose error was measured.
                     share = max(share, math.sqrt(t2), math.sqrt(q), neighbour)
                     share = min(share, constants.MOST_WIDENING)
                 half *= share
@@ -121,7 +121,7 @@ class Interval:
 @stored("total")
 @dataclass(frozen=True, eq=False)
 class Total:
-    """The parts of a mixture can each be in range, and yet add up to more than there is."""
+    """The most that a mixture's parts may add up to, as each can be in range and the sum not."""
 
     most: float
 

@@ -46,7 +46,7 @@ class Space:
 
     @cached_property
     def _prepared(self) -> tuple[Singles, ...]:
-        """Its arrays in the shapes that `place` needs, since broadcasting costs time."""
+        """Its arrays in the shapes that `place` needs, as broadcasting costs time."""
         return (
             self.centre[None],
             self.weights[None],

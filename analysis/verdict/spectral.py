@@ -15,7 +15,7 @@ from specvigil.analysis.steps.products import UNCHECKED, dots
 from specvigil.analysis.verdict import constants
 from specvigil.analysis.verdict.causes import WORDS, cause
 from specvigil.analysis.verdict.dim import DimChannels
-from specvigil.analysis.verdict.space import Positions, Singles, Space
+from specvigil.analysis.verdict.space import Positions, Singles, Space, Statistics
 from specvigil.spectra.spectrum import Floats
 
 Mask = NDArray[np.bool_]
@@ -43,7 +43,8 @@ class SpectrumCheck:
         return np.flatnonzero(self.usable)
 
     @cached_property
-    def _evenly(self) -> Floats:
+    def _constant(self) -> Floats:
+        """The constant spectrum of length 1."""
         return np.full(len(self.axis), len(self.axis) ** -0.5)
 
     def columns(self, spectra: Floats) -> Singles:
@@ -52,7 +53,11 @@ class SpectrumCheck:
 
     def _usable(self, spectra: Singles) -> Singles:
         channels = self._channels
-        return spectra if len(channels) == len(self.axis) else spectra.take(channels, 1, None, UNCHECKED)
+        return (
+            spectra
+            if len(channels) == len(self.axis)
+            else spectra.take(channels, 1, None, UNCHECKED)
+        )
 
     def place(self, spectra: Floats) -> Positions:
         """Find where each spectrum lies among the calibration's."""
@@ -76,7 +81,7 @@ class SpectrumCheck:
         singles = spectra.astype(np.float32)
         positions = self.space.place(self._usable(singles))
         dim = self.dim.faults(singles, positions.scores) if self.dim else {}
-        far, misfits = self.tolerance, []
+        misfits = []
         for row, (t2, q, peak, neighbour) in enumerate(positions.statistics):
             prediction = predictions[row]
             if not prediction.values:
@@ -87,33 +92,58 @@ class SpectrumCheck:
             figures = {"t2": t2, "q": q, "peak": peak, "neighbour": neighbour}
             others = prediction.diagnostics
             prediction.diagnostics = others | figures if others else figures
-            if t2 <= 1.0 and q <= 1.0 and peak <= 1.0 and neighbour <= 1.0 and not dim:
+            if t2 <= 1.0 and q <= 1.0 and peak <= 1.0 and neighbour <= 1.0 and row not in dim:
                 continue
             if q > 1 or peak > 1:
                 misfits.append(row)
-            if q > far * far or peak > far:
-                figure = f"Q is {q:.3g}" if q > far * far else f"the largest residual is {peak:.3g}"
-                words = self._misfit(spectra[row], positions.residuals[row])
-                prediction.doubt(f"{words} ({figure} times its limit)")
-            elif row in dim:
-                prediction.doubt(
-                    f"the absorbance near {self._where(self.axis[dim[row]])} "
-                    "does not fit the rest of the spectrum: an unknown band or a faulty channel"
-                )
-            if t2 > far * far:
-                prediction.doubt(
-                    "the spectrum is more extreme than the calibration samples, in its "
-                    f"composition, baseline or scale (T² is {t2:.3g} times its limit)"
-                )
-            elif neighbour > far:
-                prediction.doubt(
-                    "no calibration sample resembles this one "
-                    f"(the nearest is {neighbour:.3g} times as far as its limit)"
-                )
+            statistics = positions.statistics[row]
+            residual = positions.residuals[row]
+            self._check_residual(spectra[row], residual, statistics, dim.get(row), prediction)
+            self._check_position(statistics, prediction)
         return positions, misfits
 
+    def _check_residual(
+        self,
+        spectrum: Floats,
+        residual: Singles,
+        statistics: Statistics,
+        dim_channel: int | None,
+        prediction: Prediction,
+    ) -> None:
+        """Doubt a spectrum that the calibration does not explain, and name the likely cause."""
+        _, q, peak, _ = statistics
+        if q > self.tolerance**2:
+            figure = f"Q is {q:.3g}"
+        elif peak > self.tolerance:
+            figure = f"the largest residual is {peak:.3g}"
+        else:
+            if dim_channel is not None:
+                prediction.doubt(
+                    f"the absorbance near {self._where(self.axis[dim_channel])} "
+                    "does not fit the rest of the spectrum: an unknown band or a faulty channel"
+                )
+            return
+        worst = int(np.abs(residual).argmax())
+        words = WORDS[cause(self.space, spectrum, self._channels, residual, worst)]
+        where = self._where(self.axis[self._channels[worst]])
+        prediction.doubt(f"{words.format(where)} ({figure} times its limit)")
+
+    def _check_position(self, statistics: Statistics, prediction: Prediction) -> None:
+        """Doubt a spectrum that lies beyond the calibration samples, or in a gap between them."""
+        t2, _, _, neighbour = statistics
+        if t2 > self.tolerance**2:
+            prediction.doubt(
+                "the spectrum is more extreme than the calibration samples, in its "
+                f"composition, baseline or scale (T² is {t2:.3g} times its limit)"
+            )
+        elif neighbour > self.tolerance:
+            prediction.doubt(
+                "no calibration sample resembles this one "
+                f"(the nearest is {neighbour:.3g} times as far as its limit)"
+            )
+
     def _check_strength(self, batch: Batch, predictions: Sequence[Prediction]) -> None:
-        levels = dots(batch.measured, self._evenly)
+        levels = dots(batch.measured, self._constant)
         for row, power in enumerate(batch.powers or dots(batch.measured)):
             if not predictions[row].values:
                 continue
@@ -136,7 +166,7 @@ class SpectrumCheck:
             if spectrum.min() == spectrum.max():
                 prediction.refuse("the spectrum is constant, with no noise: the detector is dead")
             else:
-                self._plateau(spectrum, pairs, prediction)
+                self._doubt_plateau(spectrum, pairs, prediction)
 
     def _where(self, *positions: float) -> str:
         unit = UNITS.get(self.unit or "", self.unit or "")
@@ -146,7 +176,8 @@ class SpectrumCheck:
         pairs = same.tobytes()  # looking for one pair is far quicker than looking for a run
         return pairs.find(b"\1" * (self.plateau - 1)) if 1 in pairs else -1
 
-    def _plateau(self, measured: Floats, same: Mask, prediction: Prediction) -> None:
+    def _doubt_plateau(self, measured: Floats, same: Mask, prediction: Prediction) -> None:
+        """Doubt a run of equal values, unless the rounding of the spectrum explains it."""
         steps = np.abs(np.diff(measured))
         least = steps[steps > 0].min()
         if (
@@ -163,8 +194,3 @@ class SpectrumCheck:
             f"{self._where(self.axis[start], self.axis[stop])}: "
             "the detector is saturated, or its channels are dead"
         )
-
-    def _misfit(self, spectrum: Floats, residual: Singles) -> str:
-        worst = int(np.abs(residual).argmax())
-        words = WORDS[cause(self.space, spectrum, self._channels, residual, worst)]
-        return words.format(self._where(self.axis[self._channels[worst]]))

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from specvigil.analysis.chains import Outputs
 from specvigil.analysis.intake import Batch
 from specvigil.analysis.model_file import stored
 from specvigil.analysis.prediction import Prediction
@@ -13,9 +14,6 @@ from specvigil.analysis.verdict.class_check import ClassCheck
 from specvigil.analysis.verdict.outputs import Interval, Total
 from specvigil.analysis.verdict.readings import ReadingsCheck
 from specvigil.analysis.verdict.spectral import SpectrumCheck
-from specvigil.spectra.spectrum import Floats
-
-Outputs = dict[str, Floats]  # for each target, rows x 1 or rows x classes
 
 
 @stored("verdict")
