@@ -1,5 +1,6 @@
 """`specvigil explore` and `features`: what is in a table, with no target."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -79,15 +80,14 @@ def features(
     Example:
       specvigil features rock.csv --recipe peak-tree --unit nm --signal reflectance > peaks.csv
     """
-    from specvigil.analysis.inspection.features import feature_table, table_rows
+    from specvigil.analysis.inspection.features import feature_table, table_lines
     from specvigil.analysis.recipe import load_recipe
     from specvigil.analysis.training.sources import Sources
-    from specvigil.spectra.spreadsheet import write_csv
 
     loaded = load_recipe(recipe, needs_model=False)
     rows, _ = Sources(table, None, spectra, *shared.words(unit, signal), percent).read(loaded)
     found = feature_table(rows, loaded, steps)
-    write_csv(table_rows(found))
+    sys.stdout.buffer.writelines(table_lines(found))
     if lost := len(rows) - len(found):
         typer.echo(
             f"{lost} rows were left out, as doubted or with too many dead channels.", err=True

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-import numpy as np
-
 from specvigil.analysis.estimators.headers import position_name
 from specvigil.analysis.fitting.fitting import TrainingRows, split_pretreatments
 from specvigil.analysis.inputs import Inputs
+from specvigil.analysis.inspection.cells import wide_line
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.steps import Variables
 from specvigil.analysis.training.reader import SampleReader
 from specvigil.analysis.training.request import alignment_for, check_channels, described
 from specvigil.analysis.training.samples import Samples
 from specvigil.common.errors import InputError
+from specvigil.spectra.spreadsheet import csv_line
 from specvigil.spectra.table import Table
 
 
@@ -52,8 +52,8 @@ def headings(variables: Variables) -> list[str]:
     return [name or position_name(position) for name, position in columns]
 
 
-def table_rows(table: Table) -> Iterator[list[object]]:
-    """Give a header, and then each row's id, named cells and features."""
-    yield ["id", *table.columns, *table.headers]
+def table_lines(table: Table) -> Iterator[bytes]:
+    """Write lines of CSV: a header, and then each row's id, named cells and features."""
+    yield csv_line(["id", *table.columns, *table.headers]) + b"\r\n"
     for *named, features in zip(table.ids, *table.columns.values(), table.y, strict=True):
-        yield [*named, *np.where(np.isfinite(features), features, np.array(None)).tolist()]
+        yield wide_line(named, features)

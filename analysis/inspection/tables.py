@@ -5,7 +5,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from specvigil.analysis.inspection.cells import rounded_cells
+from specvigil.analysis.inspection.cells import rounded, rounded_cells, wide_line
 from specvigil.analysis.inspection.features import headings
 from specvigil.analysis.inspection.importance import Importance
 from specvigil.analysis.inspection.structure import coefficients, components
@@ -17,6 +17,7 @@ from specvigil.analysis.training.samples import Samples
 from specvigil.analysis.training.suspects import half_widths_at
 from specvigil.analysis.verdict.outputs import Interval
 from specvigil.spectra.spectrum import Floats
+from specvigil.spectra.spreadsheet import csv_line
 
 Rows = Iterator[list[object]]
 DIGITS = 8
@@ -107,8 +108,8 @@ def coefficient_rows(calibration: Calibration) -> Rows:
                 yield [name, quantity, heading, value]
 
 
-def feature_rows(calibration: Calibration) -> Rows:
-    """Give each training row's variables as they reach each model, or each member of a blend."""
+def feature_lines(calibration: Calibration) -> Iterator[bytes]:
+    """Write each training row's variables as they reach each model, or each member of a blend."""
     samples, header, blocks = calibration.plan.samples, [], []
     for name, fitted in calibration.targets.items():
         chains = list(_to_predictors(fitted.steps))
@@ -118,9 +119,9 @@ def feature_rows(calibration: Calibration) -> Rows:
             names = headings(trace(steps, samples.variables))
             header += [": ".join([*owner, each]) for each in names]
             blocks.append(run(steps, samples.rows))
-    yield ["id", "training_table", *header]
+    yield csv_line(["id", "training_table", *header]) + b"\r\n"
     for row, values in enumerate(np.hstack(blocks)):
-        yield [samples.ids[row], samples.files[row], *rounded_cells(values, DIGITS)]
+        yield wide_line([samples.ids[row], samples.files[row]], rounded(values, DIGITS))
 
 
 def _to_predictors(steps: Sequence[Step]) -> Iterator[list[Step]]:

@@ -58,7 +58,8 @@ class TrainingOutputs:
             if self.report:
                 write_report(self.report, trained, importances, texts)
             if self.csv and calibration:
-                texts["features.csv"] = csv_text(tables.feature_rows(calibration))
                 self.csv.mkdir(exist_ok=True)
                 for name, text in texts.items():
                     write_whole(self.csv / name, text.encode())
+                features = b"".join(tables.feature_lines(calibration))
+                write_whole(self.csv / "features.csv", features)
