@@ -56,7 +56,7 @@ def _part(
         half = half_widths_at(interval, predicted)
         errors, low, high = predicted - references, predicted - half, predicted + half
         if interval.never_negative:
-            low, high = low.clip(0), np.maximum(high, half)
+            low, high = np.maximum(low, predicted.clip(max=0)), np.maximum(high, half)
         missed = (references < low) | (references > high)
     else:
         predicted = np.where(np.isnan(predicted), np.nan, outputs.argmax(axis=1))

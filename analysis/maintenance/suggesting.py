@@ -60,14 +60,23 @@ def suggest_samples(
 
     chosen: list[int] = []
     owners = np.full(len(rows), -1)
+    gains = _gains(nearest, distances)
     while len(chosen) < count:
-        gains = (nearest - distances).clip(0).sum(axis=1)
         if gains[best := int(gains.argmax())] < 1e-3:  # the rest are copies of known samples
             break
         chosen.append(best)
-        owners[distances[best] < nearest] = best
-        nearest = np.minimum(nearest, distances[best])
+        # Only the spectra that this choice brings nearer change what the others would gain.
+        nearer = distances[best] < nearest
+        before, after, to_them = nearest[nearer], distances[best, nearer], distances[:, nearer]
+        gains += _gains(after, to_them) - _gains(before, to_them)
+        owners[nearer], nearest[nearer] = best, after
     return [Suggestion(candidates[row], int(np.sum(owners == row))) for row in chosen]
+
+
+def _gains(nearest: Floats, distances: Floats) -> Floats:
+    """Give how much nearer each candidate would bring some spectra to a known sample, in all."""
+    gains: Floats = (nearest - distances).clip(0).sum(axis=1)
+    return gains
 
 
 def _usable(model: Model, spectra: Sequence[Spectrum]) -> tuple[list[Spectrum], list[Floats]]:

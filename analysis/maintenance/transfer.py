@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from specvigil.analysis.fitting.metrics import rms
 from specvigil.analysis.model import Model, relative
@@ -43,16 +44,14 @@ class Method:
         offset = change.mean(axis=0)
         if not self.window:
             return Scale(-offset, np.ones(len(offset)))
-        around = windows(second, self.window).transpose(1, 0, 2)
-        centres = around.mean(axis=1)
-        around = (around - centres[:, None]) * windows(judged[None].astype(float), self.window)[
-            0, :, None
-        ]
-        normal = around.mT @ around
+        mean = second.mean(axis=0)
+        centred = (second - mean) * judged
+        normal = _window_products(centred, self.window)
         ridge = self.ridge * np.trace(normal, axis1=1, axis2=2) + 1e-30
         normal += ridge[:, None, None] * np.eye(self.window)
-        taps = np.linalg.solve(normal, around.mT @ (change - offset).T[..., None])[..., 0]
-        return Piecewise(taps, offset - np.vecdot(taps, centres))
+        moments = np.einsum("rcw,rc->cw", windows(centred, self.window), change - offset)
+        taps = np.linalg.solve(normal, moments[..., None])[..., 0]
+        return Piecewise(taps, offset - np.vecdot(taps, windows(mean[None], self.window)[0]))
 
     def held_out(self, first: Floats, second: Floats, judged: Mask) -> Floats:
         """Transfer each second spectrum by a fit to the others. Past 20, a few at a time."""
@@ -62,6 +61,20 @@ class Method:
             out = parts == part
             transferred[out] = self.fit(first[~out], second[~out], judged)(second[out])
         return transferred
+
+
+def _window_products(rows: Floats, width: int) -> Floats:
+    """Give X'X of the window around each channel (channels x width x width).
+
+    Neighbouring windows overlap, so each pair of channels is multiplied only once.
+    """
+    channels, places = rows.shape[1], np.arange(width)
+    padded = np.pad(rows, ((0, 0), (width // 2, width // 2 + width - 1)), mode="edge")
+    following = sliding_window_view(padded, width, axis=1)
+    by_distance = np.einsum("rc,rcd->cd", following[:, :, 0], following)
+    firsts = np.arange(channels)[:, None, None] + np.minimum.outer(places, places)
+    products: Floats = by_distance[firsts, np.abs(np.subtract.outer(places, places))]
+    return products
 
 
 def transfer(model: Model, first: Sequence[Spectrum], second: Sequence[Spectrum]) -> Model:
