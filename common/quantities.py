@@ -7,6 +7,7 @@ from typing import Literal
 
 Status = Literal["good", "uncertain", "bad"]
 STATUSES: tuple[Status, ...] = ("good", "uncertain", "bad")  # from best to worst
+LEAST_WATER_PCT = -1.0  # below this, the specimen, the tare or the dry mass is wrong
 
 # For each spelling, what it measures and its size. Only units of one kind convert to each other.
 # A plain "%" or "ppm" may be by volume or by mass, so it converts to either.

@@ -47,7 +47,7 @@ class Publisher:
     ) -> None:
         """Number and journal a result. With no `current_until`, it does not become the present."""
         if result.kind == "result":
-            result.seq = self.journal.sequence.next()
+            result.seq = self.journal.numbering.next()
         record = self._journal(result, spectrum)
         if current_until is not None:
             self._show(result, record, current_until)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from specvigil.common.quantities import LEAST_WATER_PCT
 from specvigil.drivers.driver import Driver, InstrumentError, SampleError
 from specvigil.drivers.serial_line import SerialLine, SerialSettings
 from specvigil.spectra.jumps import StepFilter
@@ -14,7 +15,6 @@ from specvigil.spectra.spectrum import Spectrum
 GRAMS = {"g": 1, "kg": 1e3, "mg": 1e-3, "ug": 1e-6, "ct": 0.2, "lb": 453.59237, "oz": 28.349523125}
 UNITS = {"mass_g": "g", "water_pct": "%"}
 MOVING = "the weight is not stable"
-LEAST_WATER_PCT = -1  # below this, the specimen, the tare or the dry mass is wrong
 LONGEST_LINE = 80
 SICS_WEIGHT = re.compile(r"S ([SD]) +(-?\d+(?:\.\d+)?) +(\S+)")
 # Fixed columns, so that the tail of a line can never pass for a whole one. A balance that is

@@ -14,9 +14,9 @@ from zlib import crc32
 
 from specvigil.common.errors import InputError
 from specvigil.daemon.journal import format
+from specvigil.daemon.journal.numbering import Numbering, after_restore
 from specvigil.daemon.journal.reader import JournalReader
 from specvigil.daemon.journal.salvage import salvage_if_damaged
-from specvigil.daemon.journal.sequence import Sequence, after_restore
 from specvigil.daemon.records import Body, Record, nanoseconds, to_json
 from specvigil.spectra.spectrum import Floats
 
@@ -88,14 +88,14 @@ class Journal:
         if format.BACKUP in self.state:
             seq = after_restore(seq)
         whole = whole and format.DAMAGE not in self.state
-        self.sequence = Sequence(self.data_dir, seq, self.position, whole)
+        self.numbering = Numbering(self.data_dir, seq, self.position, whole)
 
     def _note_losses(self, last_record: int) -> None:
         """Count what a salvage could not read, and what is missing from the journal's end."""
         lost = 0
         if format.DAMAGED_RECORDS in self.state:
             lost = self.state[format.DAMAGED_RECORDS] + self.position - last_record
-        missing = max(0, self.sequence.released - self.position)
+        missing = max(0, self.numbering.released - self.position)
         self.position += missing
         if missing and format.BACKUP not in self.state:
             lost += missing
@@ -186,7 +186,7 @@ class Journal:
         if self.failure and clock.monotonic() >= self._retry_at:
             self._retry_at = clock.monotonic() + 1
             self._write()  # the records may fit without their spectra
-        self.sequence.release(self.position, ahead=bool(self._unwritten))
+        self.numbering.release(self.position, ahead=bool(self._unwritten))
         # Sinks read the list without a lock, so it only ever grows or is replaced.
         self._tail.extend(self._unsent)
         if len(self._tail) > TAIL * 1.1:
@@ -258,7 +258,7 @@ class Journal:
         return change
 
     def _save_state(self) -> None:
-        head = {"position": self.position, "spectrum": self.spectrum, "seq": self.sequence.last}
+        head = {"position": self.position, "spectrum": self.spectrum, "seq": self.numbering.last}
         self.remember({"head": head | {"time": self._newest_of_all}})
         self._save({key: self.state[key] for key in self._changed if key in self.state})
         forgotten = [(key,) for key in self._changed if key not in self.state]
@@ -293,4 +293,4 @@ class Journal:
         self._retry_at = 0
         self.commit()
         self.db.close()
-        self.sequence.close()
+        self.numbering.close()

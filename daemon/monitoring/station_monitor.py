@@ -47,7 +47,7 @@ class StationMonitor:
         journal, audit = self._journal, self._publisher.audit
         if made := journal.state.get(format.BACKUP):
             backup = f"the backup of {made}" if isinstance(made, str) else "a backup"
-            detail = f"the journal is {backup}. Numbers go on from {journal.sequence.last + 1}"
+            detail = f"the journal is {backup}. Numbers go on from {journal.numbering.last + 1}"
             audit(DAEMON, "restore", detail, keep={format.BACKUP: None})
         if damage := journal.state.get(format.DAMAGE):
             audit(DAEMON, "salvage", damage, keep={format.DAMAGE: None})
@@ -61,7 +61,7 @@ class StationMonitor:
     def counts(self, missed_polls: int) -> Counts:
         """The station's counters at this moment. Any thread may ask."""
         journal = self._journal
-        totals = {"results": journal.sequence.last, "journal_bytes": self.retention.last_size}
+        totals = {"results": journal.numbering.last, "journal_bytes": self.retention.last_size}
         totals["missed_polls"] = missed_polls
         totals |= {name: journal.counts[name] for name in (*DROPS, "unusable_samples")}
         sinks = {

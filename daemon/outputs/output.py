@@ -93,7 +93,9 @@ class Output(ABC, Generic[S]):
         """Try it once, with no daemon running, and say in a few words what was found."""
         with closing(self):
             self.open()
-        return "can listen" if isinstance(self, LiveOutput) else "answers"
+        if self.listening_ports(self.settings):
+            return "can listen"
+        return "opens" if isinstance(self, LiveOutput) else "answers"
 
     @abstractmethod
     def open(self) -> None:

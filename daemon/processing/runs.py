@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from specvigil.common.quantities import Quantity
+from specvigil.common.quantities import LEAST_WATER_PCT, Quantity
 from specvigil.daemon.journal.runs import Run
 from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.processing.processor import Processor
@@ -10,7 +10,6 @@ from specvigil.daemon.state import BALANCE_ZERO, State
 
 MASS, UPTAKE, WATER = "mass_g", "uptake_g", "water_pct"
 OF_A_RUN = (Quantity(UPTAKE, "g"), Quantity(WATER, "%"))  # what any mass gives during a run
-LEAST_WATER = -1.0  # %: below this, the dry mass cannot be that of what is on the balance
 LEAST_MASS = 1.0  # g: a first weighing below this is of a tared balance, and is no dry mass
 
 
@@ -39,7 +38,7 @@ class ZeroBalance(Processor):
         # Any water content that came with the mass is from another specimen's dry mass.
         readings = {name: value for name, value in spectrum.readings.items() if name != WATER}
         doubts = {name: why for name, why in spectrum.reading_doubts.items() if name != WATER}
-        if dry and 100 * (mass - dry) / dry < LEAST_WATER:
+        if dry and 100 * (mass - dry) / dry < LEAST_WATER_PCT:
             doubts[MASS] = (
                 f"it is less than the run's dry mass of {dry:g} g. Check the specimen and the tare"
             )
@@ -58,6 +57,6 @@ class ZeroBalance(Processor):
     def _since_zero(self, mass: float, dry: float | None) -> dict[str, float]:
         found = {UPTAKE: round(mass - self._zero, 6)}
         dry = dry or (self._zero if self._zero >= LEAST_MASS else None)
-        if dry and (water := 100 * (mass - dry) / dry) >= LEAST_WATER:
+        if dry and (water := 100 * (mass - dry) / dry) >= LEAST_WATER_PCT:
             found[WATER] = water
         return found

@@ -31,7 +31,7 @@ def fill(journal, count, spectrum=WIDE, padding=0):
         stored = spectrum and journal.add_spectrum(
             "i", now(), pack_measurement(Measurement("i", now(), spectrum))
         )
-        body = {"seq": journal.sequence.next(), "padding": "." * padding}
+        body = {"seq": journal.numbering.next(), "padding": "." * padding}
         journal.add("result", "i", "", now(), body, stored)
     journal.commit()
 
@@ -63,7 +63,7 @@ def test_old_spectra_go_first_and_undelivered_results_last(tmp_path):
     assert before[0][:2] == [2, 501]
     seqs, spectra = held(tmp_path)
     assert not spectra
-    assert seqs == list(range(seqs[0], journal.sequence.last + 1))
+    assert seqs == list(range(seqs[0], journal.numbering.last + 1))
     counts = journal.counts
     assert counts["dropped_records"] + counts["dropped_undelivered"] == seqs[0] - 1
     assert (counts["dropped_spectra"], journal.cursors["mqtt"].set_aside) == (700, 0)

@@ -25,7 +25,7 @@ from support.station import Station
 
 def add_results(journal, count, padding=0):
     for _ in range(count):
-        body = {"seq": journal.sequence.next(), "padding": "." * padding}
+        body = {"seq": journal.numbering.next(), "padding": "." * padding}
         journal.add("result", "i", "", now(), body)
     journal.commit()
 
@@ -69,13 +69,13 @@ def test_a_journal_that_has_lost_its_end(killed, harm):
     assert held(killed) < 120
     assert journal.counts["damaged_records"] == 120 - held(killed)
     assert f"{120 - held(killed)} records are lost" in journal.state[format.DAMAGE]
-    assert journal.sequence.next() > 120
+    assert journal.numbering.next() > 120
     journal.close()
 
 
 def test_an_ordinary_kill_is_no_loss_and_leaves_no_gap(killed):
     journal = Journal(killed)
-    assert (journal.went_back, journal.sequence.next()) == (False, 121)
+    assert (journal.went_back, journal.numbering.next()) == (False, 121)
     journal.close()
 
 
@@ -110,7 +110,7 @@ def test_a_salvage_that_is_killed_at_any_step_still_reports(tmp_path, monkeypatc
     (kept,) = tmp_path.glob("journal-damaged-*.db")
     assert kept.name in journal.state[format.DAMAGE]
     assert journal.counts["damaged_records"] == 1000 - held(tmp_path)
-    assert journal.sequence.next() > 1000
+    assert journal.numbering.next() > 1000
     journal.close()
 
 
@@ -132,7 +132,7 @@ def test_backups_of_a_restored_journal_reuse_no_number_however_often_restored(tm
         journal.remember({format.BACKUP: None})
         add_results(journal, 3)
         journal.close()
-        return journal.sequence.last
+        return journal.numbering.last
 
     def backup_of(folder):
         with JournalReader(folder) as reader:

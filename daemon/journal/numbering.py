@@ -20,7 +20,7 @@ def after_restore(journalled: int) -> int:
     return by_clock if by_clock > journalled else journalled + 10**12 + secrets.randbelow(10**12)
 
 
-class Sequence:
+class Numbering:
     """Keeps a ceiling on the numbers issued, and a count of the records, in a file of its own.
 
     The file is overwritten in place, which a full disk allows. The count shows when the journal has
