@@ -11,7 +11,8 @@ from specvigil.analysis.steps.linear import LinearStep
 from specvigil.spectra.spectrum import Floats
 
 BLOCK = 8  # neighbouring outputs that are calculated together
-BYTES = np.dtype(np.float64).itemsize
+DOUBLE = np.dtype(np.float64)
+BYTES = DOUBLE.itemsize
 
 
 @stored("filter")
@@ -87,7 +88,7 @@ class BlockFilter:
 
     def parts(self, rows: Floats) -> tuple[Floats, Floats]:
         """Give each row's middle outputs, which are not in order, and those at its two ends."""
-        rows = np.ascontiguousarray(rows, np.float64)
-        stretches = np.ndarray((len(rows), *self._shape), np.float64, rows, 0, self._strides)
+        rows = np.ascontiguousarray(rows, DOUBLE)
+        stretches = np.ndarray((len(rows), *self._shape), DOUBLE, rows, 0, self._strides)
         middle = (self._block @ stretches).reshape(len(rows), self._middle)
         return middle, rows.take(self._end_channels, 1).dot(self._ends)

@@ -1,4 +1,4 @@
-"""Products that round a row the same way in any batch, so that a spectrum has one verdict.
+"""Operations on rows that round each the same way in any batch, so that it has one verdict.
 
 A matrix product would not. For a lone row, the plain call does the same sums in half the time.
 """
@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+_DOT = np.ndarray.dot
 UNCHECKED: Final = "wrap"  # the quickest mode of `take`, for columns that are known to be there
 
 
 def product_for(rows: Array) -> Callable[[Array, Array], Array]:
     """Choose the function that multiplies each of so many rows by a matrix."""
-    return np.ndarray.dot if len(rows) == 1 else np.vecmat
+    return _DOT if len(rows) == 1 else np.vecmat
 
 
 def dots(rows: Array, vector: Array | None = None) -> list[float]:

@@ -76,16 +76,15 @@ class Space:
         qs, peaks, nearest = dots(sizes), largest(sizes), largest(nearness)
         towards_blank = None if self.blank is None else dots(scores, self.blank)
         most_t2, most_q, most_peak, most_gap = self.limits
-        statistics = []
+        blank, statistics = self._blank_square, []
         for row, t2 in enumerate(dots(scores)):
             gap = t2 - nearest[row]
-            if towards_blank and (along := towards_blank[row]) > 0:
-                blank = self._blank_square
+            if towards_blank and (along := towards_blank[row]) > 0.0:
                 # Any dilution of the mean sample is as ordinary as the mean sample itself.
-                to_blank = (t2 - 2 * along + blank) * most_gap * most_gap / most_t2
-                if to_blank < gap:
-                    gap = to_blank
-                t2 = abs(t2 - (along * along / blank if along < blank else 2 * along - blank))
+                to_blank = t2 - 2.0 * along + blank
+                if (scaled := to_blank * most_gap * most_gap / most_t2) < gap:
+                    gap = scaled
+                t2 = abs(t2 - along * along / blank if along < blank else to_blank)
             gap = math.sqrt(abs(gap)) / most_gap
             statistics.append((t2 / most_t2, qs[row] / most_q, peaks[row] / most_peak, gap))
         return Positions(statistics, scores, residuals, nearness)
