@@ -17,6 +17,7 @@ def test_sixteen_values_teach_a_model_the_run(from_wheel, shared, tmp_path):
     folder, data = tmp_path / "work", shared / "data" / "fermentation"
     station = folder / "station.toml"
     with Tutorial("fermentation", folder, from_wheel.environ, {}) as page:
+        page.skip("Get the data")  # which needs chemotools, and makes these same tables
         for path in data.iterdir():
             shutil.copy(path, folder)
         page.follow("Calibrate")

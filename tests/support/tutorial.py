@@ -57,6 +57,10 @@ class Tutorial:
                 printed += self.run(code, 2 if "command fails" in paragraph else 0)
         return printed
 
+    def skip(self, heading):
+        """Pass over the next section."""
+        assert self.sections.pop(0)[0] == heading
+
     def edit(self, name, language, code):
         path = self.folder / name
         text = self.with_ports(path.read_text("utf-8")) if path.exists() else ""
