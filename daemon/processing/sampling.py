@@ -85,7 +85,8 @@ class AssignPurpose(Processor):
         elif sample.stopped and len(known) == contacts:
             # The cell still holds the gas that stood in it.
             sample.stopped = False
-            sample.flush(self._instrument.settle, measurement.started)
+            stream = next((each for each in self._streams if each.name == sample.stream), None)
+            sample.flush(self._instrument.settle_of(stream), measurement.started)
 
     def _contact_doubts(self, spectrum: Spectrum) -> Iterator[str]:
         for name in self._settings.readings:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from datetime import datetime
 
 import pytest
 from hypothesis import given
@@ -174,6 +175,19 @@ def test_the_plants_contacts_void_results_and_begin_maintenance(plant):
         plant.next_good()
         plant.transmitter.faults.pending.extend(["disconnect"] * 1000)
         eventually(lambda: "no reading of flow" in "".join(station.latest("cell1")["reasons"]))
+
+
+def test_a_stream_whose_flow_returns_is_flushed_for_its_own_time(plant):
+    stream = {"name": "stream1", "settle": 2, "scans": 100}
+    with plant.set_up(CONTACTS | {"settle": 0.1}, stream=[stream]):
+        plant.manifold.cause("no-flow")
+        plant.wait_for_alarm("no-flow", point="stream1")
+        plant.manifold.cause("mend")
+        plant.next_good("stream1")
+    results = plant.journalled()
+    last = max(index for index, result in enumerate(results) if result["status"] == "bad")
+    stopped, resumed = (datetime.fromisoformat(each["time"]) for each in results[last : last + 2])
+    assert (resumed - stopped).total_seconds() >= stream["settle"]
 
 
 def test_gas_that_stood_in_the_cell_is_flushed_out_after_a_restart(plant):
