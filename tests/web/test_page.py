@@ -4,6 +4,7 @@ import re
 import signal
 import time
 from dataclasses import replace
+from importlib.resources import files
 from itertools import chain, groupby
 
 import pytest
@@ -20,6 +21,17 @@ from support.web import SWEET, WebStation
 # ruff: noqa: F811
 KINDS_OF_TRACE = ("interval", "good", "uncertain", "bad")
 MARKUP = "<a href='/x'>a</a><img src=x>"
+
+
+@pytest.mark.parametrize(
+    ("value", "half_width", "shown"),
+    [(109_694, 14_300, "110 000"), (187_779, 235, "187 780"), (-3, 900, "0"), (4.9935, 0.2, "4.99")],
+)
+def test_a_value_has_only_the_digits_that_its_interval_bears_out(page, value, half_width, shown):
+    script = (files("specvigil.daemon.web") / "static" / "words.js").read_text("utf-8")
+    page.add_script_tag(content=f"{script}; window.number = number;", type="module")
+    text = page.wait_for_function(f"window.number?.({value}, [0, {2 * half_width}])").json_value()
+    assert text.replace("\u202f", " ") == shown
 
 
 def test_an_operator_watches_acts_and_is_told_when_the_daemon_falls_silent(page, tmp_path, syrup):

@@ -26,7 +26,7 @@ export function figureNode({ label, labelClass, value, spread, state, verdict, a
   return make("div", `figure ${state}`,
     label && make("span", labelClass, label),
     make("div", "", make("span", "value", value), make("span", "verdict", verdict)),
-    make("small", "", spread, spread && age && " · ", make("span", "age", age)),
+    make("small", "spread", spread, make("span", "age", age)),
     // One line, always there, so that the page does not jump as doubts come and go.
     age && Object.assign(make("small", "remark", stage, stage && reasons && " · ", make("span", "doubt", reasons)), { title: reasons }));
 }

@@ -22,7 +22,8 @@ export function number(value, interval) {
   const digits = decimals <= 8
     ? { minimumFractionDigits: Math.max(decimals, 0), maximumFractionDigits: Math.max(decimals, 0) }
     : { maximumSignificantDigits: 7 };
-  const text = value.toLocaleString("en", digits).replace(/^-(?=[0.]*$)/, "");
+  const rounded = decimals < 0 ? Math.round(value / 10 ** -decimals) * 10 ** -decimals : value;
+  const text = rounded.toLocaleString("en", digits).replace(/^-(?=[0.]*$)/, "");
   return text.replaceAll(",", "\u202f").replace("-", "−");
 }
 
