@@ -49,7 +49,7 @@ def test_gas(from_wheel, ports, subscriber, influx, tmp_path):
         first = load_model(folder / "gas.model")
         assert first.about["metrics"]["methane"]["rmsecv"] < 1000
 
-        [found] = csv.DictReader(page.follow("Train without mixtures").splitlines()[-2:])
+        [found] = csv.DictReader(page.follow("Train without mixtures").splitlines()[-3:-1])
         known = rows(folder / "mixtures" / "concentrations.csv")[0]
         assert found["status"] == "good"
         for gas in ("methane", "ethane"):
