@@ -25,7 +25,12 @@ MARKUP = "<a href='/x'>a</a><img src=x>"
 
 @pytest.mark.parametrize(
     ("value", "half_width", "shown"),
-    [(109_694, 14_300, "110 000"), (187_779, 235, "187 780"), (-3, 900, "0"), (4.9935, 0.2, "4.99")],
+    [
+        (109_694, 14_300, "110 000"),
+        (187_779, 235, "187 780"),
+        (-3, 900, "0"),
+        (4.9935, 0.2, "4.99"),
+    ],
 )
 def test_a_value_has_only_the_digits_that_its_interval_bears_out(page, value, half_width, shown):
     script = (files("specvigil.daemon.web") / "static" / "words.js").read_text("utf-8")
