@@ -1,4 +1,4 @@
-"""The whole path of a spectrum, on simulated instruments."""
+"""`specvigil demo`: a whole station on simulated instruments."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,14 +6,14 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from specvigil.cli.station_options import Duration
+
 app = typer.Typer()
 
 
 @app.command()
 def demo(
-    duration: Annotated[
-        float | None, Option(min=0, metavar="SECONDS", help="Stop after this long.")
-    ] = None,
+    duration: Duration = None,
     data_dir: Annotated[
         Path | None, Option(metavar="DIR", help="Keep the station file and its journal here.")
     ] = None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from specvigil.cli.station import StationFile
+from specvigil.cli.station_options import StationPath
 from specvigil.common.errors import InputError
 
 app = typer.Typer()
@@ -14,7 +14,7 @@ Force = Annotated[bool, typer.Option("--force", help="Replace files that you hav
 
 @app.command()
 def page(
-    station: StationFile,
+    station: StationPath,
     read_only: Annotated[
         bool, typer.Option("--read-only", help="For a wall display or Prometheus.")
     ] = False,
@@ -36,7 +36,7 @@ def page(
 
 @app.command()
 def grafana(
-    station: StationFile,
+    station: StationPath,
     output: Annotated[Path, typer.Option(metavar="DIR", help="Several stations may share one.")],
     conf: Annotated[
         str, typer.Option(metavar="DIR", help="Where your Grafana has its folder `provisioning`.")
@@ -68,7 +68,7 @@ def grafana(
 
 @app.command()
 def systemd(
-    station: StationFile,
+    station: StationPath,
     output: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Also write udev rules, and list the install steps."),

@@ -8,8 +8,15 @@ from typing import IO, TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from specvigil.cli.history import Time, journal_of, span_option
-from specvigil.cli.station import StationFile
+from specvigil.cli.station_access import journal_of
+from specvigil.cli.station_options import (
+    OnlyInstrument,
+    RunNames,
+    Saturation,
+    StationPath,
+    Time,
+    span_option,
+)
 from specvigil.common.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,22 +40,14 @@ Kind = Literal[
     "laboratory",
     "spectra",
 ]
-RunNames = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME", help="A run. Give it again for each further one."),
-]
-Saturation = Annotated[
-    float | None,
-    typer.Option(min=0.01, metavar="PERCENT", help="The saturated water content, if it is known."),
-]
 
 
 @app.command()
 def export(
-    station: StationFile,
+    station: StationPath,
     format: Annotated[Format, typer.Option()] = "csv",
     kind: Annotated[Kind, typer.Option(help="What to print.")] = "result",
-    instrument: Annotated[str | None, typer.Option(metavar="NAME", help="Only this one.")] = None,
+    instrument: OnlyInstrument = None,
     since: Time = None,
     until: Time = None,
     run: RunNames = None,
@@ -86,16 +85,17 @@ def export(
             _write_pairs(reader, chosen, format, out)
         else:
             pages = [page for each in chosen for page in each.pages(reader, kind)]
-            (write_json if format == "json" else write_table)(reader, pages, out)
+            write = write_json if format == "json" else write_table
+            write(reader, pages, out)
 
 
 @contextmanager
 def _opened(output: Path | None) -> Iterator[IO[bytes]]:
-    """A table that someone has corrected by hand is never replaced, and a failure leaves none."""
+    """Open a new file, which a failure removes again, or else standard output."""
     if output is None:
         yield sys.stdout.buffer
         return
-    if output.exists():
+    if output.exists():  # it may be a table that someone has corrected by hand
         raise InputError(f"{output} exists. Remove it, or choose another --output")
     file = output.open("xb")
     try:
@@ -146,7 +146,7 @@ def _write_spectra(
 def _write_pairs(
     reader: "JournalReader", chosen: Sequence["Selection"], format: Format, out: IO[bytes]
 ) -> None:
-    from specvigil.daemon.history.export import rows
+    from specvigil.daemon.history.export import as_table
     from specvigil.daemon.history.laboratory.pairs import exported
     from specvigil.daemon.records import to_json
     from specvigil.spectra.spreadsheet import csv_line
@@ -156,4 +156,4 @@ def _write_pairs(
     if format == "json":
         out.writelines(to_json(pair) + b"\n" for pair in pairs)
     else:
-        out.writelines(csv_line(row) + b"\r\n" for row in rows(pairs.copy))
+        out.writelines(csv_line(row) + b"\r\n" for row in as_table(pairs))

@@ -12,7 +12,7 @@ RECORD = ".specvigil-written"  # the hash of each file as it was last generated
 
 
 def _digest(content: bytes) -> str:
-    """Git on Windows changes line ends, which is no edit."""
+    """Hash a file without regard to its line ends, which Git on Windows changes."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
@@ -24,9 +24,14 @@ def _recorded(folder: Path) -> dict[str, str | None]:
 
 
 def write_generated(folder: Path, files: Mapping[str, str | None], force: bool) -> list[str]:
-    """None removes a file. Writes nothing if an edit would be lost. Says what it did."""
+    """Write each file, or remove it if its text is None, and say what was done.
+
+    Nothing is written if a user's edit would be lost, unless `force` is set.
+    """
     recorded = _recorded(folder)
-    wanted = {name: text and _digest(text.encode()) for name, text in files.items()}
+    wanted = {
+        name: None if text is None else _digest(text.encode()) for name, text in files.items()
+    }
     found = {
         name: _digest((folder / name).read_bytes()) for name in files if (folder / name).exists()
     }

@@ -1,13 +1,19 @@
 """`specvigil laboratory`: check a station's model against laboratory values."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from specvigil.cli.history import Time, journal_of, time_option
-from specvigil.cli.operate import Point
-from specvigil.cli.station import InstrumentName, StationFile
+from specvigil.cli.station_access import journal_of
+from specvigil.cli.station_options import (
+    InstrumentName,
+    Point,
+    StationPath,
+    TextOrJson,
+    Time,
+    time_option,
+)
 from specvigil.common.errors import InputError
 
 app = typer.Typer()
@@ -15,7 +21,7 @@ app = typer.Typer()
 
 @app.command()
 def laboratory(
-    station: StationFile,
+    station: StationPath,
     values: Annotated[
         list[str] | None, typer.Option("--value", metavar="TARGET=NUMBER", help="Repeatable.")
     ] = None,
@@ -40,7 +46,7 @@ def laboratory(
     accept: Annotated[
         bool, typer.Option("--accept", help="Put the proposed correction into service.")
     ] = False,
-    format: Annotated[Literal["text", "json"], typer.Option()] = "text",
+    format: TextOrJson = "text",
 ) -> None:
     """Enter laboratory values, and see how a model compares and what correction it needs.
 

@@ -20,13 +20,13 @@ from specvigil.cli import (
     operate,
     plant_tables,
     residual,
-    revise,
     runs,
     sampling,
     select,
     service,
     simulate,
     station,
+    swap,
     transfer,
     update,
 )
@@ -60,7 +60,7 @@ for commands in (
     history,
     plant_tables,
     init,
-    revise,
+    swap,
     laboratory,
     update,
     runs,
@@ -88,7 +88,7 @@ def options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    pass
+    """Take the options that come before a command."""
 
 
 def _flags_for(error: BaseException | None) -> str:
@@ -102,6 +102,7 @@ def _flags_for(error: BaseException | None) -> str:
 
 
 def main() -> None:
+    """Run the command line, and print bad input and file errors without a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would redirect it in a code page
         sys.stdout.reconfigure(encoding="utf-8")
     try:

@@ -1,33 +1,19 @@
 """Commands for a running station."""
 
 import json
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 import typer
 
-from specvigil.cli.station import InstrumentName, StationFile, data_dir
+from specvigil.cli.station_access import ask
+from specvigil.cli.station_options import ForceModel, InstrumentName, Point, StationPath, TextOrJson
 
 app = typer.Typer()
 AlarmName = Annotated[str, typer.Argument(help="As `specvigil status` names it.")]
-Point = Annotated[str | None, typer.Option(metavar="NAME", help="One measuring point.")]
-Force = Annotated[
-    bool,
-    typer.Option("--force", help="Even if a new model reads very unlike the old."),
-]
-
-
-def ask(station: Path, command: str, **arguments: object) -> Any:
-    """Send one of the daemon's commands, by its name, and wait for the answer."""
-    from specvigil.daemon.host import mailbox
-
-    return mailbox.ask(data_dir(station), command, **arguments)
 
 
 @app.command()
-def status(
-    station: StationFile, format: Annotated[Literal["text", "json"], typer.Option()] = "text"
-) -> None:
+def status(station: StationPath, format: TextOrJson = "text") -> None:
     """Show each instrument's health and latest values, the alarms and the backlog.
 
     Example: specvigil status station.toml
@@ -37,7 +23,7 @@ def status(
 
 
 @app.command()
-def reload(station: StationFile, force: Force = False) -> None:
+def reload(station: StationPath, force: ForceModel = False) -> None:
     """Take up changes to the station file and its models. A mistake leaves it running as it was.
 
     Example: specvigil reload station.toml
@@ -47,7 +33,7 @@ def reload(station: StationFile, force: Force = False) -> None:
 
 @app.command()
 def acknowledge(
-    station: StationFile, alarm: AlarmName, instrument: InstrumentName = None, point: Point = None
+    station: StationPath, alarm: AlarmName, instrument: InstrumentName = None, point: Point = None
 ) -> None:
     """Acknowledge an alarm.
 
@@ -58,7 +44,7 @@ def acknowledge(
 
 @app.command()
 def shelve(
-    station: StationFile,
+    station: StationPath,
     alarm: AlarmName,
     minutes: Annotated[float, typer.Option(help="At most a day; 0 takes it off the shelf.")],
     instrument: InstrumentName = None,
@@ -73,7 +59,7 @@ def shelve(
 
 @app.command()
 def reference(
-    station: StationFile,
+    station: StationPath,
     instrument: InstrumentName = None,
     dark: Annotated[bool, typer.Option("--dark", help="Take the dark spectrum.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Even if unlike the last.")] = False,
@@ -87,7 +73,7 @@ def reference(
 
 
 @app.command()
-def dry(station: StationFile, instrument: InstrumentName = None, point: Point = None) -> None:
+def dry(station: StationPath, instrument: InstrumentName = None, point: Point = None) -> None:
     """Make a point's latest spectrum its dry one, for models that compare with it.
 
     Example: specvigil dry station.toml --instrument xds --point low
@@ -97,7 +83,7 @@ def dry(station: StationFile, instrument: InstrumentName = None, point: Point = 
 
 @app.command()
 def discard(
-    station: StationFile, sink: Annotated[str, typer.Argument(help="The output's name.")]
+    station: StationPath, sink: Annotated[str, typer.Argument(help="The output's name.")]
 ) -> None:
     """Stop offering a server the records that it refuses. They stay in the journal.
 

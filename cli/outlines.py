@@ -9,7 +9,7 @@ from specvigil.daemon.station import LoadedInstrument
 
 
 def _stored(field: str) -> str:
-    """InfluxDB stores a name without the backslashes that escape it in a line."""
+    """Give a field's name as InfluxDB stores it, without the backslashes that escape it."""
     return key(field).replace("\\", "")
 
 
@@ -34,7 +34,7 @@ def _model(instrument: LoadedInstrument, name: str) -> ModelOutline:
 
 
 def outline(instrument: LoadedInstrument) -> InstrumentOutline:
-    """What the dashboards need to know of an instrument, from its catalogue."""
+    """Gather what the dashboards need to know of an instrument, from its catalogue."""
     models = dict.fromkeys(e.model for e in instrument.catalogue if e.model and not e.shadow)
     reads_no_spectra = instrument.models and not any(len(m.axis) for m in instrument.models)
     return InstrumentOutline(

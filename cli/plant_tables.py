@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from specvigil.cli.history import Time, journal_of, span_option
-from specvigil.cli.station import StationFile
+from specvigil.cli.station_access import journal_of
+from specvigil.cli.station_options import OnlyInstrument, StationPath, Time, span_option
 from specvigil.common.errors import InputError
 
 app = typer.Typer()
@@ -14,10 +14,10 @@ app = typer.Typer()
 
 @app.command()
 def shift_report(
-    station: StationFile,
+    station: StationPath,
     since: Time = None,
     until: Time = None,
-    instrument: Annotated[str | None, typer.Option(metavar="NAME", help="Only this one.")] = None,
+    instrument: OnlyInstrument = None,
     output: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Write a web page instead of CSV.")
     ] = None,
@@ -47,7 +47,7 @@ def shift_report(
 
 
 @app.command()
-def modbus_map(station: StationFile) -> None:
+def modbus_map(station: StationPath) -> None:
     """Print the addresses of the station's Modbus servers as CSV, for a PLC's programmer.
 
     Example: specvigil modbus-map station.toml > map.csv

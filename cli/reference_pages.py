@@ -17,7 +17,7 @@ from specvigil.drivers import registry as drivers
 from specvigil.drivers.actuators import registry as actuators
 
 Schema = dict[str, Any]
-MADE = "This page is made from the code, by `make docs`."
+GENERATED_NOTE = "This page is made from the code, by `make docs`."
 TYPES = {"string": "text", "integer": "whole number", "boolean": "true or false", "object": "table"}
 BOUNDS = {
     "minimum": "at least",
@@ -28,7 +28,7 @@ BOUNDS = {
 
 
 def pages() -> dict[str, str]:
-    """The text of each page, by its file's name."""
+    """Give the text of each page, by its file's name."""
     return {"commands.md": "\n".join(_commands()), "settings.md": "\n".join(_settings())}
 
 
@@ -39,7 +39,7 @@ def _table(header: list[str], rows: Iterable[list[str]]) -> list[str]:
 
 
 def _commands() -> Iterator[str]:
-    yield f"# Commands\n\n`specvigil COMMAND --help` prints the same. {MADE}\n"
+    yield f"# Commands\n\n`specvigil COMMAND --help` prints the same. {GENERATED_NOTE}\n"
     for name, command in _walk(typer.main.get_command(app)):
         words, _, example = (command.help or "").replace("\b\n", "").partition("Example:")
         context = typer.Context(command)
@@ -66,7 +66,7 @@ def _settings() -> Iterator[str]:
     yield (
         "# Every setting\n\nThese are all the keys that a station file may have, with what each "
         "takes.\n[Station settings](station.md) and the [instruments' pages](instruments/README.md)"
-        f" say what they mean,\nand what happens where one is left out. {MADE}\n"
+        f" say what they mean,\nand what happens where one is left out. {GENERATED_NOTE}\n"
     )
     yield from _of_model(StationSettings, "", "")
     for name in drivers.BUILT_IN:

@@ -2,14 +2,20 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from specvigil.cli.export import RunNames, Saturation
-from specvigil.cli.history import Time, journal_of, span_option
-from specvigil.cli.operate import ask
-from specvigil.cli.station import InstrumentName, StationFile, data_dir
+from specvigil.cli.station_access import ask, data_dir, journal_of
+from specvigil.cli.station_options import (
+    InstrumentName,
+    RunNames,
+    Saturation,
+    StationPath,
+    TextOrJson,
+    Time,
+    span_option,
+)
 from specvigil.common.errors import InputError
 
 app = typer.Typer()
@@ -17,7 +23,7 @@ app = typer.Typer()
 
 @app.command()
 def begin(
-    station: StationFile,
+    station: StationPath,
     specimen: Annotated[str, typer.Argument(help="The specimen's name.", show_default=False)],
     notes: Annotated[str, typer.Option(metavar="TEXT", help="Kept with the run.")] = "",
     dry_mass: Annotated[
@@ -57,7 +63,7 @@ def _heights(given: list[str]) -> dict[str, float]:
 
 
 @app.command()
-def end(station: StationFile, instrument: InstrumentName = None) -> None:
+def end(station: StationPath, instrument: InstrumentName = None) -> None:
     """End the open run.
 
     Example: specvigil end station.toml
@@ -66,9 +72,7 @@ def end(station: StationFile, instrument: InstrumentName = None) -> None:
 
 
 @app.command()
-def runs(
-    station: StationFile, format: Annotated[Literal["text", "json"], typer.Option()] = "text"
-) -> None:
+def runs(station: StationPath, format: TextOrJson = "text") -> None:
     """List a station's runs.
 
     Example: specvigil runs station.toml
@@ -92,7 +96,7 @@ def runs(
 
 @app.command()
 def report(
-    station: StationFile,
+    station: StationPath,
     run: RunNames = None,
     output: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="By default, it is printed.")

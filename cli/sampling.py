@@ -6,16 +6,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from specvigil.cli.operate import Point, ask
-from specvigil.cli.station import InstrumentName, StationFile
+from specvigil.cli.station_access import ask, journal_of
+from specvigil.cli.station_options import InstrumentName, Point, StationPath, TextOrJson
 
 app = typer.Typer()
-Format = Annotated[Literal["text", "json"], typer.Option()]
 
 
 @app.command()
 def maintenance(
-    station: StationFile,
+    station: StationPath,
     state: Annotated[Literal["on", "off"], typer.Argument(help="on or off.")],
     instrument: Annotated[str | None, typer.Option(metavar="NAME", help="All, by default.")] = None,
 ) -> None:
@@ -28,14 +27,14 @@ def maintenance(
 
 @app.command()
 def measure(
-    station: StationFile,
+    station: StationPath,
     instrument: InstrumentName = None,
     id: Annotated[str | None, typer.Option(metavar="NAME", help="The sample's name.")] = None,
     point: Point = None,
     replicates: Annotated[
         int | None, typer.Option(min=1, max=100, help="Scans to average into one result.")
     ] = None,
-    format: Format = "text",
+    format: TextOrJson = "text",
 ) -> None:
     """Measure now, and print the result.
 
@@ -50,7 +49,7 @@ def measure(
 
 @app.command()
 def validate(
-    station: StationFile,
+    station: StationPath,
     instrument: InstrumentName = None,
     check: Annotated[str | None, typer.Option(metavar="NAME", help="All, by default.")] = None,
 ) -> None:
@@ -63,7 +62,7 @@ def validate(
 
 @app.command()
 def validations(
-    station: StationFile,
+    station: StationPath,
     instrument: InstrumentName = None,
     chart: Annotated[Path | None, typer.Option(help="Write the control chart, as HTML.")] = None,
     accept: Annotated[
@@ -75,7 +74,6 @@ def validations(
 
     Example: specvigil validations station.toml --chart checks.html
     """
-    from specvigil.cli.history import journal_of
     from specvigil.common.files import check_output
     from specvigil.daemon.history import checks
     from specvigil.daemon.loading import load_station

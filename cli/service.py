@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer
 
-from specvigil.cli.station import StationFile
+from specvigil.cli.station_options import StationPath
 from specvigil.common.errors import InputError
 
 app = typer.Typer()
@@ -24,7 +24,7 @@ def needs_windows() -> None:
 
 
 @service.command()
-def install(station: StationFile) -> None:
+def install(station: StationPath) -> None:
     """Install and start a service that starts at boot, and restarts when it fails.
 
     Example: specvigil service install station.toml
@@ -50,13 +50,13 @@ def install(station: StationFile) -> None:
 
 
 def _folder_of(path: Path) -> Path:
-    """A file's folder, so that a replaced file stays within reach. Never a whole drive."""
+    """Give a file's folder, so that a replaced file stays readable, but never a whole drive."""
     path = path.resolve()
     return path if path.is_dir() or path.parent == Path(path.anchor) else path.parent
 
 
 @service.command()
-def remove(station: StationFile) -> None:
+def remove(station: StationPath) -> None:
     """Stop and remove a station's service. Its journal and other files stay.
 
     Example: specvigil service remove station.toml

@@ -71,7 +71,8 @@ def simulate(
     if output or opus_files or set(names) & set(MATERIALS):
         if not output or len(names) > 1 or names[0] not in MATERIALS:
             raise InputError(f"to write data, give --output and one of: {', '.join(MATERIALS)}")
-        return _write(names[0], output, count, opus_files, seed)
+        _write(names[0], output, count, opus_files, seed)
+        return
     if len(set(names)) < len(names) or not set(names) <= set(NAMES + ACTUATORS):
         raise InputError(f"name each instrument once, from: {', '.join(NAMES + ACTUATORS)}")
     laboratory = Laboratory(
@@ -87,12 +88,11 @@ def simulate(
             keys = {"name": name, **simulator.settings()}
             print(toml_table(f"[[{simulator.table}]]", keys), flush=True)
         print("Simulating. Ctrl-C stops.", file=sys.stderr)
-        steered = (simulators, laboratory.manifold)
-        threading.Thread(target=_read_keyboard, args=steered, daemon=True).start()
+        targets = (simulators, laboratory.manifold)
+        threading.Thread(target=_read_keyboard, args=targets, daemon=True).start()
         start = time.monotonic()
         while duration is None or time.monotonic() - start < duration:
             time.sleep(0.1)
-    return None
 
 
 def _rates(faults: list[str]) -> dict[str, float]:
@@ -110,13 +110,13 @@ def _read_keyboard(simulators: "list[Simulator]", manifold: "Manifold") -> None:
         for line in keyboard:
             typed = " ".join(line.decode(errors="replace").lower().split())
             try:
-                _steer(typed, simulators, manifold)
+                _apply_typed(typed, simulators, manifold)
                 print(f"Now: {typed}", file=sys.stderr)
             except InputError as error:
                 print(error, file=sys.stderr)
 
 
-def _steer(typed: str, simulators: "list[Simulator]", manifold: "Manifold") -> None:
+def _apply_typed(typed: str, simulators: "list[Simulator]", manifold: "Manifold") -> None:
     from specvigil.simulators.faults import SUDDEN
     from specvigil.simulators.manifold import TROUBLES
 

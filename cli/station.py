@@ -1,27 +1,18 @@
 """Commands that start a station: check and run."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from specvigil.cli.station_access import data_dir
+from specvigil.cli.station_options import Duration, StationPath
+
 app = typer.Typer()
-StationFile = Annotated[Path, typer.Argument(metavar="STATION.toml", show_default=False)]
-InstrumentName = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Needed if there is more than one.")
-]
-
-
-def data_dir(station: Path) -> Path:
-    """A station's data directory, whatever is wrong with the rest of its file."""
-    from specvigil.config.station_file import StationFile
-
-    return StationFile(station).identity().data_dir
 
 
 @app.command()
 def check(
-    station: StationFile,
+    station: StationPath,
     probe: Annotated[
         bool, typer.Option("--probe", help="Also try each instrument and server.")
     ] = False,
@@ -51,10 +42,8 @@ def check(
 
 @app.command()
 def run(
-    station: StationFile,
-    duration: Annotated[
-        float | None, typer.Option(min=0, metavar="SECONDS", help="Stop after this long.")
-    ] = None,
+    station: StationPath,
+    duration: Duration = None,
 ) -> None:
     """Run a station until Ctrl-C, SIGTERM or `stop`. SIGHUP reloads it.
 
@@ -77,7 +66,7 @@ def run(
 
 
 @app.command()
-def stop(station: StationFile) -> None:
+def stop(station: StationPath) -> None:
     """Stop a running station in order, and wait until it has.
 
     Example: specvigil stop station.toml

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from specvigil.cli import training_options as shared
-from specvigil.cli.history import Time, journal_of, time_option
-from specvigil.cli.station import InstrumentName, StationFile
+from specvigil.cli.station_access import journal_of
+from specvigil.cli.station_options import InstrumentName, StationPath, Time, time_option
 from specvigil.common.errors import InputError
 
 app = Typer()
@@ -80,7 +80,7 @@ def suggest(
 
 @app.command()
 def update(
-    station: StationFile,
+    station: StationPath,
     tables: Annotated[
         list[Path], Argument(metavar="TABLE...", help="What the model was trained on.")
     ],

@@ -24,7 +24,7 @@ from specvigil.spectra.formats import (
 from specvigil.spectra.formats.columns import misplaced_axis, parse_columns
 from specvigil.spectra.formats.header import axis_like_columns, channels_without_positions
 from specvigil.spectra.formats.headings import may_name_axis, names_axis
-from specvigil.spectra.formats.layout import find_layout, runs_down
+from specvigil.spectra.formats.layout import find_layout, holds_columns
 from specvigil.spectra.formats.rows import parse_table
 from specvigil.spectra.formats.text import LineReader, Text
 from specvigil.spectra.options import AUTOMATIC, ReadOptions
@@ -121,7 +121,7 @@ def _parse(
         spectra = _TEXT_FORMATS[name][1](text.lines(), options)
         return ocean.with_signal_of(suffix, spectra) if name == "Ocean" else spectra
     layout = find_layout(LineReader(text.content), options)
-    if runs_down(layout, suffix, prefer_table):
+    if holds_columns(layout, suffix, prefer_table):
         return parse_columns(text.lines(), layout)
     if rows is None:
         return parse_table(text, layout, path)
@@ -171,7 +171,7 @@ def read_file(
 
     With `prefer_table`, headed columns are a table's even if the first could be an axis.
     """
-    with source.naming(path):
+    with source.errors_named(path):
         found = _parse(path, source.read_bytes(path), options, prefer_table)
         _check_whole(found)
         return found
@@ -189,7 +189,7 @@ def spectra_of(found: Table | list[Spectrum], options: ReadOptions = AUTOMATIC) 
     """Turn what `read_file` gave into spectra, or into readings if a table has no channels."""
     if not isinstance(found, Table):
         return found
-    with source.naming(found.path):
+    with source.errors_named(found.path):
         _check_readings(found, options)
     return found.spectra()
 
@@ -207,7 +207,7 @@ def read_rows(
     `content` stands for the file's unpacked bytes, if the caller has read them already.
     """
     rows = Rows()
-    with source.naming(path):
+    with source.errors_named(path):
         content = source.read_bytes(path) if content is None else content
         found = _parse(path, content, options, rows=rows, finished=finished)
         if not isinstance(found, Table):
@@ -229,7 +229,7 @@ def read_rows(
 def holds_table(path: Path | str, options: ReadOptions = AUTOMATIC) -> bool:
     """Tell whether the file is a table with a row for each sample, or an instrument's export."""
     path = Path(path)
-    with source.naming(path):
+    with source.errors_named(path):
         content, suffix = source.read_bytes(path, _HEAD), source.suffix_of(path)
         if _binary_format(content, suffix):
             return False
@@ -238,7 +238,7 @@ def holds_table(path: Path | str, options: ReadOptions = AUTOMATIC) -> bool:
         text = Text(content, options.encoding)
         if not options.layout and _text_format(text):
             return False
-        return not runs_down(find_layout(LineReader(text.content), options), suffix)
+        return not holds_columns(find_layout(LineReader(text.content), options), suffix)
 
 
 def is_readable_name(name: str) -> bool:

@@ -250,16 +250,18 @@ def _is_repeated(moment: datetime) -> bool:
 def _second_pass(written: dict[int, datetime]) -> set[int]:
     """Find the rows that were written after the clocks went back, from the order of the rows."""
     local = {row: moment for row, moment in written.items() if not moment.tzinfo}
-    steps = [(b > a) - (b < a) for a, b in pairwise(local.values())]
+    steps = list(pairwise(local.values()))
+    newest_first = sum(b < a for a, b in steps) > sum(b > a for a, b in steps)
+    repeats = sum(a == b for a, b in steps)
     nights: dict[date, list[int]] = {}
-    for row in sorted(local, reverse=sum(steps) < 0):
+    for row in sorted(local, reverse=newest_first):
         if _is_repeated(local[row]):
             nights.setdefault(local[row].date(), []).append(row)
     later: set[int] = set()
     for rows in nights.values():
         for i in range(1, len(rows)):
             before, after = local[rows[i - 1]], local[rows[i]]
-            hourly = len(rows) == 2 and before == after and steps.count(0) <= len(nights)
+            hourly = len(rows) == 2 and before == after and repeats <= len(nights)
             if after < before or hourly:
                 later.update(rows[i:])
                 break

@@ -8,6 +8,7 @@ from specvigil.common.errors import InputError
 from specvigil.spectra.spectrum import Floats
 
 RATIOS = ("reflectance", "transmittance")
+RAMAN_SHIFT = "Raman shift 1/cm"  # a unit of its own, which no wavelength converts to
 
 _UNITS = {
     "nm": re.compile(r"nm|nanomet(?:er|re)s?|纳米"),
@@ -45,7 +46,7 @@ def standard_unit(word: str) -> str:
 def unit_in(heading: str) -> str | None:
     """Find the unit in a heading such as `Wavelength (nm)`."""
     if "raman" in heading.lower() or "拉曼" in heading:
-        return "Raman shift 1/cm"
+        return RAMAN_SHIFT
     words = [*reversed(re.split(r"[\s()\[\]_,]+", heading)), heading.rpartition("/")[2]]
     return next(filter(None, map(unit_named, words)), None)
 

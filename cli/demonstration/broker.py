@@ -12,14 +12,14 @@ from specvigil.common.errors import InputError
 
 
 def free_port() -> int:
-    """A port on loopback that nothing listens at just now."""
+    """Find a port on loopback that nothing listens at just now."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
 
 
 @contextmanager
 def embedded_broker() -> Iterator[str]:
-    """Run a broker within this, and give its address."""
+    """Run a broker for the length of a `with` block, and give its address."""
     try:
         from amqtt.broker import Broker
     except ImportError as error:
@@ -39,8 +39,8 @@ def embedded_broker() -> Iterator[str]:
         await broker.start()
         return broker
 
-    for chatty in ("amqtt", "transitions"):
-        logging.getLogger(chatty).setLevel(logging.CRITICAL)
+    for library in ("amqtt", "transitions"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="broker", daemon=True).start()
     broker = asyncio.run_coroutine_threadsafe(start(), loop).result()

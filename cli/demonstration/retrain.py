@@ -18,7 +18,7 @@ TRAINING = {
 
 
 def model_path(name: str) -> Path:
-    """The file of one of the demo's models."""
+    """Give the file of one of the demo's models."""
     return MODELS / f"{name}-simulated.model"
 
 

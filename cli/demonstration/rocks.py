@@ -1,4 +1,4 @@
-"""The demo's researcher, who wets one rock after another, each as a run."""
+"""Wets one simulated rock after another, each as a run."""
 
 import threading
 from itertools import cycle, pairwise

@@ -1,11 +1,12 @@
 """The journal's records and spectra as tables."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 
 import numpy as np
 
+from specvigil.daemon.history.record_export import EMPTY_HEADER
 from specvigil.daemon.history.replay import Replayed
 from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.outputs.fields import fields_of, value_fields
@@ -14,13 +15,11 @@ from specvigil.spectra.printing import csv_lines
 from specvigil.spectra.spectrum import Spectrum
 
 
-def rows(records: Callable[[], Iterable[Body]]) -> Iterator[Iterable[object]]:
-    """A header, then a row for each flat record. It reads twice, so that any number fit."""
-    header: dict[str, object] = {}
-    for record in records():
-        header |= record
-    yield list(header) or ["seq", "time", "station", "instrument"]
-    for record in records():
+def as_table(records: Sequence[Body]) -> Iterator[Iterable[object]]:
+    """Give a header with every field of some flat records, and then a row for each."""
+    header = list(dict.fromkeys(chain.from_iterable(records)))
+    yield header or EMPTY_HEADER
+    for record in records:
         yield map(record.get, header)
 
 

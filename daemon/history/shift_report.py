@@ -23,7 +23,7 @@ from specvigil.analysis.report.page import (
 )
 from specvigil.common.quantities import STATUSES, format_value
 from specvigil.daemon.events import HealthState
-from specvigil.daemon.history.export import rows
+from specvigil.daemon.history.export import as_table
 from specvigil.daemon.history.shift import (
     NOT_RUNNING,
     TREND_STEPS,
@@ -46,7 +46,7 @@ def shift_table(shift: Shift) -> Iterator[Iterable[object]]:
         {key: stamp(cell) if isinstance(cell, datetime) else cell for key, cell in record.items()}
         for record in ({"section": section} | span | each for section, each in _records(shift))
     ]
-    return rows(records.copy)
+    return as_table(records)
 
 
 def _records(shift: Shift) -> Iterator[tuple[str, Body]]:

@@ -12,7 +12,7 @@ import numpy as np
 from specvigil.common.errors import InputError
 from specvigil.drivers.folders.endings import Ending, ending_of
 from specvigil.spectra.formats.foss import da_ends_whole, read_da
-from specvigil.spectra.formats.source import naming, read_bytes
+from specvigil.spectra.formats.source import errors_named, read_bytes
 from specvigil.spectra.options import ReadOptions
 from specvigil.spectra.read import holds_table, read_rows
 from specvigil.spectra.spectrum import Spectrum
@@ -63,7 +63,7 @@ def grows(file: Path, options: ReadOptions) -> bool:
 
 def read_export(file: Path, options: ReadOptions, waited: bool) -> Export:
     """Read any format but .da. With `waited`, a last line with no line end may count as whole."""
-    with naming(file):
+    with errors_named(file):
         content = read_bytes(file)
     ending = ending_of(content)
     by_rows = ending != Ending.BINARY and holds_table(file, options)

@@ -7,8 +7,9 @@ import numpy as np
 
 from specvigil.common.errors import InputError
 from specvigil.spectra.formats.columns import parse_columns
+from specvigil.spectra.formats.header_times import header_time, time_from_fields
 from specvigil.spectra.formats.layout import find_layout
-from specvigil.spectra.formats.source import AGAIN, float_array, header_time, moment
+from specvigil.spectra.formats.source import AGAIN, float_array
 from specvigil.spectra.options import ReadOptions
 from specvigil.spectra.spectrum import Spectrum
 
@@ -51,7 +52,7 @@ def parse_asd(content: bytes) -> list[Spectrum]:
         else:
             y, signal = y / reference, signal if signal == "transmittance" else "reflectance"
     doubts = tuple(fault for bit, fault in enumerate(FAULTS) if content[422] >> bit & 1)
-    time = moment(1900 + year, month + 1, day, hour, minute, second)
+    time = time_from_fields(1900 + year, month + 1, day, hour, minute, second)
     return [Spectrum(first + step * np.arange(count), y, "nm", signal, time=time, doubts=doubts)]
 
 

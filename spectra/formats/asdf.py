@@ -71,7 +71,7 @@ def ordinates(lines: Lines, count: int) -> Ordinates:
     for number, line in lines:
         try:
             x, *tokens = _PACKED.findall(line) if compressed else _plain(line)
-            table.starts.append((number, float(x), len(values) - checking))
+            table.starts.append((number, float(x), len(values) - 1 if checking else len(values)))
             if compressed:
                 new, differenced = _expand(tokens, count + 1 - len(values))
             else:

@@ -19,7 +19,7 @@ from specvigil.spectra.spectrum import Floats
 Codes = NDArray[np.uint8]  # the bytes of a text
 Places = NDArray[np.intp]  # indexes into them
 
-LONG_ROW = 150  # cells, from which on a step for each line costs less than one for each cell
+LONG_ROW = 100  # cells, from which on a step for each line costs less than one for each cell
 _LINE_END = 7e77  # a number that no instrument gives, which shows where each row ends
 _NEWLINE, _SPACE, _QUOTE, _COMMA, _PLUS = b'\n ",+'
 
@@ -34,8 +34,8 @@ def _byte_set(members: bytes) -> NDArray[np.bool_]:
 _IS_DIGIT = _byte_set(b"0123456789")
 _IS_PADDING = _byte_set(b' \r"')
 _STARTS_NUMBER = _byte_set(b"0123456789.")
-# By the decimal mark: quotes become spaces, the mark a point, and the other mark is no number.
-_TO_JSON = {".": bytes.maketrans(b'",', b" x"), ",": bytes.maketrans(b'",.', b" .x")}
+_QUOTES_AS_SPACES = bytes.maketrans(b'"', b" ")
+_COMMAS_AS_POINTS = bytes.maketrans(b",.", b".x")  # and a point is then no part of a number
 
 
 class Cells(NamedTuple):
@@ -74,14 +74,16 @@ def _cell_ends(block: bytes, delimiter: int) -> Places | None:
 
 def _split_texts(cells: bytes) -> list[str]:
     """Decode cells that each end in a NUL, without their quotes and the spaces around them."""
-    text = cells[:-1].decode(errors="replace")
-    if '"' in text and '""' in text:
-        stripped = map(str.strip, text.split("\0"))
-        return [c[1:-1].replace('""', '"').strip() if c.endswith('"') else c for c in stripped]
-    text = text.replace('"', "")
-    if text.isascii() and not any(space in text for space in " \t\r"):
-        return text.split("\0")
-    return list(map(str.strip, text.split("\0")))
+    if _QUOTE in cells and b'""' in cells:
+        quoted = map(str.strip, cells[:-1].decode(errors="replace").split("\0"))
+        return [t[1:-1].replace('""', '"').strip() if t.endswith('"') else t for t in quoted]
+    cells = cells.replace(b'"', b"")
+    texts = cells[:-1].decode(errors="replace").split("\0")
+    # Stripping is needless unless a space, or a character beyond ASCII, lies beside a NUL.
+    may_be_blank = np.frombuffer(cells, np.int8) <= _SPACE
+    if may_be_blank[0] or (may_be_blank[1:] & may_be_blank[:-1]).any():
+        return list(map(str.strip, texts))
+    return texts
 
 
 def _cut_out(codes: Codes, array: Codes, ends: Places, cells: Places) -> list[str]:
@@ -156,13 +158,15 @@ def _numbers_and_texts(
         codes = codes.copy()
         codes[ends] = 0
         return np.empty(0), _split_texts(codes.tobytes())
-    if mark == "," or _QUOTE in block:
-        block = block.translate(_TO_JSON[mark])
+    if mark == ",":
+        block = block.translate(_COMMAS_AS_POINTS)
     text = bytearray().join([b"[", block, b"0]"])  # the 0 follows the last cell's comma
     array = np.frombuffer(text, np.uint8)[1:]
     array[ends] = _COMMA
     text_cells = np.add.outer(np.arange(0, ends.size, width), np.array(named, np.intp)).ravel()
     texts = _cut_out(codes, array, ends, text_cells)
+    if _QUOTE in text:
+        text = text.translate(_QUOTES_AS_SPACES)
     numbers = _parse(text, ends.size - text_cells.size)
     if numbers is None:
         is_number = np.ones(ends.size, dtype=bool)
@@ -217,5 +221,5 @@ def read_long_rows(block: bytes, delimiter: str, mark: str, width: int, named: i
     numbers = numbers.reshape(len(rows), -1)
     if not (numbers[:, -1] == _LINE_END).all():
         return None
-    cells = _split_texts(b"\0".join([*texts, b""]))
+    cells = _split_texts(b"\0".join([*texts, b""])) if texts else []
     return Cells(numbers[:, :-1], [cells[i::named] for i in range(named)])

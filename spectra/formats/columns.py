@@ -31,7 +31,14 @@ from specvigil.spectra.formats.layout import TextLayout, counts_points, no_axis
 from specvigil.spectra.formats.number_block import check_count, read_numbers
 from specvigil.spectra.numerals import to_number
 from specvigil.spectra.spectrum import Floats, Spectrum
-from specvigil.spectra.units import RATIOS, beyond_fractions, signal_named, unit_in, unit_named
+from specvigil.spectra.units import (
+    RAMAN_SHIFT,
+    RATIOS,
+    beyond_fractions,
+    signal_named,
+    unit_in,
+    unit_named,
+)
 
 log = logging.getLogger(__name__)
 
@@ -115,13 +122,9 @@ def _columns(numbers: Floats, headings: list[list[str]]) -> list[_Column]:
                 column.role = "deviation"
     # Unheaded pairs of x and y may each have an axis of their own.
     x, y = numbers[::2], numbers[1::2]
-    if (
-        not headings
-        and len(x) == len(y) > 1
-        and x.shape[1] >= _FEWEST_POINTS
-        and not any(map(is_regular, y))
-    ):
-        for column in columns[::2] if all(map(is_regular, x)) else ():
+    in_pairs = not headings and len(x) == len(y) > 1 and x.shape[1] >= _FEWEST_POINTS
+    if in_pairs and all(map(is_regular, x)) and not any(map(is_regular, y)):
+        for column in columns[::2]:
             column.role = "axis"
     return columns
 
@@ -200,7 +203,7 @@ def _take_labels(spectrum: Spectrum, preamble: list[str]) -> None:
     labels = {found[1].upper(): found[2] for found in map(_LABEL.match, preamble) if found}
     spectrum.unit = spectrum.unit or unit_in(labels.get("X", ""))
     if spectrum.unit == "1/cm" and any(re.search("TYPE.+RAMAN", line, re.I) for line in preamble):
-        spectrum.unit = "Raman shift 1/cm"
+        spectrum.unit = RAMAN_SHIFT
     if not spectrum.signal:
         spectrum.signal, spectrum.percent = signal_named(labels.get("Y", ""))
     if count := next(filter(None, map(_COUNT.match, preamble)), None):

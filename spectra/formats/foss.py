@@ -1,5 +1,6 @@
 """Foss and Metrohm files: Vision's NSAS `.da`, and ISI's `.nir` and `.cal`. Both hold log(1/R)."""
 
+import math
 import struct
 from datetime import UTC, datetime
 from pathlib import Path
@@ -8,21 +9,15 @@ import numpy as np
 
 from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.formats.source import (
-    AGAIN,
-    cut_short,
-    fixed_text,
-    float_array,
-    moment,
-    naming,
-)
+from specvigil.spectra.formats.header_times import time_from_fields
+from specvigil.spectra.formats.source import AGAIN, cut_short, errors_named, fixed_text, float_array
 from specvigil.spectra.spectrum import Floats, Spectrum
 
 BLOCK = 128  # headers and values are padded to whole blocks
 
 
 def _padded(count: int) -> int:
-    return -(-4 * count // BLOCK) * BLOCK
+    return math.ceil(4 * count / BLOCK) * BLOCK
 
 
 def _values(content: bytes, count: int, offset: int) -> Floats:
@@ -53,7 +48,7 @@ def _da_records(content: bytes, header: bytes, start: int) -> list[Spectrum]:
             )
             continue
         day, month, year, hour, minute, second = struct.unpack_from("<6h", content, at + 64)
-        time = moment(year, month, day, hour, minute, second)
+        time = time_from_fields(year, month, day, hour, minute, second)
         name = fixed_text(content[at + 4 : at + 14]) or None
         y = _values(content, x.size, at + BLOCK)
         spectra.append(Spectrum(x, y, "nm", "absorbance", time=time, id=name))
@@ -77,7 +72,7 @@ def read_da(path: Path | str, start: int = 0, count: int | None = None) -> list[
 
     A damaged record comes as NaN with a doubt, so that it does not hold up those after it.
     """
-    with naming(Path(path)), Path(path).open("rb") as file:
+    with errors_named(Path(path)), Path(path).open("rb") as file:
         header = file.read(BLOCK)
         if len(header) < BLOCK:
             return []
@@ -91,7 +86,7 @@ def read_da(path: Path | str, start: int = 0, count: int | None = None) -> list[
 
 def da_ends_whole(path: Path | str) -> bool:
     """Tell whether the file ends with a whole record. Only its first header is read."""
-    with naming(Path(path)), Path(path).open("rb") as file:
+    with errors_named(Path(path)), Path(path).open("rb") as file:
         header = file.read(BLOCK)
         return len(header) == BLOCK and not Path(path).stat().st_size % _da_record_size(header)
 

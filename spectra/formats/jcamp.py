@@ -11,10 +11,11 @@ import numpy as np
 from specvigil.common.errors import InputError
 from specvigil.spectra import limits
 from specvigil.spectra.formats.asdf import Lines, Ordinates, ordinates
-from specvigil.spectra.formats.source import AGAIN, cut_short, moment, zone_of
+from specvigil.spectra.formats.header_times import time_from_fields, zone_of
+from specvigil.spectra.formats.source import AGAIN, cut_short
 from specvigil.spectra.numerals import to_number
 from specvigil.spectra.spectrum import Floats, Spectrum
-from specvigil.spectra.units import RATIOS, beyond_fractions, signal_named, unit_in
+from specvigil.spectra.units import RAMAN_SHIFT, RATIOS, beyond_fractions, signal_named, unit_in
 
 TABLES = ("XYDATA", "XYPOINTS", "PEAKTABLE", "DATATABLE")
 # NTUPLES lists each of these for all its variables. They stand for these labels of x and of y.
@@ -198,7 +199,9 @@ def _time(labels: dict[str, str]) -> datetime | None:
         year += 1900 if year > 70 else 2000
     if year > date.today().year:
         return None
-    return moment(year, month, day, hour, minute, float(found[6] or 0), zone_of(found[7] or ""))
+    return time_from_fields(
+        year, month, day, hour, minute, float(found[6] or 0), zone_of(found[7] or "")
+    )
 
 
 def _concentrations(labels: dict[str, str]) -> dict[str, float | str]:
@@ -228,7 +231,7 @@ def _spectrum(trace: _Trace, room: int) -> Spectrum:
     _check_first(trace, y, factor)
     unit = unit_in(labels.get("XUNITS", "")) or labels.get("XUNITS") or None
     if unit == "1/cm" and "RAMAN" in labels.get("DATATYPE", "").upper():
-        unit = "Raman shift 1/cm"
+        unit = RAMAN_SHIFT
     signal, percent = signal_named(labels.get("YUNITS", ""))
     # The standard says fractions, and many programs write percent under the same word.
     percent = percent or (signal in RATIOS and beyond_fractions(y))

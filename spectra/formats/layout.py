@@ -46,7 +46,7 @@ def no_axis(reason: str) -> InputError:
     )
 
 
-def split(lines: Iterator[str], delimiter: str, number: int, strict: bool = True) -> list[str]:
+def split_row(lines: Iterator[str], delimiter: str, number: int, strict: bool = True) -> list[str]:
     """Split off the cells of the next row, which is row `number`, of one line or several."""
     ended = (f"{line.strip(' ')}\n" for line in lines)
     reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict)
@@ -68,7 +68,7 @@ def trimmed(cells: list[str]) -> list[str]:
 def cells_of(line: str, delimiter: str, number: int) -> list[str]:
     """Split the cells of one line taken alone, without the empty ones at its end."""
     if '"' in line:
-        return trimmed(split(iter([line]), delimiter, number, strict=False))
+        return trimmed(split_row(iter([line]), delimiter, number, strict=False))
     if delimiter == " ":  # a unit in brackets belongs to the heading before it
         return re.findall(r"\S+(?: [(\[][^)\]]{1,20}[)\]])?", line)
     return trimmed(list(map(str.strip, line.split(delimiter))))
@@ -90,7 +90,7 @@ def find_delimiter(lines: list[str]) -> str:
         rows = [[cell for cell in line.split(mark) if cell] for line in ends]
         return sum(_is_number(cell) for row in rows if len(row) > 1 for cell in row)
 
-    return max(marks, key=numbers_with) if len(marks) > 1 else [*marks, " "][0]
+    return marks[0] if len(marks) == 1 else max(marks, key=numbers_with, default=" ")
 
 
 def _header(rows: list[Row]) -> int:
@@ -190,7 +190,7 @@ def _has_axis_under(heading: str, x: list[float]) -> bool:
     return may_name_axis(heading) and x[0] not in (0, 1)
 
 
-def runs_down(layout: TextLayout, suffix: str, prefer_table: bool = False) -> bool:
+def holds_columns(layout: TextLayout, suffix: str, prefer_table: bool = False) -> bool:
     """Tell whether the first column is an axis, so that each other column is a spectrum."""
     if layout.options.layout:
         return layout.options.layout == "columns"

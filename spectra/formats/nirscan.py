@@ -3,9 +3,9 @@
 import re
 
 from specvigil.spectra.formats.columns import parse_columns
+from specvigil.spectra.formats.header_times import header_time
 from specvigil.spectra.formats.layout import find_layout
 from specvigil.spectra.formats.number_block import check_count
-from specvigil.spectra.formats.source import header_time
 from specvigil.spectra.options import ReadOptions
 from specvigil.spectra.spectrum import Spectrum
 

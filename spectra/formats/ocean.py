@@ -7,15 +7,17 @@ import numpy as np
 
 from specvigil.common.errors import InputError
 from specvigil.spectra import limits
+from specvigil.spectra.formats.header_times import header_time
 from specvigil.spectra.formats.layout import find_layout
 from specvigil.spectra.formats.number_block import ends_like_the_rest, read_numbers
-from specvigil.spectra.formats.source import AGAIN, cut_short, header_time
+from specvigil.spectra.formats.source import AGAIN, cut_short
 from specvigil.spectra.numerals import looks_cut
 from specvigil.spectra.options import ReadOptions
 from specvigil.spectra.spectrum import Spectrum
+from specvigil.spectra.units import RAMAN_SHIFT
 
 MARKER = (">>>>>", '">>>>>')  # the words after it are translated, and a spreadsheet may quote it
-AXES = {"wavelengths": "nm", "wavenumbers": "1/cm", "raman shifts": "Raman shift 1/cm"}
+AXES = {"wavelengths": "nm", "wavenumbers": "1/cm", "raman shifts": RAMAN_SHIFT}
 # Only OOIBase32 says what it saved, and it does so in the file's suffix.
 SUFFIXES = {".absorbance": "absorbance", ".transmission": "transmittance", ".scope": "counts"}
 

@@ -9,13 +9,13 @@ from specvigil.common.errors import InputError
 from specvigil.spectra import limits
 from specvigil.spectra.formats.source import AGAIN, cut_short, fixed_text, float_array
 from specvigil.spectra.spectrum import Spectrum
-from specvigil.spectra.units import RATIOS
+from specvigil.spectra.units import RAMAN_SHIFT, RATIOS
 
 SIGNATURE = b"Spectral Data File"
 DIRECTORY, ENTRY = 304, 16  # its place, and the bytes in each entry
 DESCRIPTION, VALUES = 2, 3  # kinds of block
 EPOCH = datetime(1899, 12, 31, tzinfo=UTC)
-UNITS = {1: "1/cm", 2: "point", 3: "nm", 4: "µm", 32: "Raman shift 1/cm"}
+UNITS = {1: "1/cm", 2: "point", 3: "nm", 4: "µm", 32: RAMAN_SHIFT}
 SIGNALS = {
     11: "reflectance", 12: "absorbance", 15: "single beam", 16: "transmittance", 17: "absorbance",
     20: "Kubelka-Munk", 22: "V", 26: "photoacoustic", 31: "Raman intensity",

@@ -13,8 +13,10 @@ from brukeropus.file.parse import parse_directory, parse_header
 
 from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.formats.source import AGAIN, cut_short, moment, zone_of
+from specvigil.spectra.formats.header_times import time_from_fields, zone_of
+from specvigil.spectra.formats.source import AGAIN, cut_short
 from specvigil.spectra.spectrum import Floats, Spectrum
+from specvigil.spectra.units import RAMAN_SHIFT
 
 log = logging.getLogger(__name__)
 
@@ -86,8 +88,9 @@ def _status(block: FileBlock, blocks: list[FileBlock]) -> dict[str, Any]:
     if not found:
         raise InputError(f"its block {block.get_label()!r} has no axis. {AGAIN}")
     parameters: dict[str, Any] = max(found, key=lambda status: status.start).data
-    for name in ("npt", "fxv", "lxv", "csf", "mny", "mxy"):
-        if not isinstance(parameters.get(name, 1 if name[0] in "cm" else None), int | float):
+    optional = [name for name in ("csf", "mny", "mxy") if name in parameters]
+    for name in ("npt", "fxv", "lxv", *optional):
+        if not isinstance(parameters.get(name), int | float):
             raise InputError(f"its parameter {name.upper()} is missing or damaged. {AGAIN}")
     return parameters
 
@@ -101,9 +104,8 @@ def _values(block: FileBlock, status: dict[str, Any]) -> Floats:
     limits.check_shape(len(stored), points)
     if status.get("dpf") == 2:
         stored = stored.view("<i4")
-    y: Floats = (stored[:, -points:] if block.is_compact_data() else stored[:, :points]).astype(
-        float
-    )
+    stored = stored[:, -points:] if block.is_compact_data() else stored[:, :points]
+    y: Floats = stored.astype(float)
     if series:
         if len(y) < block.data["num_blocks"] and not block.data["store_table"]:
             raise cut_short(f"its series should hold {block.data['num_blocks']} spectra")
@@ -131,7 +133,7 @@ def _time(status: dict[str, Any]) -> datetime | None:
     zone = None if found[7] is None else zone_of(found[7] or "+0")
     if found[7] and not zone:
         return None
-    return moment(year, month, day, hour, minute, float(found[6]), zone)
+    return time_from_fields(year, month, day, hour, minute, float(found[6]), zone)
 
 
 def parse_opus(content: bytes, path: Path) -> list[Spectrum]:
@@ -147,7 +149,7 @@ def parse_opus(content: bytes, path: Path) -> list[Spectrum]:
     x = np.linspace(status["fxv"], status["lxv"], rows.shape[1])
     unit = UNITS.get(status.get("dxu", ""), str(status.get("dxu", ""))) or None
     if _key(block) == "ra" and unit == "1/cm":
-        unit = "Raman shift 1/cm"
+        unit = RAMAN_SHIFT
     signal = SIGNALS[_key(block)] + (" derivative" if block.type[4] else "")
     sample: dict[str, Any] = next((_parsed(b) for b in blocks if b.type == SAMPLE_PARAMETERS), {})
     name = str(sample.get("snm", "")).strip() or None

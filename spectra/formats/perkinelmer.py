@@ -2,8 +2,9 @@
 
 import re
 
+from specvigil.spectra.formats.header_times import header_time
 from specvigil.spectra.formats.number_block import check_count, read_block
-from specvigil.spectra.formats.source import cut_short, header_time
+from specvigil.spectra.formats.source import cut_short
 from specvigil.spectra.options import ReadOptions
 from specvigil.spectra.spectrum import Spectrum
 from specvigil.spectra.units import signal_named, unit_named

@@ -19,7 +19,7 @@ from specvigil.spectra.formats.axes import (
     restates_axis,
 )
 from specvigil.spectra.formats.header import Header, channel_of, read_header
-from specvigil.spectra.formats.layout import TextLayout, no_axis, split, trimmed
+from specvigil.spectra.formats.layout import TextLayout, no_axis, split_row, trimmed
 from specvigil.spectra.formats.source import cut_short
 from specvigil.spectra.formats.summary_rows import summary_rows
 from specvigil.spectra.formats.table_body import TableBody
@@ -77,7 +77,7 @@ def _gives_units(layout: TextLayout) -> bool:
 def _read_header(lines: LineReader, layout: TextLayout, mark: str) -> Header:
     start = layout.rows[layout.header][0]
     line = next(islice(lines, start, None))
-    cells = trimmed(split(chain([line], lines), layout.delimiter, start + 1))
+    cells = trimmed(split_row(chain([line], lines), layout.delimiter, start + 1))
     limits.check_shape(1, len(cells))
     if _lacks_first_heading(cells, line, layout):
         cells = ["", *cells]

@@ -3,8 +3,9 @@
 import re
 
 from specvigil.common.errors import InputError
+from specvigil.spectra.formats.header_times import header_time
 from specvigil.spectra.formats.number_block import check_count, read_block, settings_in
-from specvigil.spectra.formats.source import cut_short, header_time
+from specvigil.spectra.formats.source import cut_short
 from specvigil.spectra.options import ReadOptions
 from specvigil.spectra.spectrum import Spectrum
 

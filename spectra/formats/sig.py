@@ -1,7 +1,8 @@
 """Spectra Vista (SVC) `.sig` files: settings, then the reference, the target and their ratio."""
 
+from specvigil.spectra.formats.header_times import header_time
 from specvigil.spectra.formats.number_block import read_block, settings_in
-from specvigil.spectra.formats.source import cut_short, header_time
+from specvigil.spectra.formats.source import cut_short
 from specvigil.spectra.options import ReadOptions
 from specvigil.spectra.spectrum import Spectrum
 

@@ -1,5 +1,6 @@
 """Galactic and Thermo GRAMS `.spc` files, with the new header or the old."""
 
+import math
 import struct
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,9 +9,10 @@ import numpy as np
 
 from specvigil.common.errors import InputError
 from specvigil.spectra import limits
-from specvigil.spectra.formats.source import AGAIN, cut_short, fixed_text, float_array, moment
+from specvigil.spectra.formats.header_times import time_from_fields
+from specvigil.spectra.formats.source import AGAIN, cut_short, fixed_text, float_array
 from specvigil.spectra.spectrum import Floats, Spectrum
-from specvigil.spectra.units import RATIOS, beyond_fractions, signal_named, unit_in
+from specvigil.spectra.units import RAMAN_SHIFT, RATIOS, beyond_fractions, signal_named, unit_in
 
 VERSIONS = LITTLE_ENDIAN, BIG_ENDIAN, OLD = b"K", b"L", b"M"
 SHORT_VALUES, SEVERAL, LABELS, OWN_AXES, LISTED_AXIS = 0x01, 0x04, 0x20, 0x40, 0x80
@@ -19,7 +21,7 @@ SUBHEADER = 32
 
 UNITS = {
     1: "1/cm", 2: "µm", 3: "nm", 4: "s", 5: "min", 6: "Hz", 7: "kHz", 8: "MHz", 9: "m/z",
-    10: "ppm", 13: "Raman shift 1/cm", 14: "eV", 16: "diode", 17: "channel", 22: "point",
+    10: "ppm", 13: RAMAN_SHIFT, 14: "eV", 16: "diode", 17: "channel", 22: "point",
 }  # fmt: skip
 SIGNALS = {
     1: "interferogram", 2: "absorbance", 3: "Kubelka-Munk", 4: "counts", 5: "V", 9: "mV",
@@ -51,7 +53,9 @@ def _new_header(content: bytes) -> _Header:
     flags, exponent, points, first, last, count, x_type, y_type, date, labels, log = (
         struct.unpack_from(f"{order}BxxbIddIBBxxI182x30sI", content)
     )
-    time = moment(date >> 20, date >> 16 & 15, date >> 11 & 31, date >> 6 & 31, date & 63, 0)
+    time = time_from_fields(
+        date >> 20, date >> 16 & 15, date >> 11 & 31, date >> 6 & 31, date & 63, 0
+    )
     count = count if flags & SEVERAL else 1
     return _Header(
         order, 512, flags, exponent, points, first, last, count, x_type, y_type, labels, time, log
@@ -65,10 +69,10 @@ def _old_header(content: bytes) -> _Header:
     year &= 0xFFF
     if 0 < year < 200:
         year += 1900
-    time = moment(year, month, day, hour, minute, 0)
+    time = time_from_fields(year, month, day, hour, minute, 0)
     # It states no count. Rounding up makes a partial spectrum show as one that is cut short.
     size = SUBHEADER + abs(int(points)) * (2 if flags & SHORT_VALUES else 4)
-    count = -(-(len(content) - 224) // size) if flags & SEVERAL else 1
+    count = math.ceil((len(content) - 224) / size) if flags & SEVERAL else 1
     return _Header(
         "<", 224, flags, exponent, int(points), first, last, count, x_type, y_type, labels, time,
         old=True,

@@ -1,5 +1,6 @@
 """Rows of totals or means, which spreadsheets put under a table and which are no samples."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -25,7 +26,7 @@ _NAMES = ("total", "totals", "grand total", "sum", "mean", "average", "median", 
 def _values(table: Table) -> Floats:
     """Take some columns of numbers: channels or, without any, the named columns."""
     if table.x.size:
-        return table.y[:, :: -(-table.x.size // _COLUMNS)]
+        return table.y[:, :: math.ceil(table.x.size / _COLUMNS)]
     numeric = [cells for cells in table.columns.values() if to_number(cells[0]) is not None]
     columns = [[to_number(cell) for cell in cells] for cells in numeric[:_COLUMNS]]
     return np.array(columns, dtype=float).reshape(-1, len(table)).T
@@ -50,9 +51,9 @@ def _statistic(row: Floats, samples: Floats) -> str | None:
         slack = 0.51 * _last_place(row) + rounding + 1e-5 * np.abs(expected)
         # Agreement means something only where a sample would be far from agreeing.
         distance = np.abs(expected - samples.mean(axis=0)) + spread
-        telling = np.count_nonzero(slack < 0.1 * distance)
+        conclusive = np.count_nonzero(slack < 0.1 * distance)
         needed = 1 if name == "sum" and len(samples) > 9 else _FEWEST
-        if telling >= needed and (np.abs(row - expected) <= slack).all():
+        if conclusive >= needed and (np.abs(row - expected) <= slack).all():
             return name
     return None
 

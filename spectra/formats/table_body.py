@@ -1,5 +1,6 @@
 """The rows under a table's header."""
 
+import io
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
@@ -8,7 +9,7 @@ import numpy as np
 from specvigil.common.errors import InputError
 from specvigil.spectra.formats.cells import LONG_ROW, Cells, read_cells, read_long_rows
 from specvigil.spectra.formats.header import Header
-from specvigil.spectra.formats.layout import split, trimmed
+from specvigil.spectra.formats.layout import split_row, trimmed
 from specvigil.spectra.formats.text import LineReader
 from specvigil.spectra.numerals import number_or_missing, plain_numbers
 
@@ -33,9 +34,9 @@ class TableBody:
                 self._add_cells(cells, range(first, first + len(cells.numbers)))
                 lines.skip(batch, len(cells.numbers))
                 continue
-            each, empty = batch.split(b"\n")[:-1], f" \r{self.delimiter}".encode()
+            each, empty = io.BytesIO(batch).readlines(), f" \r\n{self.delimiter}".encode()
             filled = {number: line for number, line in enumerate(each, first) if line.strip(empty)}
-            if cells := self._samples_in(b"\n".join([*filled.values(), b""])):
+            if cells := self._samples_in(b"".join(filled.values())):
                 self._add_cells(cells, list(filled))
                 lines.skip(batch, len(each))
             else:
@@ -85,7 +86,7 @@ class TableBody:
 
     def _add_row(self, number: int, lines: Iterator[str]) -> None:
         """Add the next row, however it is written, unless it holds no sample."""
-        header, cells = self.header, split(lines, self.delimiter, number)
+        header, cells = self.header, split_row(lines, self.delimiter, number)
         filled, width = trimmed(cells), len(header.cells)
         if not filled or filled == header.cells:
             return

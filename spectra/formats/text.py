@@ -16,16 +16,16 @@ log = logging.getLogger(__name__)
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gb18030", "cp1252")
 _HEAD = 2**16  # bytes in which a format and the kind of line end show
-_TELLING_LINES = 200  # in which the encoding shows
+_SAMPLE_LINES = 200  # in which the encoding shows
 _WORD = re.compile(rb"[:-\xff][0-\xff]*")  # from a letter to a space, comma or point
 BATCH = 2**18  # bytes of lines that are parsed at once, and stay in the processor's cache
 
 
-def _telling_part(content: bytes) -> bytes:
-    """Pick out each word beyond ASCII once. Among numbers, or repeated, few words tell nothing."""
+def _words_beyond_ascii(content: bytes) -> bytes:
+    """Pick out each word beyond ASCII once, as chardet errs on a few words among many numbers."""
     if b"\0" in content[:_HEAD]:  # UTF-16 or binary, which has no words to pick
         return content[:_HEAD]
-    lines = islice((line for line in io.BytesIO(content) if not line.isascii()), _TELLING_LINES)
+    lines = islice((line for line in io.BytesIO(content) if not line.isascii()), _SAMPLE_LINES)
     parts = (part for line in lines for part in _WORD.findall(line))
     words = dict.fromkeys(part for part in parts if not part.isascii())
     ending = b"\n" if content.endswith((b"\n", b"\r")) else b""  # or a last letter may be cut
@@ -38,7 +38,8 @@ def _to_utf8(content: bytes, encoding: str | None) -> bytes:
     if not encoding:
         import chardet
 
-        encoding = chardet.detect(_telling_part(content), include_encodings=_ENCODINGS)["encoding"]
+        sample = _words_beyond_ascii(content)
+        encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
     if not encoding:
         raise InputError(
             "it is binary, and in no format that is known. Export it as JCAMP-DX, CSV or .xlsx."

@@ -19,6 +19,7 @@ from specvigil.spectra.options import ReadOptions
 log = logging.getLogger(__name__)
 
 _SAVE = "Save it again from Excel as .xlsx or CSV."
+_DAMAGE = (CalamineError, zipfile.BadZipFile, RuntimeError, OSError)
 _COLUMN = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)\d+["'][^>/]*+>""")  # of cells with content
 _ROW = re.compile(rb"""\sr\s*=\s*["'][A-Za-z]+(\d+)["'][^>/]*+>""")
 
@@ -33,7 +34,7 @@ def _extent(sheet: bytes) -> int:
 
 
 def _check_size(content: bytes) -> None:
-    """Calamine holds every cell up to the farthest, and ends the process if they do not fit."""
+    """Refuse a workbook that is too large, for which calamine would end the process."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         limit = min(limits.WORKBOOK_BYTES, limits.unpacked_bytes(len(content)))
         limits.check(sum(part.file_size for part in archive.infolist()), limit, "bytes unpacked")
@@ -50,7 +51,7 @@ def _text(cell: object) -> object:
 
 
 def _restore_midnights(rows: list[list[Any]]) -> None:
-    """Calamine gives 00:00 as a date alone, even in a column of dates with times."""
+    """Put back the 00:00 that calamine drops, in columns of dates with times."""
     for column, cells in enumerate(zip(*rows, strict=True)):
         if {date, datetime} <= set(map(type, cells)):
             for row in rows:
@@ -88,10 +89,9 @@ def workbook_text(content: bytes) -> bytes:
     try:
         _check_size(content)
         sheets = _sheets(content)
-    except (CalamineError, zipfile.BadZipFile, NotImplementedError, RuntimeError, OSError) as error:
-        raise InputError(f"it is not a whole Excel workbook ({error}). {_SAVE}") from None
     except BaseException as error:
-        if type(error).__name__ != "PanicException":  # which cannot be imported
+        # Calamine's PanicException cannot be imported.
+        if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
             raise
         raise InputError(f"it is not a whole Excel workbook ({error}). {_SAVE}") from None
     spectral = [name for name, lines in sheets.items() if _has_channels(lines)]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from specvigil.cli.main import _flags_for
 from specvigil.common.errors import InputError
-from specvigil.spectra.formats.source import naming
+from specvigil.spectra.formats.source import errors_named
 from specvigil.spectra.printing import csv_lines
 from specvigil.spectra.read import read_spectra
 from specvigil.spectra.spectrum import Spectrum
@@ -99,6 +99,6 @@ def test_doubts_are_written_and_read_back(save):
 
 
 def test_a_command_names_the_flags_that_a_library_message_does_not():
-    with pytest.raises(InputError) as refusal, naming(Path("a.csv")):
+    with pytest.raises(InputError) as refusal, errors_named(Path("a.csv")):
         raise InputError("it is unclear.", options=("date_order",))
     assert _flags_for(refusal.value) == " See --date-order."

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from specvigil.analysis.alignment import Alignment
 from specvigil.common.errors import InputError
 from specvigil.spectra.options import ReadOptions
 from specvigil.spectra.read import read_rows, read_spectra
@@ -134,6 +135,10 @@ def test_a_header_of_column_numbers_is_no_physical_axis(save, caplog):
     path = save(table(range(23)))
     assert read_table(path).x.tolist() == list(range(23))
     assert "headings 0 to 22 only count its columns" in caplog.text
+    [spectrum, *_] = read_table(path).describe("nm", "absorbance").spectra()
+    assert np.array_equal(Alignment(spectrum.x, "nm", "absorbance")(spectrum), spectrum.y)
+    with pytest.raises(InputError, match="only numbered, from 0 to 22"):
+        Alignment(np.arange(5.0, 20, 1.5), "nm", "absorbance")(spectrum)
 
 
 @pytest.mark.parametrize("count", [1, 2])

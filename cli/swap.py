@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from specvigil.cli.operate import Force
-from specvigil.cli.station import StationFile
+from specvigil.cli.station_options import ForceModel, StationPath
 
 app = typer.Typer()
 ModelName = Annotated[str, typer.Argument(help="The model in service: its file's stem.")]
@@ -14,10 +13,10 @@ ModelName = Annotated[str, typer.Argument(help="The model in service: its file's
 
 @app.command()
 def swap(
-    station: StationFile,
+    station: StationPath,
     name: ModelName,
     model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="Its new version.")],
-    force: Force = False,
+    force: ForceModel = False,
 ) -> None:
     """Put a new version of a model into service, without missing a spectrum.
 
@@ -31,7 +30,7 @@ def swap(
 
 @app.command()
 def rollback(
-    station: StationFile,
+    station: StationPath,
     name: ModelName,
     to: Annotated[str | None, typer.Option(metavar="VERSION", help="Not just the last.")] = None,
 ) -> None:
