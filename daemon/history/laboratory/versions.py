@@ -14,6 +14,7 @@ from specvigil.daemon.history.replay import analyse_again
 from specvigil.daemon.journal.reader import JournalReader
 from specvigil.daemon.measurement import Measurement
 from specvigil.daemon.model_archive import archived
+from specvigil.daemon.state import LABORATORY_PAIRS, LABORATORY_SPECTRA
 from specvigil.daemon.station import LoadedInstrument
 from specvigil.spectra.spectrum import Spectrum
 
@@ -46,6 +47,11 @@ class PairsOfModel:
     def __init__(self, reader: JournalReader, instrument: LoadedInstrument, model: Model) -> None:
         self.reader, self.instrument, self.model = reader, instrument, model
         self.state = reader.state()
+        # The pipeline searches the state for every spectrum, and needs none of the many pairs.
+        own = tuple(
+            f"{each.key(instrument.name)}/" for each in (LABORATORY_PAIRS, LABORATORY_SPECTRA)
+        )
+        self._pipeline_state = {k: v for k, v in self.state.items() if not k.startswith(own)}
         self._units = instrument.units_of(model)
         self._earlier: dict[str, Model | None] = {}
         self._shifted: dict[str, tuple[Model, float]] = {}
@@ -95,7 +101,8 @@ class PairsOfModel:
 
     def predict(self, measurement: Measurement, model: Model) -> Prediction:
         """What a model gives for one spectrum at this instrument."""
-        return next(analyse_again([measurement], model, self.instrument, self.state)).prediction
+        [result] = analyse_again([measurement], model, self.instrument, self._pipeline_state)
+        return result.prediction
 
     def _by_corrections(self, pair: Pair) -> Pair | None:
         """Convert a pair without its spectrum, if the versions differ only by corrections."""
