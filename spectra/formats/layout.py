@@ -24,6 +24,8 @@ Row = tuple[int, list[str]]  # a line's index, and its cells without the empty o
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 300, 30_000
 _DATA_LINES = 50  # so many lines of numbers in a row are no preamble
+_MOST_LINE_BREAKS = 3  # in a heading that a spreadsheet has wrapped
+_OPEN_CELL = re.compile(r'(?:^|[,;|\t])"[^"]*$')
 _ONLY_NUMBERS = re.compile(r"[-+.\deE]*+[,;|\s][-+.\deE,;|\s]*+")
 
 
@@ -147,11 +149,26 @@ def _numbers(rows: list[Row]) -> int | None:
     return next(alike, start)
 
 
+def _whole_rows(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Give each line with its index, joined to the next few if a quoted cell goes on in them."""
+    held: list[tuple[int, str]] = []
+    for index, line in enumerate(lines):
+        held.append((index, line))
+        joined = " ".join(text for _, text in held) if len(held) > 1 else line
+        if not joined.count('"') % 2:
+            yield held[0][0], joined
+            held = []
+        elif len(held) > _MOST_LINE_BREAKS or not _OPEN_CELL.search(joined):  # a stray quote
+            yield from held
+            held = []
+    yield from held
+
+
 def _first_lines(lines: Iterable[str]) -> list[tuple[int, str]]:
     """Take enough filled lines, with their indexes, to reach well past any preamble."""
     sample: list[tuple[int, str]] = []
     size = of_numbers = 0
-    for index, line in enumerate(lines):
+    for index, line in _whole_rows(lines):
         if content := line.strip('\t;|, "'):
             sample.append((index, line))
             size += min(len(content), _SAMPLE_CHARACTERS // 3)

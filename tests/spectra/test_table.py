@@ -127,6 +127,12 @@ def test_what_is_ambiguous_or_broken_is_named(save, text, message):
         read_table(save(text))
 
 
+def test_headings_may_be_wrapped(save):
+    table = read_table(save(CLEAN.replace("id,grade,fat", 'id,"the\ngrade","fat\r\n(%)"')))
+    assert (table.ids, table.labels("the grade")) == (["a", "b"], ["süß", "dry"])
+    assert table.numbers("fat (%)").tolist() == [1.25, 12]
+
+
 def test_a_class_may_be_called_average(save):
     table = read_table(save("grade,400,402\naverage,1,2\ngood,3,4\naverage,5,6\n"))
     assert table.labels("grade") == ["average", "good", "average"]
