@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,11 @@ from specvigil.spectra.formats import (
     spc,
 )
 from specvigil.spectra.formats.columns import misplaced_axis, parse_columns
-from specvigil.spectra.formats.header import axis_like_columns, channels_without_positions
+from specvigil.spectra.formats.header import (
+    axis_like_columns,
+    channels_without_positions,
+    unnamed_columns,
+)
 from specvigil.spectra.formats.headings import may_name_axis, names_axis
 from specvigil.spectra.formats.layout import find_layout, holds_columns
 from specvigil.spectra.formats.rows import parse_table
@@ -162,6 +167,17 @@ def _check_readings(table: Table, options: ReadOptions) -> None:
         raise InputError(
             "it holds neither spectra nor readings. Head each channel's column with its number."
         )
+    if names := unnamed_columns(list(table.columns)):
+        _warn_of_unnamed_columns(names[0], names[-1])
+
+
+@cache  # so that a folder of such files gives one warning
+def _warn_of_unnamed_columns(first: str, last: str) -> None:
+    log.warning(
+        "A table's columns %r to %r are taken for sensors' readings. If they are channels, head "
+        "each with its wavelength or wavenumber. If not, give the layout as readings.",
+        first, last,
+    )  # fmt: skip
 
 
 def read_file(

@@ -148,6 +148,12 @@ def channels_without_positions(names: list[str]) -> list[str]:
     return counted if are_bands or len(counted) > _MOST_NUMBERED_SENSORS else []
 
 
+def unnamed_columns(names: list[str]) -> list[str]:
+    """Find names such as `V1` to `V30`, which programs give to channels and sensors alike."""
+    prefix, counted = _counting_family(names)
+    return counted if len(counted) >= _FEWEST_BANDS and _GENERIC_WORDS.fullmatch(prefix) else []
+
+
 def axis_like_columns(table: Table) -> list[str]:
     """Name the columns whose numbers are evenly spaced, and high enough to be an axis."""
     names = []
@@ -160,8 +166,8 @@ def axis_like_columns(table: Table) -> list[str]:
 
 def is_sensor_table(table: Table) -> bool:
     """Tell a table of sensors' readings from one of spectra whose axis was not found."""
-    prefix, counted = _counting_family(list(table.columns))
-    if len(counted) >= _FEWEST_BANDS and _GENERIC_WORDS.fullmatch(prefix):
+    _, counted = _counting_family(list(table.columns))
+    if unnamed_columns(list(table.columns)):
         return False
     if not (table.has_ids or table.time_columns()) and axis_like_columns(table):
         return False

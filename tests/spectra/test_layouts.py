@@ -131,6 +131,11 @@ def test_numbered_bands_are_not_readings(save, form):
     assert len(read_spectra(path, ReadOptions(layout="readings"))[0].readings) == 30
 
 
+def test_columns_that_may_be_channels_or_sensors_are_pointed_out(save, caplog):
+    assert len(read_spectra(save(table([f"X{i}" for i in range(1, 28)])))[0].readings) == 27
+    assert "columns 'X1' to 'X27' are taken for sensors' readings" in caplog.text
+
+
 def test_a_header_of_column_numbers_is_no_physical_axis(save, caplog):
     path = save(table(range(23)))
     assert read_table(path).x.tolist() == list(range(23))
