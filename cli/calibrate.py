@@ -224,8 +224,8 @@ def describe(
 
     Example: specvigil describe gas.model
     """
+    from specvigil.analysis.description import description, description_fields
     from specvigil.analysis.model import load_model
-    from specvigil.analysis.summary import description, description_fields
 
     model = load_model(model_file)
     if style is Style.json:

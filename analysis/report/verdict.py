@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from specvigil.analysis.description import calibrated_range
 from specvigil.analysis.findings import PARTS, Metrics, findings, part_to_quote
 from specvigil.analysis.model import Model
 from specvigil.analysis.report.page import Section, shown
-from specvigil.analysis.summary import calibrated_range
 from specvigil.analysis.training.training import Trained
 from specvigil.analysis.verdict.outputs import Interval
 

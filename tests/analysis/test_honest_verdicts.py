@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from specvigil.analysis.description import description
 from specvigil.analysis.maintenance.transfer import transfer
 from specvigil.analysis.model import load_model
 from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.report.outputs import TrainingOutputs
-from specvigil.analysis.summary import description, summary
+from specvigil.analysis.summary import summary
 from specvigil.analysis.training import train
 from specvigil.analysis.training.building import build_model, outputs_of
 from specvigil.analysis.training.order import is_ordered
