@@ -25,6 +25,8 @@ from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.training import train
 from specvigil.spectra.table import Table
 
+ONNX_WITH_VERDICT = "ONNX Runtime, with our verdict's arithmetic"
+
 
 def gas(part):
     return load(f"gas_mixtures/{part}.csv.gz", "1/cm", "absorbance")
@@ -34,8 +36,8 @@ def derivative_snv_pls():
     return Recipe(steps=[SavitzkyGolay(WINDOW, 2, 1), SNV()], regression=[PLS(COMPONENTS)])
 
 
-def spectrum():
-    """Ours is all of `model.predict`, which also checks the axis, and gives an interval."""
+def one_spectrum():
+    """Seconds for all of `model.predict`, with its check of the axis, and for each peer."""
     table, sample = gas("train"), gas("test").spectra()[0]
     model, row = train(table, ["methane"], derivative_snv_pls()), sample.y[None]
     pls, chemotools, documented = with_chemotools(table.y, table.numbers("methane"))
@@ -44,7 +46,7 @@ def spectrum():
         "chemotools, with T² and Q alone, each given the pipeline": documented,
         "the same, pretreating only once": chemotools,
         "ONNX Runtime, with T² and Q alone": (plain := with_onnx(pls)),
-        "ONNX Runtime, with our verdict's arithmetic": (whole := with_onnx(pls, check)),
+        ONNX_WITH_VERDICT: (whole := with_onnx(pls, check)),
     }
     np.testing.assert_allclose(result.values["methane"], chemotools(row)[0])
     np.testing.assert_allclose(documented(row), chemotools(row))
@@ -59,56 +61,69 @@ def spectrum():
     works = [partial(model.predict, sample), *(partial(peer, row) for peer in peers.values())]
     with threadpool_limits(1):
         ours, *theirs = seconds(*works, number=50, repeat=40)
+    return ours, dict(zip(peers, theirs, strict=True))
+
+
+def spectrum():
+    ours, peers = one_spectrum()
     show(
         ["Derivative, SNV and PLS of 4,501 points", "Peer, µs", "specvigil, µs", "Ratio"],
         (
             [peer, f"{1e6 * each:.1f}", f"{1e6 * ours:.1f}", f"{each / ours:.2f}"]
-            for peer, each in zip(peers, theirs, strict=True)
+            for peer, each in peers.items()
         ),
     )
 
 
-def batch():
-    """Many spectra at once, in processor time. Ours includes the whole verdict on each."""
+def prepared(count, channels, recipe):
+    """A model of 500 made-up rows, and `count` further spectra."""
+    X, y = made_up(500 + count, channels)
+    axis, ids = 1100.0 + 2 * np.arange(channels), list(map(str, range(len(y))))
+    columns = {"amount": list(map(str, y))}
+    table = Table(Path("made-up"), axis, X, [], ids, columns, "nm", "absorbance")
+    return train(table.take(range(500)), "amount", recipe), table.spectra()[500:], X, y
 
-    def prepared(count, channels, recipe):
-        """A model of 500 made-up rows, and `count` further spectra."""
-        X, y = made_up(500 + count, channels)
-        axis, ids = 1100.0 + 2 * np.arange(channels), list(map(str, range(len(y))))
-        columns = {"amount": list(map(str, y))}
-        table = Table(Path("made-up"), axis, X, [], ids, columns, "nm", "absorbance")
-        return train(table.take(range(500)), "amount", recipe), table.spectra()[500:], X, y
 
-    def compared(name, peer, model, spectra):
-        works = peer, partial(model.predict_all, spectra)
-        timers = [timeit.Timer(work, gc.enable, time.process_time) for work in works]
+def batch_times(peer, model, spectra):
+    """Processor seconds a spectrum, for a peer and for `predict_all` with its whole verdict."""
+    works = peer, partial(model.predict_all, spectra)
+    timers = [timeit.Timer(work, gc.enable, time.process_time) for work in works]
+    with threadpool_limits(1):
         rounds = [[timer.timeit(1) for timer in timers] for _ in range(3)]
-        theirs, ours = 1e6 * np.min(rounds, axis=0) / len(spectra)
-        shape = f"{len(spectra):,} x {len(model.axis):,}"
-        return shape, name, f"{theirs:.1f}", f"{ours:.1f}", f"{theirs / ours:.2f}"
+    return np.min(rounds, axis=0) / len(spectra)
 
-    def beside_chemotools(count, channels):
-        model, spectra, X, y = prepared(count, channels, derivative_snv_pls())
-        _, chemotools, _ = with_chemotools(X[:500], y[:500])
-        values = [each.values["amount"] for each in model.predict_all(spectra)]
-        np.testing.assert_allclose(values, chemotools(X[500:])[0], atol=1e-8)
-        name = "derivative, SNV and PLS; chemotools with T² and Q"
-        return compared(name, partial(chemotools, X[500:]), model, spectra)
 
-    def beside_a_loop(count, channels):
-        model, spectra, _, _ = prepared(count, channels, "auto")
-        name = "`auto`; itself, a spectrum at a time"
-        return compared(name, lambda: list(map(model.predict, spectra)), model, spectra)
+def beside_chemotools(count, channels):
+    model, spectra, X, y = prepared(count, channels, derivative_snv_pls())
+    _, chemotools, _ = with_chemotools(X[:500], y[:500])
+    values = [each.values["amount"] for each in model.predict_all(spectra)]
+    np.testing.assert_allclose(values, chemotools(X[500:])[0], atol=1e-8)
+    return batch_times(partial(chemotools, X[500:]), model, spectra)
+
+
+def beside_a_loop(count, channels):
+    model, spectra, _, _ = prepared(count, channels, "auto")
+    return batch_times(lambda: list(map(model.predict, spectra)), model, spectra)
+
+
+def batch():
+    def row(compare, name, count, channels):
+        theirs, ours = 1e6 * compare(count, channels)
+        return (
+            f"{count:,} x {channels:,}",
+            name,
+            f"{theirs:.1f}",
+            f"{ours:.1f}",
+            f"{theirs / ours:.2f}",
+        )
 
     def rows():
-        yield beside_chemotools(20_000, 700)
-        yield beside_a_loop(20_000, 700)
-        yield beside_chemotools(20_000, 200)
-        yield beside_chemotools(5_000, 3_000)
+        for shape in ((20_000, 700), (20_000, 200), (5_000, 3_000)):
+            yield row(beside_chemotools, "derivative, SNV and PLS; chemotools, T² and Q", *shape)
+        yield row(beside_a_loop, "`auto`; itself, a spectrum at a time", 20_000, 700)
 
     header = ["Spectra", "The model; the peer", "Peer, µs each", "`predict_all`, µs each", "Ratio"]
-    with threadpool_limits(1):
-        show(header, rows())
+    show(header, rows())
 
 
 def pls():
