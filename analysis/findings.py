@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from specvigil.analysis.verdict.constants import FEWEST_TEST_ROWS
 from specvigil.common.quantities import format_rounded
 
 Metrics = Mapping[str, Any]
@@ -29,9 +30,17 @@ def findings(metrics: Metrics, unit: str | None = None) -> list[str]:
 
 def part_to_quote(metrics: Metrics) -> str:
     """Name the part whose errors to expect on new samples: `cv`, `blocks` or `test`."""
-    part = "test" if metrics.get("test") else "cv"
-    worse = metrics.get("blocks", {}).get("rmse", 0) > metrics[part].get("rmse", 0)
-    return "blocks" if worse else part
+    errors = {part: error_of(metrics.get(part) or {}) or 0.0 for part in PARTS}
+    test = metrics.get("test") or {}
+    # A few test rows can do well by luck, so they count only if they do worse.
+    lucky = test.get("rows", 0) < FEWEST_TEST_ROWS and errors["test"] < errors["cv"]
+    part = "test" if test and not lucky else "cv"
+    return "blocks" if errors["blocks"] > errors[part] else part
+
+
+def error_of(scores: Metrics) -> float | None:
+    """Give the RMSE, or the share of wrong classes."""
+    return 1 - scores["accuracy"] if "accuracy" in scores else scores.get("rmse")
 
 
 def _cautions(metrics: Metrics, unit: str | None) -> Iterator[str]:
@@ -39,6 +48,7 @@ def _cautions(metrics: Metrics, unit: str | None) -> Iterator[str]:
     if why := metrics.get("no_skill"):
         yield f"It has no skill: {why}. None of its values will be good."
     yield from _suspects(metrics, unit)
+    yield from _test_suspects(metrics.get("test", {}), unit)
     if metrics.get("blocks"):
         yield (
             "The rows are in order of time or batch: neighbours are alike, which flatters shuffled "
@@ -49,8 +59,7 @@ def _cautions(metrics: Metrics, unit: str | None) -> Iterator[str]:
         yield f"If its {levels} whole numbers only name classes, train it as classes."
 
 
-def _suspects(metrics: Metrics, unit: str | None) -> Iterator[str]:
-    suspects = metrics.get("suspects", ())
+def _rows_to_check(suspects: Sequence[Metrics], unit: str | None, where: str = "") -> Iterator[str]:
     for cause, advice in CHECKS.items():
         rows = [
             f"{each['id']} ({format_rounded(each['reference'], unit, 6)}, "
@@ -58,8 +67,23 @@ def _suspects(metrics: Metrics, unit: str | None) -> Iterator[str]:
             for each in suspects
             if each.get("cause") == cause
         ]
-        if rows and not metrics.get("outliers"):
-            yield f"{advice}: {some_of(rows)}."
+        if rows:
+            yield f"{advice}{where}: {some_of(rows)}."
+
+
+def _test_suspects(test: Metrics, unit: str | None) -> Iterator[str]:
+    if suspects := test.get("suspects"):
+        yield from _rows_to_check(suspects, unit, ", among the test rows")
+        yield (
+            f"The RMSEP is {format_rounded(test['rmse'], unit)} with those test rows, and "
+            f"{format_rounded(test['without_suspects']['rmse'], unit)} on the others. "
+            "They can also widen the intervals, so if you correct one, train again."
+        )
+
+
+def _suspects(metrics: Metrics, unit: str | None) -> Iterator[str]:
+    if not metrics.get("outliers"):
+        yield from _rows_to_check(metrics.get("suspects", ()), unit)
     if others := metrics.get("without_suspects"):
         every = metrics["with_suspects"]
         key, figure = ("rmse", "RMSE") if "rmse" in others else ("accuracy", "accuracy")

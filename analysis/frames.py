@@ -36,6 +36,7 @@ def table_of(
                 f"{name!r} has the shape {np.shape(values)}, and there are {len(table)} spectra. "
                 "Give one value for each."
             )
+        _check_same_order(data, name, values)
         table.columns[str(name)] = _cells(np.ravel(values))
     if ids := table.columns.pop("id", None):
         table = replace(table, ids=ids, has_ids=True)
@@ -68,6 +69,19 @@ def spectra_for(
     if readings.history:
         check_order(table.path, spectra)
     return spectra
+
+
+def _check_same_order(data: Any, name: str, values: Any) -> None:
+    """Refuse a Series that its index would pair with other spectra than its order does."""
+    if not (hasattr(data, "iloc") and hasattr(values, "iloc")):
+        return
+    labels = set(data.index)
+    for own, other in zip(data.index, values.index, strict=True):
+        if own != other and other in labels:
+            raise InputError(
+                f"{name!r} has the row {other!r} where the spectra have {own!r}. Put both in the "
+                "same order or, if they are and only their indexes differ, give it as an array."
+            )
 
 
 def _mostly_percent(table: Table) -> bool:
@@ -114,7 +128,7 @@ def _of_array(array: Any, axis: ArrayLike | None) -> Table:
 
 def _numbers(values: Any) -> Floats:
     try:
-        return np.asarray(values, dtype=float)
+        return np.ma.asarray(values, dtype=float).filled(np.nan)  # a masked value is missing
     except (TypeError, ValueError) as error:
         raise InputError(f"the spectra and their axis must be numbers: {error}.") from None
 

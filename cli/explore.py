@@ -48,7 +48,8 @@ def explore(
     from specvigil.analysis.report.exploration import write_exploration
     from specvigil.spectra.table import read_table
 
-    rows, model = read_table(table, spectra), load_model(model_file) if model_file else None
+    rows = read_table(table, spectra, gaps=True)
+    model = load_model(model_file) if model_file else None
     stated = shared.words(unit, signal)
     found = exploration.explore(rows, model, *stated, percent)
     options: dict[str, object] = {"table": table, "spectra": spectra, "model": model_file}

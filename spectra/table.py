@@ -15,12 +15,16 @@ __all__ = ["Table", "read_table"]
 
 
 def read_table(
-    path: Path | str, spectra: Path | str | None = None, options: ReadOptions = AUTOMATIC
+    path: Path | str,
+    spectra: Path | str | None = None,
+    options: ReadOptions = AUTOMATIC,
+    *,
+    gaps: bool = False,
 ) -> Table:
     """Read a table, or an instrument's file as one, with an ascending axis and no value missing.
 
     A table of reference values alone takes its spectra from the folder or file `spectra`, or from
-    the files that its `file` column names.
+    the files that its `file` column names. With `gaps`, values may be missing.
     """
     path = Path(path)
     found = read_file(path, prefer_table=True, options=options)
@@ -35,7 +39,7 @@ def read_table(
         raise InputError(
             f"{path}: its spectra have channel {table.headers[twins[0]]} twice. Delete one."
         )
-    if not (finite := np.isfinite(table.y)).all():
+    if not gaps and not (finite := np.isfinite(table.y)).all():
         row, channel = divmod(int(finite.argmin()), table.x.size)
         raise InputError(
             f"{table.place(row, table.headers[channel])}: the value is missing or not finite. "

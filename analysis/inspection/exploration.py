@@ -124,6 +124,8 @@ def remarks(exploration: Exploration) -> Iterator[str]:
     if exploration.placing and (rows := [each["id"] for each in found["doubted"]]):
         name, count = exploration.placing.model.name, len(exploration.samples)
         yield f"{name} doubts or refuses {len(rows)} of {count} rows: {some_of(rows)}."
+    elif exploration.placing and not found["unusable"]:
+        yield f"{exploration.placing.model.name} doubts none of the rows."
 
 
 def exploration_rows(exploration: Exploration) -> Iterator[list[object]]:

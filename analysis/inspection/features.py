@@ -11,7 +11,12 @@ from specvigil.analysis.inspection.cells import wide_line
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.steps import Variables
 from specvigil.analysis.training.reader import SampleReader
-from specvigil.analysis.training.request import alignment_for, check_channels, described
+from specvigil.analysis.training.request import (
+    alignment_for,
+    check_channels,
+    dead_in_many,
+    described,
+)
 from specvigil.analysis.training.samples import Samples
 from specvigil.common.errors import InputError
 from specvigil.spectra.spreadsheet import csv_line
@@ -21,7 +26,9 @@ from specvigil.spectra.table import Table
 def spectra_in(table: Table, recipe: Recipe) -> Samples:
     """Give a table's usable spectra as training would take them, with dead channels filled in."""
     check_channels(table)
-    return SampleReader(alignment_for(table, recipe), Inputs(), {}).read(table)
+    align = alignment_for(table, recipe)
+    align = replace(align, axis=align.axis[~dead_in_many(table, align.axis)])
+    return SampleReader(align, Inputs(), {}).read(table)
 
 
 def feature_table(table: Table, recipe: Recipe, steps: int | None = None) -> Table:

@@ -12,7 +12,7 @@ from specvigil.analysis.inspection.structure import coefficients, components
 from specvigil.analysis.model import Model
 from specvigil.analysis.steps import Blend, Step, run, trace
 from specvigil.analysis.training.calibration import Calibration
-from specvigil.analysis.training.oddness import Oddness, oddness
+from specvigil.analysis.training.oddness import Oddness
 from specvigil.analysis.training.samples import Samples
 from specvigil.analysis.training.suspects import half_widths_at
 from specvigil.analysis.verdict.outputs import Interval
@@ -31,14 +31,15 @@ def sample_rows(calibration: Calibration, model: Model) -> Rows:
         "t2", "q", "status",
     ]  # fmt: skip
     samples, test = calibration.plan.samples, calibration.plan.test
-    test_oddness = oddness(samples.spectra, test.spectra) if test else None
     for name, fitted in calibration.targets.items():
         causes = {each.row: CAUSES[each.cause] for each in fitted.suspects}
         yield from _part(
             "cross-validation", name, model, samples, fitted.held_out, samples.oddness, causes
         )
-        if test and test_oddness and fitted.test_outputs is not None:
-            yield from _part("test", name, model, test, fitted.test_outputs, test_oddness, {})
+        if test and fitted.test_outputs is not None:
+            causes = {each.row: CAUSES[each.cause] for each in fitted.test_suspects}
+            odd = calibration.plan.test_oddness
+            yield from _part("test", name, model, test, fitted.test_outputs, odd, causes)
 
 
 def _part(

@@ -1,13 +1,13 @@
 """How a recipe's error changes with disturbed spectra, and with other training sets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from specvigil.analysis.estimators.base import evenly_spaced
+from specvigil.analysis.findings import error_of
 from specvigil.analysis.fitting.metrics import score
 from specvigil.analysis.fitting.parallel import Progress, run_all
 from specvigil.analysis.fitting.splits import fold_numbers
@@ -40,11 +40,6 @@ class Trials:
 
     training_sets: dict[str, float | None]  # None where the recipe cannot be fitted
     disturbances: Disturbances | None
-
-
-def error_of(scores: Mapping[str, Any]) -> float | None:
-    """Give the RMSE, or the share of wrong classes."""
-    return 1 - scores["accuracy"] if "accuracy" in scores else scores.get("rmse")
 
 
 def under_disturbances(

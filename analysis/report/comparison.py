@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from specvigil.analysis.findings import PARTS, Metrics, findings, part_to_quote
-from specvigil.analysis.inspection.trials import Trials, error_of
+from specvigil.analysis.findings import PARTS, Metrics, error_of, findings, part_to_quote
+from specvigil.analysis.inspection.trials import Trials
 from specvigil.analysis.report import charts
 from specvigil.analysis.report.errors import agreement, scores_by_part, scores_by_test
 from specvigil.analysis.report.page import Chart, Grid, Section, shown, write_page

@@ -1,6 +1,6 @@
 """The charts and tables of how far predictions lie from their references."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +39,8 @@ def agreement(name: str, calibration: Calibration, half_width: float | None = No
         series.append(Series("test", ORANGE, len(x) + np.arange(len(plan.test))))
         x, y = np.append(x, fitted.test_reference), np.append(y, fitted.test_outputs[:, 0])
         ids = ids + plan.test.ids
+        rows = [len(fitted.reference) + each.row for each in fitted.test_suspects]
+        suspects = np.array([*suspects, *rows], dtype=np.intp)
     series.append(Series("suspect", RED, suspects))  # last, so that nothing covers them
     ends, unit = np.array([np.nanmin(x), np.nanmax(x)]), plan.units.get(name)
     reference = with_unit(f"reference {name}", unit)
@@ -69,7 +71,11 @@ def scores_by_part(metrics: Metrics) -> dict[str, Metrics]:
 
 def scores_by_test(metrics: Metrics) -> dict[str, Metrics]:
     """Give a target's figures on each of several test tables, under their titles."""
-    return {f"Test: {Path(file).name}": own for file, own in metrics.get("tests", {}).items()}
+    tests = metrics.get("tests", {})
+    names = [Path(file).name for file in tests]
+    if len(set(names)) < len(names):  # only their folders tell them apart
+        names = list(tests)
+    return {f"Test: {name}": own for name, own in zip(names, tests.values(), strict=True)}
 
 
 def error_grids(metrics: Metrics, unit: str | None) -> Iterator[Grid]:
@@ -80,6 +86,9 @@ def error_grids(metrics: Metrics, unit: str | None) -> Iterator[Grid]:
         every["Cross-validation with the outliers"] = metrics["with_suspects"]
     elif others := metrics.get("without_suspects"):
         every["Cross-validation without the suspects"] = others
+    test = metrics.get("test", {})
+    if others := test.get("without_suspects"):
+        every["Test without the suspects"] = others
     keys = [key for key in MEASURES if any(key in part for part in every.values())]
     header = [with_unit(MEASURES[k], unit if k in ("rmse", "bias") else None) for k in keys]
     rows: list[list[object]] = [["", *header]]
@@ -93,12 +102,11 @@ def error_grids(metrics: Metrics, unit: str | None) -> Iterator[Grid]:
         yield Grid("Errors", rows, "Each figure is from rows that the fit did not see.", wide=True)
 
     if suspects := metrics.get("suspects"):
-        rows = [["Sample", "Cause", "Reference", "Predicted"]]
-        for each in suspects[:MOST_SUSPECTS]:
-            cause = CAUSES.get(each.get("cause"), "either")
-            rows.append([each["id"], cause, each["reference"], each["predicted"]])
-        note = f"From cross-validation. There are {len(suspects)}."
-        yield Grid("Suspect samples", rows, note if len(suspects) > 1 else "From cross-validation.")
+        refitted = metrics.get("without_suspects", {}).get("refitted")
+        source = "cross-validation without them" if refitted else "cross-validation"
+        yield _suspects_grid("Suspect samples", suspects, source)
+    if suspects := test.get("suspects"):
+        yield _suspects_grid("Suspect test samples", suspects, "the test")
 
     for label, part in parts.items():
         if confusion := in_natural_order(part.get("confusion", {})):
@@ -107,3 +115,12 @@ def error_grids(metrics: Metrics, unit: str | None) -> Iterator[Grid]:
                 rates = part["recognition"].get(name), part["rejection"].get(name)
                 rows.append([name, *counts, *rates])
             yield Grid(f"{label}: confusion", rows, "Rows are references, and columns predictions.")
+
+
+def _suspects_grid(title: str, suspects: Sequence[Metrics], source: str) -> Grid:
+    rows: list[list[object]] = [["Sample", "Cause", "Reference", "Predicted"]]
+    for each in suspects[:MOST_SUSPECTS]:
+        cause = CAUSES.get(each.get("cause", ""), "either")
+        rows.append([each["id"], cause, each["reference"], each["predicted"]])
+    count = f" There are {len(suspects)}." if len(suspects) > 1 else ""
+    return Grid(title, rows, f"From {source}.{count}")

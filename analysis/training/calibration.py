@@ -19,6 +19,7 @@ class Fitted(TargetEvidence):
     reads: NDArray[np.bool_]  # the channels behind the variables that reach the predictor
     estimators: tuple[Any, ...]
     suspects: Sequence[Suspect]
+    test_suspects: Sequence[Suspect] = ()
     metrics: dict[str, Any]
 
     @property

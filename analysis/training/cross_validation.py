@@ -15,12 +15,17 @@ from specvigil.analysis.recipe import in_words
 from specvigil.analysis.steps import trace
 from specvigil.analysis.training.building import outputs_of
 from specvigil.analysis.training.calibration import Calibration, Fitted
-from specvigil.analysis.training.figures import target_metrics
+from specvigil.analysis.training.figures import figures_of_test_suspects, target_metrics
 from specvigil.analysis.training.fit import Fit, fit_targets
 from specvigil.analysis.training.order import block_folds, is_ordered
 from specvigil.analysis.training.plan import TrainingPlan
 from specvigil.analysis.training.samples import Samples
-from specvigil.analysis.training.suspects import Suspect, find_suspects, rows_that_spoil
+from specvigil.analysis.training.suspects import (
+    Suspect,
+    find_suspects,
+    find_test_suspects,
+    rows_that_spoil,
+)
 from specvigil.analysis.verdict.evidence import TargetEvidence
 from specvigil.spectra.spectrum import Floats
 
@@ -181,6 +186,9 @@ def _fitted(
         metrics={},
     )
     metrics = target_metrics(samples, fitted, suspects, refitted)
+    if test and (found := find_test_suspects(samples, fitted, suspects, plan.test_oddness)):
+        fitted = replace(fitted, test_suspects=found)
+        metrics["test"] |= figures_of_test_suspects(test, fitted, found)
     for part, errors in naive.items():
         metrics[part]["naive"] = errors
     if final.estimators and (choices := getattr(final.estimators[-1], "choices_", None)):

@@ -83,22 +83,41 @@ def _of_suspects(
     found: dict[str, Any] = {"odd_spectra": [samples.ids[row] for row in harmless]}
     if not suspects:
         return found
-
-    def stated(value: float) -> float | str:
-        return target.classes[int(value)] if target.classes else float(value)
-
-    found["suspects"] = [
-        {
-            "id": samples.ids[each.row],
-            "cause": each.cause,
-            "reference": stated(target.reference[each.row]),
-            "predicted": stated(each.predicted),
-            "half_width": each.half_width,
-        }
-        for each in suspects
-    ]
+    found["suspects"] = _listed(suspects, samples.ids, target.reference, target.classes)
     outputs = target.held_out if refitted is None else refitted
     found["with_suspects"] = score(target.reference, target.held_out, target.classes)
     found["without_suspects"] = score(others, outputs, target.classes)
     found["without_suspects"]["refitted"] = refitted is not None or bool(target.outliers)
     return found
+
+
+def figures_of_test_suspects(
+    test: Samples, target: TargetEvidence, suspects: Sequence[Suspect]
+) -> dict[str, Any]:
+    """List the suspect test rows, and give the errors of the others."""
+    assert target.test_reference is not None
+    assert target.test_outputs is not None
+    others = target.test_reference.copy()
+    others[[each.row for each in suspects]] = np.nan
+    return {
+        "suspects": _listed(suspects, test.ids, target.test_reference, target.classes),
+        "without_suspects": score(others, target.test_outputs),
+    }
+
+
+def _listed(
+    suspects: Sequence[Suspect], ids: Sequence[str], reference: Floats, classes: Sequence[str]
+) -> list[dict[str, Any]]:
+    def stated(value: float) -> float | str:
+        return classes[int(value)] if classes else float(value)
+
+    return [
+        {
+            "id": ids[each.row],
+            "cause": each.cause,
+            "reference": stated(reference[each.row]),
+            "predicted": stated(each.predicted),
+            "half_width": each.half_width,
+        }
+        for each in suspects
+    ]

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from specvigil.analysis.fitting.parallel import workers
@@ -15,6 +16,7 @@ from specvigil.analysis.training.request import Request
 from specvigil.analysis.training.sources import Source, Sources
 from specvigil.analysis.training.training import run_training
 from specvigil.common.errors import InputError
+from specvigil.spectra.samples import Table
 
 
 def train(
@@ -54,6 +56,8 @@ def train(
         names, columns = list(references), {**(columns or {}), **references}
     if not (tables := _tables(table, axis, columns)):
         raise InputError("there is no table to train on. Give at least one.")
+    if axis is not None:
+        _check_axis(tables, axis)
     if not isinstance(test, list):
         test = [] if test is None else [test]
     tests = []
@@ -79,6 +83,19 @@ def train(
     return trained.model
 
 
+def _check_axis(tables: Sequence[Source], axis: ArrayLike) -> None:
+    """Refuse an axis that a table's own headers would overrule."""
+    positions = np.sort(np.asarray(axis, dtype=float), axis=None)
+    for table in tables:
+        if isinstance(table, Table) and not (
+            table.x.shape == positions.shape and np.allclose(table.x, positions)
+        ):
+            raise InputError(
+                f"{table.path}: its headers give other channels than `axis` does. "
+                "Leave `axis` out or, if the headers are wrong, give the spectra as an array."
+            )
+
+
 def _is_names(targets: Any) -> bool:
     listed = isinstance(targets, list | tuple) and all(isinstance(name, str) for name in targets)
     return listed or isinstance(targets, str)
@@ -102,4 +119,9 @@ def _tables(given: Any, axis: ArrayLike | None, columns: Mapping[str, Any] | Non
     tables = given if several else [given]
     if columns and any(isinstance(each, Source) for each in tables):
         raise InputError("a file's targets are given by the names of its columns, not as values.")
+    if columns and len(tables) > 1:
+        raise InputError(
+            "one set of values cannot belong to several tables. "
+            "Join the tables, or give each its own columns and name them."
+        )
     return [each if isinstance(each, Source) else table_of(each, axis, columns) for each in tables]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from specvigil.analysis.fitting.splits import (
 )
 from specvigil.analysis.inputs import check_order
 from specvigil.analysis.recipe import Recipe
+from specvigil.analysis.training.oddness import Oddness, oddness
 from specvigil.analysis.training.reader import SampleReader
 from specvigil.analysis.training.replicates import among, sample_numbers
 from specvigil.analysis.training.request import Request, described, reader_for
@@ -41,6 +42,12 @@ class TrainingPlan:
     chronological: bool
     withheld: list[str]  # the ids of rows that may not train, being test samples too
     units: dict[str, str]
+
+    @cached_property
+    def test_oddness(self) -> Oddness:
+        """How unlike the training spectra each test spectrum is."""
+        assert self.test
+        return oddness(self.samples.spectra, self.test.spectra)
 
 
 def plan(table: Table, recipe: Recipe, request: Request, *tests: Table) -> TrainingPlan:

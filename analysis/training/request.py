@@ -53,7 +53,7 @@ def reader_for(table: Table, recipe: Recipe, request: Request) -> SampleReader:
             options=("group",),
         )
     align, inputs = alignment_for(table, recipe), _inputs(table, recipe, request, list(classes))
-    dead = _dead_in_many(table, align.axis)
+    dead = dead_in_many(table, align.axis)
     return SampleReader(
         replace(align, axis=align.axis[~dead]), inputs, classes, request.group, recipe.dry,
         request.skip_missing, align.axis[dead],
@@ -98,8 +98,8 @@ def alignment_for(table: Table, recipe: Recipe) -> Alignment:
     return Alignment(axis, table.unit, table.signal)
 
 
-def _dead_in_many(table: Table, axis: Floats) -> NDArray[np.bool_]:
-    """The channels of `axis` that too many rows lack for them to be filled in."""
+def dead_in_many(table: Table, axis: Floats) -> NDArray[np.bool_]:
+    """Mark the channels of `axis` that too many rows lack for them to be filled in."""
     missing = ~np.isfinite(table.y)
     missing = missing[~missing.all(axis=1)]  # a row with no spectrum says nothing of the channels
     dead = np.isin(axis, table.x[missing.sum(axis=0) > FEW_ROWS * len(missing)])

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from specvigil.analysis.training.oddness import VERY_ODD
+from specvigil.analysis.training.oddness import VERY_ODD, Oddness
 from specvigil.analysis.training.outliers import far_out, pls_errors
 from specvigil.analysis.training.samples import Samples
 from specvigil.analysis.verdict.evidence import TargetEvidence
@@ -23,6 +23,7 @@ FEW = 0.02  # of the rows, but at least three: more errors of one kind are the m
 GROSS = 2.5  # times the 95 % interval, which is five standard deviations
 NEGLIGIBLE = 0.001  # of the references' range: no laboratory record could settle a smaller error
 RATHER_ODD = 0.4  # of a limit of T² or Q: enough to explain a gross error
+ODDER_THAN_THE_REST = 3.0  # times the median test row's T² or Q, which is allowed on top
 CLEAR_CLASS = 0.5  # of the lead that a class's own rows usually have
 LEAST_ACCURACY = 0.9  # under which the classes overlap, and a wrong class shows nothing
 WEIGHTY = 0.4  # of the squared error: rows that hold so much have spoilt the other rows' fits
@@ -32,7 +33,7 @@ MOST_COLUMNS = 400  # for the quick PLS
 
 @dataclass(frozen=True)
 class Suspect:
-    """A row that cross-validation predicts badly, and the likely cause."""
+    """A row that is predicted badly by a fit that did not see it, and the likely cause."""
 
     row: int
     cause: Cause
@@ -59,18 +60,48 @@ def find_suspects(
     else:
         predicted = target.held_out[:, 0]
         errors = np.abs(predicted - target.reference)
-        usual, stated = _half_widths(target, ordinary)
+        usual, stated = _half_widths(target, ordinary, predicted)
         least = np.maximum(GROSS * usual, NEGLIGIBLE * np.ptp(target.reference[ordinary]))
         wrong, gross, halves = errors > stated, errors > least, stated.tolist()
-    worst = samples.oddness.worst
     rows = np.flatnonzero(judged & wrong & (gross | samples.oddness.odd)).tolist()
     return [
-        Suspect(
-            row, "spectrum" if worst[row] > RATHER_ODD else "reference",
-            predicted.item(row), halves[row],
-        )
+        Suspect(row, _cause(samples.oddness.worst[row]), predicted.item(row), halves[row])
         for row in rows
-    ]  # fmt: skip
+    ]
+
+
+def find_test_suspects(
+    samples: Samples, target: TargetEvidence, suspects: Sequence[Suspect], oddness: Oddness
+) -> list[Suspect]:
+    """Give the few test rows whose errors are gross beside both the folds' and the test's own.
+
+    `suspects` are those of the training rows, and `oddness` is that of the test rows.
+    """
+    if target.classes or target.test_reference is None or target.test_outputs is None:
+        return []
+    ordinary = ~np.isnan(target.reference + target.held_out[:, 0]) & ~samples.oddness.odd
+    ordinary[[each.row for each in suspects]] = False
+    predicted = target.test_outputs[:, 0]
+    errors = predicted - target.test_reference
+    rows = np.flatnonzero(~np.isnan(errors))
+    if ordinary.sum() < FEWEST_ROWS or not len(rows):
+        return []
+    references = target.reference[ordinary]
+    stated = _half_widths(replace(target, test_outputs=None), ordinary, predicted)[1]
+    least = np.maximum(GROSS * stated, NEGLIGIBLE * np.ptp(references))
+    far = rows[far_out(errors[rows], len(rows), references)]
+    gross = np.sort(far[np.abs(errors[far]) > least[far]]).tolist()
+    if len(gross) > _few(~np.isnan(errors)):  # as when one test table is of another instrument
+        return []
+    # Later spectra can all be somewhat odd, which does not explain one row's error.
+    worst = oddness.worst - np.median(oddness.worst) * ODDER_THAN_THE_REST
+    return [
+        Suspect(row, _cause(worst[row]), predicted.item(row), stated.item(row)) for row in gross
+    ]
+
+
+def _cause(worst: float) -> Cause:
+    return "spectrum" if worst > RATHER_ODD else "reference"
 
 
 def rows_that_spoil(
@@ -109,8 +140,8 @@ def half_widths_at(interval: Interval, values: Floats) -> Floats:
     return interval.half_width * shares
 
 
-def _half_widths(target: TargetEvidence, ordinary: Mask) -> tuple[Floats, Floats]:
-    """Each row's half-width by the folds alone, and as widened for blocks and test rows."""
+def _half_widths(target: TargetEvidence, ordinary: Mask, values: Floats) -> tuple[Floats, Floats]:
+    """Each value's half-width by the folds alone, and as widened for blocks and test rows."""
     rows, predicted = np.flatnonzero(ordinary), target.held_out[:, 0]
     references = target.reference[rows]
     worst = far_out(predicted[rows] - references, _few(ordinary), references)
@@ -119,8 +150,8 @@ def _half_widths(target: TargetEvidence, ordinary: Mask) -> tuple[Floats, Floats
     by_folds = fit_interval(replace(cleaned, in_blocks=None, test_outputs=None), alike, None)
     widened, rounding = fit_interval(cleaned, alike, None), 1e-6 * references.std()
     # The usual width is the one that is quoted, so no row within it is accused at any amount.
-    stated = np.maximum(half_widths_at(widened, predicted), widened.half_width)
-    return half_widths_at(by_folds, predicted) + rounding, stated + rounding
+    stated = np.maximum(half_widths_at(widened, values), widened.half_width)
+    return half_widths_at(by_folds, values) + rounding, stated + rounding
 
 
 def _clearly_another_class(target: TargetEvidence, judged: Mask) -> Mask:

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from specvigil.analysis.batch import result_columns
+from specvigil.analysis.findings import part_to_quote
 from specvigil.analysis.inspection.cells import rounded_cells
 from specvigil.analysis.recipe import Recipe
 from specvigil.analysis.training import train
@@ -79,6 +80,24 @@ def test_arrays_take_a_test_and_groups_and_mistakes_are_named():
             mistake()
 
 
+def test_references_and_axes_are_never_paired_with_the_wrong_spectra():
+    rows = frame(mixtures())
+    spectra, sugar = rows[AXIS], rows["sugar"]
+    counted = spectra.set_axis(range(1, len(AXIS) + 1), axis=1)
+    for table, values, options, words in (
+        (spectra, sugar.sort_values(), {}, "same order"),
+        (rows, "sugar", {"test": (spectra[:9], sugar[8::-1])}, "same order"),
+        (counted, sugar, {"axis": AXIS}, "other channels than `axis`"),
+        ([spectra[:30], spectra[30:]], sugar.to_numpy()[:30], {}, "several tables"),
+    ):
+        with pytest.raises(InputError, match=words):
+            train(table, values, "pls", **options, **STATED)
+    model = train(spectra, sugar.reset_index(drop=True), "pls", axis=AXIS, **STATED)
+    assert model.about["metrics"]["sugar"]["rmsecv"] < 0.1
+    masked = np.ma.masked_array(mixtures().y[0], AXIS > 1200)
+    assert model.predict(masked).status == "bad"
+
+
 def test_the_csv_files_hold_the_numbers_of_the_model():
     table = mixtures()
     model = train(table, "sugar", "pls", test=mixtures(9, 1), csv="out")
@@ -135,6 +154,46 @@ def test_explore_lists_odd_rows_duplicates_and_dead_channels_and_places_a_batch(
     table.y[:, 100:103] = 0.5
     frame(table).to_csv("batch.csv")
     assert "3 channels from 1200 to 1204 (the same in every row)" in run("explore", "batch.csv")
+
+
+def test_explore_lists_empty_cells_rather_than_refusing_them():
+    table = mixtures(seed=2)
+    table.y[3, 50] = table.y[7] = table.y[:, 150:180] = np.nan
+    frame(table).to_csv("batch.csv")
+    train(mixtures(), "sugar", "pls").save("sugar.model")
+    found = json.loads(run("explore", "batch.csv", "--model", "sugar.model", "--format", "json"))
+    assert (found["odd"], found["unusable"]) == ([], ["s7"])
+    channels = [each["channels"] for each in found["dead_channels"]]
+    assert channels == ["the channel at 1100 nm", "30 channels from 1300 to 1358 nm"]
+    assert {each["status"] for each in found["doubted"]} == {"bad"}
+
+
+def test_the_report_has_each_test_table_and_its_suspects():
+    for day, month in enumerate(("jan", "feb"), 1):
+        rows = frame(mixtures(10, day)).add_prefix(month, axis=0)
+        rows.loc[rows.index == "febs4", "sugar"] += 40
+        Path(month).mkdir()
+        rows.to_csv(f"{month}/test.csv")
+    tests = ["jan/test.csv", "feb/test.csv"]
+    train("syrup.csv", "sugar", "pls", test=tests, report="r.html", csv="out", **STATED)
+    report = Path("r.html").read_text("utf-8")
+    assert all(f"Test: {Path(each)}" in report for each in tests)
+    assert "among the test rows: febs4" in report
+    statuses = pd.read_csv("out/samples.csv").set_index("id").status
+    assert statuses["febs4"] == "reference disagrees"
+
+
+@pytest.mark.parametrize(
+    ("rows", "test", "cv", "part"),
+    [
+        (3, {"rmse": 0.01}, {"rmse": 0.1}, "cv"),
+        (3, {"rmse": 0.5}, {"rmse": 0.1}, "test"),
+        (30, {"rmse": 0.01}, {"rmse": 0.1}, "test"),
+        (3, {"accuracy": 1.0}, {"accuracy": 0.7}, "cv"),
+    ],
+)
+def test_a_few_lucky_test_rows_are_not_the_error_to_expect(rows, test, cv, part):
+    assert part_to_quote({"cv": cv, "test": test | {"rows": rows}}) == part
 
 
 def test_each_test_table_has_its_own_error_and_describe_gives_json():

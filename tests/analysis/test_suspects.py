@@ -64,6 +64,19 @@ def test_an_error_too_small_for_any_laboratory_is_not_blamed_on_the_reference(sh
     assert list(named(table, "sugar")[0].values()) == causes
 
 
+def test_a_fault_in_a_test_row_is_named_and_a_biased_test_is_not():
+    test = mixtures(20, 1)
+    sugar, sound = test.numbers("sugar"), metrics(mixtures(), "sugar", QUICK, test=test)["test"]
+    biased = metrics(mixtures(), "sugar", QUICK, test=column(test, sugar=sugar + 2))["test"]
+    assert "suspects" not in sound | biased
+    sugar[2] += 30
+    test.y[5, 40:60] += 0.3
+    found = metrics(mixtures(), "sugar", QUICK, test=column(test, sugar=sugar))["test"]
+    causes = {each["id"]: each["cause"] for each in found["suspects"]}
+    assert causes == {"s2": "reference", "s5": "spectrum"}
+    assert found["without_suspects"]["rmse"] == pytest.approx(sound["rmse"], rel=0.2)
+
+
 def test_a_wrong_class_is_named():
     table = mixtures()
     row = int(table.numbers("sugar").argmax())
