@@ -5,6 +5,7 @@ a JSON array. On one core this is faster than the CSV readers of pandas and Arro
 other kind give None, and the caller reads them one by one, so that it can name a fault.
 """
 
+import io
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from specvigil.spectra.spectrum import Floats
 Codes = NDArray[np.uint8]  # the bytes of a text
 Places = NDArray[np.intp]  # indexes into them
 
-LONG_ROW = 100  # cells, from which on a step for each line costs less than one for each cell
+LONG_ROW = 64  # cells, from which on a step for each line costs less than one for each cell
 _LINE_END = 7e77  # a number that no instrument gives, which shows where each row ends
 _NEWLINE, _SPACE, _QUOTE, _COMMA, _PLUS = b'\n ",+'
 
@@ -100,14 +101,15 @@ def _cut_out(codes: Codes, array: Codes, ends: Places, cells: Places) -> list[st
     return _split_texts(taken.tobytes())
 
 
-def _ends_in_digit(codes: Codes, ends: Places) -> NDArray[np.bool_]:
-    """Tell of each cell whether it ends in a digit, but for spaces and quotes."""
-    last = ends - 1
-    padded = np.flatnonzero(_IS_PADDING.take(codes.take(last)))
-    while padded.size:
+def _word_cells(codes: Codes, ends: Places, is_number: NDArray[np.bool_]) -> Places:
+    """Find the cells meant for numbers that end in no digit, but for spaces and quotes."""
+    last_bytes = codes.take(ends - 1)
+    cells = np.flatnonzero(is_number & ((last_bytes < ord("0")) | (last_bytes > ord("9"))))
+    last = ends[cells] - 1
+    padded = np.arange(cells.size)
+    while (padded := padded[_IS_PADDING.take(codes.take(last[padded]))]).size:
         last[padded] -= 1
-        padded = padded[_IS_PADDING.take(codes.take(last[padded]))]
-    return _IS_DIGIT.take(codes.take(last))
+    return cells[~_IS_DIGIT.take(codes.take(last))]
 
 
 def _respelled(text: bytearray) -> bytearray:
@@ -132,12 +134,14 @@ def _uncommon_numbers(
     codes: Codes, text: bytearray, ends: Places, is_number: NDArray[np.bool_], mark: str
 ) -> Floats | None:
     """Read numbers among which some are missing, or are written as JSON does not allow."""
-    is_word = is_number & ~_ends_in_digit(codes, ends)
-    words = _cut_out(codes, np.frombuffer(text, np.uint8)[1:], ends, np.flatnonzero(is_word))
+    word_cells = _word_cells(codes, ends, is_number)
+    words = _cut_out(codes, np.frombuffer(text, np.uint8)[1:], ends, word_cells)
     try:
         meanings = {word: number_or_missing(word, mark) for word in set(words)}
     except InputError:
         return None
+    is_word = np.zeros(ends.size, dtype=bool)
+    is_word[word_cells] = True
     is_word = is_word[is_number]
     count = is_word.size - len(words)
     numbers = _parse(text, count) if words else None
@@ -149,7 +153,7 @@ def _uncommon_numbers(
 
 
 def _numbers_and_texts(
-    block: bytes, ends: Places, mark: str, named: list[int]
+    block: bytes, ends: Places, delimiter: str, mark: str, named: list[int]
 ) -> tuple[Floats | None, list[str]]:
     """Give all the numbers, and all the cells of the `named` columns, in the file's order."""
     codes, width = np.frombuffer(block, np.uint8), ends.shape[1]
@@ -162,7 +166,8 @@ def _numbers_and_texts(
         block = block.translate(_COMMAS_AS_POINTS)
     text = bytearray().join([b"[", block, b"0]"])  # the 0 follows the last cell's comma
     array = np.frombuffer(text, np.uint8)[1:]
-    array[ends] = _COMMA
+    has_commas = mark == "." and delimiter == ","
+    array[ends[width - 1 :: width] if has_commas else ends] = _COMMA
     text_cells = np.add.outer(np.arange(0, ends.size, width), np.array(named, np.intp)).ravel()
     texts = _cut_out(codes, array, ends, text_cells)
     if _QUOTE in text:
@@ -188,7 +193,7 @@ def read_cells(
     if delimiter == " " and ends.shape[1] == width and (b" \n" in block or b" \r" in block):
         return None  # a space at the end of a short line is no empty cell
     columns = [*named, *range(width, ends.shape[1])]
-    numbers, cells = _numbers_and_texts(block, ends, mark, columns)
+    numbers, cells = _numbers_and_texts(block, ends, delimiter, mark, columns)
     texts = [cells[i :: len(columns)] for i in range(len(columns))]
     if numbers is None or any(map(any, texts[len(named) :])):
         return None
@@ -202,24 +207,23 @@ def read_long_rows(block: bytes, delimiter: str, mark: str, width: int, named: i
     """
     if delimiter in (" ", mark) or b"\0" in block:
         return None
-    separator = delimiter.encode()
-    text_cell = rb'("[^"\n]*"|[^"\n%b]*)[%b]' % (separator, separator)
-    texts_at = re.compile(text_cell * named).match
-    texts, rows, start = list[bytes](), [], 0
-    while end := block.find(b"\n", start) + 1:
-        if not (found := texts_at(block, start)):
-            return None
-        texts += found.groups()
-        rows.append(memoryview(block)[found.end() : end])
-        start = end
+    separator, lines = delimiter.encode(), io.BytesIO(block)
+    if _QUOTE in block:
+        text_cell = rb'("[^"\n]*"|[^"\n%b]*)[%b]' % (separator, separator)
+        first_cells = re.compile(rb"\A" + text_cell * named)
+        parts = [first_cells.split(line, maxsplit=1)[1:] for line in lines]
+    else:
+        parts = [line.split(separator, named) for line in lines]
+    if set(map(len, parts)) != {named + 1}:
+        return None
+    *texts, rows = zip(*parts, strict=True)
     text = b"[%b0]" % f"{delimiter}{_LINE_END}{delimiter}".encode().join([*rows, b""])
     if (delimiter, mark) != (",", "."):
         text = text.translate(bytes.maketrans(b".," + mark.encode() + separator, b"xx.,"))
     numbers = _parse(text, len(rows) * (width - named + 1))
-    if numbers is None or not rows:
+    if numbers is None:
         return None
     numbers = numbers.reshape(len(rows), -1)
     if not (numbers[:, -1] == _LINE_END).all():
         return None
-    cells = _split_texts(b"\0".join([*texts, b""])) if texts else []
-    return Cells(numbers[:, :-1], [cells[i::named] for i in range(named)])
+    return Cells(numbers[:, :-1], [_split_texts(b"\0".join([*cells, b""])) for cells in texts])
