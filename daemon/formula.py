@@ -181,6 +181,7 @@ def _interval_of(
     if middle is None:
         return None
     low = high = middle
+    lowering, raising = list(numbers), list(numbers)
     for index, (first, last) in ends.items():
         # Not the ends alone: `abs` or a square can have its least value between them.
         inner = [first + (last - first) * step / STEPS for step in range(1, STEPS)]
@@ -192,4 +193,11 @@ def _interval_of(
         if len(effects) < len(found):
             return None
         low, high = low + min(0, *effects), high + max(0, *effects)
+        rises = effects[-1] >= effects[0]
+        lowering[index], raising[index] = (first, last) if rises else (last, first)
+    # In a product, a ratio or `max`, inputs that err together do more than their effects add up to.
+    for together in (lowering, raising):
+        if (value := _finite(compute, together)) is None:
+            return None
+        low, high = min(low, value), max(high, value)
     return (low, high) if math.isfinite(high - low) else None

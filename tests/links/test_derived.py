@@ -93,6 +93,14 @@ def test_an_interval_allows_for_errors_that_go_together():
     assert Formula("a / (b - 1.9)", NAMES).interval([6, 2], ends) is None
 
 
+@pytest.mark.parametrize("text", ["max(a, b)", "min(a, b)", "a * b", "a / b", "a / (a + b)"])
+@given(st.floats(1.5, 2.5), st.floats(1.5, 2.5))
+def test_an_interval_holds_whatever_its_inputs_intervals_allow(text, a, b):
+    formula = Formula(text, NAMES)
+    low, high = formula.interval([2, 2], {0: (1.5, 2.5), 1: (1.5, 2.5)})
+    assert low - 1e-9 <= formula.value([a, b]) <= high + 1e-9
+
+
 @pytest.mark.parametrize("text", ["abs(a - b)", "(a - b) ^ 2"])
 def test_the_interval_of_a_difference_within_its_noise_reaches_zero(text):
     low, high = Formula(text, NAMES).interval([6, 5], {0: (3.0, 9.0), 1: (2.0, 8.0)})
