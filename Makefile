@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint reliability bench wine wine-python docs
+.PHONY: demo test lint reliability bench bench-all wine wine-python docs
 
 demo: .venv/demo-installed
 	$(BIN)/specvigil demo $(ARGS)
@@ -19,7 +19,10 @@ wine-python: .venv/dev-installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/wine
 
 bench: .venv/dev-installed .venv/bench-installed
-	for topic in station journal calibration report selection files folder; do \
+	$(BIN)/python -m benchmarks.headline
+
+bench-all: .venv/dev-installed .venv/bench-installed
+	for topic in station journal calibration commands report selection files folder; do \
 		$(BIN)/python -m benchmarks.$$topic || exit; done
 	$(BIN)/python -m benchmarks.accuracy targets
 	$(BIN)/python -m benchmarks.gas_library

@@ -198,7 +198,7 @@ def shuffled_rows():
     yield "`mrmr-mlp`", target, "r2", f"{figure:.2f}"
 
 
-def targets():
+def one_and_thirty_targets():
     """The processor time of `train` with `auto`, for one and for thirty substances in a mixture."""
     random, axis = np.random.default_rng(0), np.arange(1000.0, 2000, 2)
     centres, widths = random.uniform(1000, 2000, (30, 1)), random.uniform(10, 60, (30, 1))
@@ -216,7 +216,11 @@ def targets():
             train(table, list(columns)[:count], "auto")
         return time.process_time() - start
 
-    one, thirty = seconds(1), seconds(30)
+    return seconds(1), seconds(30)
+
+
+def targets():
+    one, thirty = one_and_thirty_targets()
     show(
         ["`train` on one core", "One target, s", "Thirty targets, s", "Ratio"],
         [["`auto`, 500 x 500", f"{one:.1f}", f"{thirty:.1f}", f"{thirty / one:.1f}"]],

@@ -1,14 +1,12 @@
 """The speed of prediction and of training, beside the peers.
 
-Run as `python -m benchmarks.calibration [spectrum] [batch] [pls] [commands]`.
+Run as `python -m benchmarks.calibration [spectrum] [batch] [pls]`.
 """
 
 import contextlib
 import gc
 import io
-import subprocess
 import sys
-import tempfile
 import time
 import timeit
 from functools import partial
@@ -18,7 +16,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.calibration_peers import COMPONENTS, WINDOW, with_chemotools, with_onnx
-from benchmarks.common import DATA, GASES, load, seconds, show
+from benchmarks.common import load, seconds, show
 from specvigil.analysis.estimators import PLS, SNV, SavitzkyGolay
 from specvigil.analysis.estimators.pls import cross_validate_pls
 from specvigil.analysis.recipe import Recipe
@@ -166,62 +164,7 @@ def made_up(rows, channels):
     return X + random.normal(0, 5e-4, X.shape), amounts[:, 0] + random.normal(0, 0.01, rows)
 
 
-def commands():
-    """Whole commands, from start-up to the saved file, on all cores."""
-    with tempfile.TemporaryDirectory() as folder:
-        model = Path(folder, "a.model")
-
-        def table(rows):
-            X, y = made_up(rows, 1000)
-            header = ",".join(["amount", "grade", *map(str, range(1300, 2300))])
-            columns = np.column_stack([y, np.digitize(y, [0.33, 0.67]), X])
-            np.savetxt(
-                path := Path(folder, f"{rows}.csv"),
-                columns,
-                "%.6g",
-                ",",
-                header=header,
-                comments="",
-            )
-            return path
-
-        def timed(*arguments):
-            start, command = time.perf_counter(), [sys.executable, "-m", "specvigil.cli"]
-            subprocess.run([*command, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
-            return f"{time.perf_counter() - start:.1f}"
-
-        def trained(path, recipe, options):
-            return timed("train", path, "--recipe", recipe, "--output", model, *options.split())
-
-        def rows():
-            gases = "--unit 1/cm --signal absorbance --target " + " --target ".join(GASES)
-            mixtures = DATA / "gas_mixtures/train.csv.gz"
-            yield "`gas`, four gases, 323 x 4,501", trained(mixtures, "gas", gases)
-            soils = (
-                "--unit nm --signal reflectance --group specimen --target stage --target water_pct"
-            )
-            took = trained(DATA / "water_stage/train.csv.gz", "water-stage", soils)
-            yield "`water-stage`, two targets, 455 x 1,891", took
-            both = ["--recipe", "pls", "--recipe", "gas", *gases.split()]
-            yield "`compare` of `pls` and `gas`, four gases", timed("compare", mixtures, *both)
-
-        def recipes(paths):
-            amount = "--unit nm --signal absorbance --target amount"
-            grade = "--unit nm --signal absorbance --target grade --as-classes grade"
-            for kind, options, names in (
-                ("an amount", amount, "pls auto gas rsbgwo fuzzy-svr water-stage peak-tree"),
-                ("three classes", grade, "auto ga-svm water-stage peak-tree"),
-            ):
-                for name in names.split():
-                    times = ((trained(p, name, options), timed("predict", model, p)) for p in paths)
-                    yield f"`{name}`, {kind}", *map("; ".join, times)
-
-        show(["Command", "Seconds"], rows())
-        header = ["Seconds to `train`; to `predict` those rows", "500 x 1,000", "10,000 x 1,000"]
-        show(header, recipes([table(500), table(10_000)]))
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (spectrum, batch, pls, commands)}
+    parts = {part.__name__: part for part in (spectrum, batch, pls)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -74,8 +74,8 @@ def csv_shapes(share):
     yield f"{title}, an empty cell in each row", re.sub(r"(\ns\d+),[^,]*", r"\1,", text), ","
 
 
-def csv_tables(folder, share):
-    """Time each shape beside pandas and polars, each of which must also give an array."""
+def csv_times(folder, share=1):
+    """Give each shape's seconds with pandas, with polars and with ours. Each gives an array."""
     path = folder / "table.csv"
     for title, text, separator in csv_shapes(share):
         path.write_bytes(text.encode())
@@ -90,7 +90,11 @@ def csv_tables(folder, share):
             lambda read=read_file if "empty" in title else read_table: read(path).y,
         )
         assert np.allclose(readers[0](), readers[2](), 1e-9, 0, equal_nan=True), title
-        *peers, ours = seconds(*readers, repeat=3)
+        yield title, *seconds(*readers, repeat=3)
+
+
+def csv_tables(folder, share):
+    for title, *peers, ours in csv_times(folder, share):
         times = (f"{taken * 1e3:,.1f}" for taken in (*peers, ours))
         yield title, *times, *(f"{taken / ours:.2f}x" for taken in peers)
 

@@ -88,13 +88,26 @@ def page_figures(station, first, length, began):
     return found | {"The page's summaries, as a share of the journal's size": f"{100 * size:.0f} %"}
 
 
-def column(folder, model, spectra, results, kept):
+def gas_model(folder):
+    """Train a model of four gases, and give it with some spectra that it has not seen."""
+    model = train(load("gas_mixtures/train.csv.gz", "1/cm", "absorbance"), GASES, "gas")
+    model.save(folder / "gas.model")
+    return model, load("gas_mixtures/test.csv.gz", "1/cm", "absorbance").spectra()
+
+
+def filled_station(folder, model, spectra, results, kept):
+    """Give a station whose journal ends an hour ago, and the time of its first result."""
+    (folder / "none.csv").write_text("id,2000,2001,2002\na,1,2,3\n")
     instrument = {"name": "cell", "driver": "replay", "path": folder / "none.csv", "interval": 60}
     instrument |= {"unit": "1/cm", "signal": "absorbance", "models": [folder / "gas.model"]}
     station = WebStation(folder / "station", instrument=[instrument])
-    length = results * PACE
-    filled = now() - length - timedelta(hours=1)
-    fill(station, model, spectra, results, kept, filled)
+    first = now() - results * PACE - timedelta(hours=1)
+    fill(station, model, spectra, results, kept, first)
+    return station, first
+
+
+def column(folder, model, spectra, results, kept):
+    station, filled = filled_station(folder, model, spectra, results, kept)
     path, began = station.path, time.perf_counter()
     with station:
         found = {"Start, until `status` answers": f"{time.perf_counter() - began:.1f} s"}
@@ -103,7 +116,7 @@ def column(folder, model, spectra, results, kept):
             assert station.request(address).status == 200
             (least,) = seconds(partial(station.request, address))
             found[f"The page's `{address}`"] = f"{1000 * least:.0f} ms"
-        found |= page_figures(station, filled, length, began)
+        found |= page_figures(station, filled, results * PACE, began)
         found["`backup`"] = timed("backup", path, folder / "station" / "copy")
     found["`export --format json`"] = timed("export", path, "--format", "json")
     found["`export`"] = timed("export", path)
@@ -118,10 +131,7 @@ def column(folder, model, spectra, results, kept):
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        model = train(load("gas_mixtures/train.csv.gz", "1/cm", "absorbance"), GASES, "gas")
-        model.save(folder / "gas.model")
-        (folder / "none.csv").write_text("id,2000,2001,2002\na,1,2,3\n")
-        spectra = load("gas_mixtures/test.csv.gz", "1/cm", "absorbance").spectra()
+        model, spectra = gas_model(folder)
         columns = [column(folder, model, spectra, *size) for size in SIZES]
     header = ["Command", *(f"{results:,} results, {kept:,} spectra" for results, kept in SIZES)]
     show(header, ([name, *(found[name] for found in columns)] for name in columns[0]))

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -128,13 +129,19 @@ class Setup:
         yield modbus.ten_clients(self)
 
 
-def main(parts):
+@contextmanager
+def servers():
+    """Start Mosquitto and InfluxDB, and give a Setup that uses them."""
     with (
         tempfile.TemporaryDirectory() as folder,
         Mosquitto(Path(folder, "broker")) as broker,
         InfluxDB(Path(folder, "influx")) as influx,
     ):
-        setup = Setup(Path(folder), broker, influx)
+        yield Setup(Path(folder), broker, influx)
+
+
+def main(parts):
+    with servers() as setup:
         parts = parts or ["throughput", "plant", "latency", "small", "modbus"]
         show(["Work", "Result"], (row for part in parts for row in getattr(setup, part)()))
 
