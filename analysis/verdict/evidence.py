@@ -44,9 +44,7 @@ class TargetEvidence:
         if not found or len(self.classes) == 1:
             return None
         if self.classes:
-            chance = 1 / len(self.classes)
-            gain = (found["balanced_accuracy"] - chance) / (1 - chance)
-            return "guessing the class does as well" if gain < constants.LEAST_SKILL else None
+            return self._no_skill_at_classes(found["balanced_accuracy"])
         if found["r2"] is not None and found["r2"] < constants.LEAST_SKILL:
             return "guessing the mean does as well"
         if self.test_reference is not None and self.test_outputs is not None:
@@ -57,6 +55,20 @@ class TargetEvidence:
                 return "on the test rows, guessing the training mean does better"
         if self.last_value_rmse is not None and self.last_value_rmse < found["rmse"]:
             return "repeating the last value does better"
+        return None
+
+    def _no_skill_at_classes(self, balanced_accuracy: float) -> str | None:
+        chance = 1 / len(self.classes)
+        least = chance + constants.LEAST_SKILL * (1 - chance)
+        if balanced_accuracy < least:
+            return "guessing the class does as well"
+        if self.test_reference is None or self.test_outputs is None:
+            return None
+        test = score(self.test_reference, self.test_outputs, self.classes)
+        # A test of one class says nothing of the others.
+        telling = test.get("rows", 0) >= constants.FEWEST_TEST_ROWS and len(test["recognition"]) > 1
+        if telling and test["balanced_accuracy"] < least:
+            return "on the test rows, guessing the class does as well"
         return None
 
 

@@ -230,6 +230,16 @@ def test_a_model_with_no_skill_gives_no_good_value_and_names_the_likely_cause(tm
         assert "disagree with their spectra: s7" in text
 
 
+def test_classes_that_fail_their_test_are_never_good():
+    test = mixtures(20, 1)
+    swapped = ["plain" if each == "sweet" else "sweet" for each in test.columns["grade"]]
+    assert "no_skill" not in metrics(mixtures(), "grade", "pls", test=test)
+    sources = Sources(mixtures(), column(test, grade=swapped))
+    model = run_training(sources, "pls", Request(["grade"])).model
+    assert "on the test rows" in model.about["metrics"]["grade"]["no_skill"]
+    assert {each.status for each in model.predict_all(test.spectra())} == {"uncertain"}
+
+
 def test_a_forecast_must_beat_the_last_value():
     random = np.random.default_rng(0)
     level = np.sin(np.arange(120) / 6)
