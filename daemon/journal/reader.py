@@ -1,7 +1,7 @@
 """Reads a journal, whether or not its daemon is running."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -16,7 +16,7 @@ from specvigil.daemon.events import Result
 from specvigil.daemon.journal import format
 from specvigil.daemon.journal.decoding import decode_result
 from specvigil.daemon.measurement import Measurement
-from specvigil.daemon.records import Record, nanoseconds
+from specvigil.daemon.records import Record, nanoseconds, to_json
 from specvigil.spectra.spectrum import Floats
 
 log = logging.getLogger(__name__)
@@ -129,6 +129,17 @@ class JournalReader:
         sound = format.sound_json(rows)
         self._pass_over(len(rows) - len(sound))
         return sound
+
+    def records_of_samples(self, kind: str, span: Span, ids: Iterable[str]) -> Iterator[Record]:
+        """Those of `records` that have one of some ids. SQLite picks them out far more quickly."""
+        sample = "CASE WHEN json_valid(body) THEN json_extract(body, '$.id') END"
+        wanted = to_json(list(ids)).decode()
+        for page in self._pages("records", 10 * PAGE, span, kind):
+            yield from self._select(
+                f"NOT INDEXED WHERE position BETWEEN ? AND ? AND kind = ? AND {WITHIN} "
+                f"AND {sample} IN (SELECT value FROM json_each(?))",
+                *(*page, kind, *span.values(), wanted),
+            )
 
     def measurements(
         self, span: Span, process_only: bool = True

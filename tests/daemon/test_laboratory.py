@@ -9,12 +9,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specvigil.analysis.model import load_model
+from specvigil.analysis.prediction import Prediction
 from specvigil.analysis.training import train
 from specvigil.common.errors import InputError
+from specvigil.daemon.events import Result
 from specvigil.daemon.history.laboratory import pairs as kept
 from specvigil.daemon.history.laboratory.samples import read_samples, typed_sample
 from specvigil.daemon.journal import format
 from specvigil.daemon.journal.reader import JournalReader, Span
+from specvigil.daemon.journal.writer import Journal
+from specvigil.daemon.present import Present
+from specvigil.daemon.publisher import Publisher
 from specvigil.spectra.table import read_table
 from support.browser import page  # noqa: F401
 from support.command import eventually, json_lines
@@ -93,6 +98,20 @@ def delivered(mosquitto, subscriber, influx, database):
         "influx": {"url": influx.url, "bucket": database},
     }
     return check
+
+
+def test_samples_are_found_by_their_ids_alone(tmp_path):
+    ids = ["砂岩 1", 'a "b"', "007", "7", "a'); --", None]
+    publisher = Publisher(Journal(tmp_path), Present("lab"))
+    for id in ids:
+        publisher.publish_result(Result("line", Prediction("good"), "sugar", id=id), None, None)
+    publisher.release()
+    publisher.journal.db.execute("UPDATE records SET body = '{' WHERE position = 6")
+    publisher.journal.close()
+    with JournalReader(tmp_path) as reader:
+        for id in ids[:-1]:
+            found = reader.records_of_samples("result", Span("line"), [id, "absent"])
+            assert [record.body["id"] for record in found] == [id]
 
 
 def test_a_second_drift_gets_its_whole_correction(tmp_path, model, delivered):

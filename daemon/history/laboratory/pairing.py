@@ -1,6 +1,6 @@
 """Pairs a laboratory's samples with the analyser's results, and says what to keep of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -12,7 +12,7 @@ from specvigil.daemon.history.laboratory.samples import LaboratorySample
 from specvigil.daemon.history.laboratory.versions import PairsOfModel, with_result
 from specvigil.daemon.journal.decoding import decode_result
 from specvigil.daemon.journal.reader import Span
-from specvigil.daemon.records import nanoseconds, now, stamp
+from specvigil.daemon.records import Record, nanoseconds, now, stamp
 from specvigil.daemon.state import Change
 
 WITHIN = 300.0  # seconds between a sample's time and its result's
@@ -65,11 +65,12 @@ def _pair(
     source: PairsOfModel, samples: Sequence[LaboratorySample], within: float, bottle: bool
 ) -> tuple[dict[str, Pair], list[str]]:
     name, model = source.instrument.name, source.model
+    kind = NONPROCESS if bottle else "result"
     named: dict[str | None, list[Result]] = {each.id: [] for each in samples if not each.time}
     if named:  # a sample with no time is sought in the whole journal
-        for found in _results(source, Span(name), bottle):
-            if found.id in named:
-                named[found.id].append(found)
+        records = source.reader.records_of_samples(kind, Span(name), filter(None, named))
+        for found in _results(source, records):
+            named.setdefault(found.id, []).append(found)
     pairs: dict[str, Pair] = {}
     unpaired, units, reach = [], source.instrument.units_of(model), timedelta(seconds=within)
     for sample in samples:
@@ -77,7 +78,7 @@ def _pair(
             raise InputError(f"{sample.place}: that time is yet to come. Check it, and its zone")
         if sample.time:
             span = Span(name, sample.time - reach, sample.time + reach)
-            result = _choose(sample, list(_results(source, span, bottle)))
+            result = _choose(sample, list(_results(source, source.reader.records(kind, span))))
         else:
             result = _choose(sample, named[sample.id])
         if not result:
@@ -103,9 +104,8 @@ def _pair(
     return pairs, unpaired
 
 
-def _results(source: PairsOfModel, span: Span, bottle: bool) -> Iterator[Result]:
-    for record in source.reader.records(NONPROCESS if bottle else "result", span):
-        result = decode_result(record)
+def _results(source: PairsOfModel, records: Iterable[Record]) -> Iterator[Result]:
+    for result in map(decode_result, records):
         if result.model == source.model.name and result.purpose != "purge":
             yield result
 
