@@ -91,19 +91,17 @@ def export(
 
 @contextmanager
 def _opened(output: Path | None) -> Iterator[IO[bytes]]:
-    """Open a new file, which a failure removes again, or else standard output."""
+    """Open a new file, which gets its name only when it is whole, or else standard output."""
+    from specvigil.common.files import check_output, whole_file
+
     if output is None:
         yield sys.stdout.buffer
         return
     if output.exists():  # it may be a table that someone has corrected by hand
         raise InputError(f"{output} exists. Remove it, or choose another --output")
-    file = output.open("xb")
-    try:
-        with file:
-            yield file
-    except BaseException:
-        output.unlink()
-        raise
+    check_output(output)
+    with whole_file(output) as file:
+        yield file
 
 
 def _spectra(

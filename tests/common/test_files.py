@@ -6,10 +6,22 @@ import pytest
 
 from specvigil.analysis.model import load_model
 from specvigil.common.errors import InputError
-from specvigil.common.files import check_output, write_whole
+from specvigil.common.files import check_output, whole_file, write_whole
 from support.station import Station
 
 PAGE = b"<!doctype html>\n<html></html>"
+
+
+def test_a_file_has_its_name_only_once_it_is_whole(tmp_path):
+    path = tmp_path / "results.csv"
+    with pytest.raises(KeyboardInterrupt), whole_file(path) as file:
+        file.write(b"half")
+        assert not path.exists()
+        raise KeyboardInterrupt
+    assert not list(tmp_path.iterdir())
+    with whole_file(path) as file:
+        file.write(b"whole")
+    assert path.read_bytes() == b"whole"
 
 
 @pytest.mark.parametrize("kind", ["model", "web page"])
