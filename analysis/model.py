@@ -202,9 +202,10 @@ class Model:
 
         They are in order of time: a model with lags reads the earlier rows of the same point.
         """
-        if hasattr(spectra, "__array__"):
-            spectra = self.spectra_of(spectra)
-        predictions = self.estimate_all(cast(Iterable[Spectrum], spectra), dry)
+        rows: Any = spectra if hasattr(spectra, "__array__") else list(cast(Iterable[Any], spectra))
+        if not (isinstance(rows, list) and all(isinstance(row, Spectrum) for row in rows[:1])):
+            rows = self.spectra_of(rows)
+        predictions = self.estimate_all(rows, dry)
         for prediction in predictions:
             self.verdict.check_amounts(prediction)
         return predictions

@@ -1,9 +1,10 @@
 """Fits the check on one target of classes."""
 
 import numpy as np
-from scipy.optimize import minimize
+from numpy.typing import ArrayLike
+from scipy.optimize import minimize, minimize_scalar
 from scipy.signal import savgol_filter
-from scipy.special import expit
+from scipy.special import bdtrc, expit
 
 from specvigil.analysis.fitting.pca import principal_components
 from specvigil.analysis.steps import Filter, Indices
@@ -12,6 +13,7 @@ from specvigil.analysis.verdict.class_check import ClassCheck, ClassRegions, Mem
 from specvigil.analysis.verdict.evidence import TargetEvidence
 from specvigil.analysis.verdict.fit_space import HeldOut, space_of_spectra
 from specvigil.analysis.verdict.space import Singles
+from specvigil.analysis.verdict.spectral import Mask
 from specvigil.spectra.spectrum import Floats
 
 
@@ -24,25 +26,29 @@ def fit_class_check(
     known = (members >= 0) & np.isfinite(outputs).all(axis=1) & ~np.isnan(q)
     scores, classes = outputs[known], len(target.classes)
     named = scores.argmax(axis=1)
-    leads = np.array([lead(row) for row in scores.tolist()])
-    usual_lead = float(leads.mean()) or 1.0
+    usual_lead = float(np.mean([lead(row) for row in scores.tolist()])) or 1.0
     supports = Members(members, classes).support(held_out.distances[known], named.tolist())
 
     # A made-up tie for each class, at even odds, keeps the fit finite when no class was ever wrong.
     ties = np.column_stack([np.eye(classes), np.ones(classes), np.zeros((classes, 2))])
-    seen = np.column_stack(
-        [np.eye(classes)[named], np.ones(len(named)), leads / usual_lead, supports]
-    )
+    seen = _design(scores, usual_lead, supports)
     design, aims = np.vstack([seen, ties]), np.append(named == members[known], [0.5] * classes)
     penalties = np.repeat(constants.PENALTIES, [classes, 1, 1, 1])
 
     def loss(terms: Floats) -> tuple[float, Floats]:
         odds = design @ terms
-        value = np.sum(np.logaddexp(0, odds) - aims * odds) + penalties @ terms**2 / 2
+        value = _log_loss(odds, aims) + penalties @ terms**2 / 2
         return value, design.T @ (expit(odds) - aims) + penalties * terms
 
     bounds = [(None, None)] * (classes + 1) + [(0, None)] * 2
     terms = minimize(loss, np.zeros(classes + 3), jac=True, bounds=bounds).x
+    if target.test_outputs is not None and target.test_reference is not None:
+        # The test rows' neighbours are not known here, so each is given the usual support.
+        tested = (target.test_reference >= 0) & np.isfinite(target.test_outputs).all(axis=1)
+        test_scores = target.test_outputs[tested]
+        test_design = _design(test_scores, usual_lead, np.median(supports))
+        right = test_scores.argmax(axis=1) == target.test_reference[tested]
+        terms *= _share_borne_out(test_design @ terms, right)
     *offsets, shared, slope, support = terms.tolist()
     return ClassCheck(
         offsets=tuple(offset + shared for offset in offsets),
@@ -53,6 +59,29 @@ def fit_class_check(
         least=constants.LEAST_PROBABILITY,
         regions=_regions(held_out, members, classes, of_spectra),
     )
+
+
+def _design(scores: Floats, usual_lead: float, supports: ArrayLike) -> Floats:
+    """Give the regression's columns: the named class, a constant, the lead and the support."""
+    rows, classes = scores.shape
+    leads = np.array([lead(row) for row in scores.tolist()]) / usual_lead
+    named = np.eye(classes)[scores.argmax(axis=1)]
+    return np.column_stack([named, np.ones(rows), leads, np.broadcast_to(supports, rows)])
+
+
+def _log_loss(log_odds: Floats, right: ArrayLike) -> float:
+    return float(np.sum(np.logaddexp(0, log_odds) - np.multiply(right, log_odds)))
+
+
+def _share_borne_out(log_odds: Floats, right: Mask) -> float:
+    """Give what to scale the log odds by: 1, unless too many sure test rows are misnamed."""
+    sure = expit(log_odds) >= constants.LEAST_PROBABILITY
+    wrong = np.count_nonzero(sure & ~right)
+    allowed = 1 - constants.LEAST_PROBABILITY
+    if not wrong or bdtrc(wrong - 1, np.count_nonzero(sure), allowed) >= constants.ESCAPE_LEVEL:
+        return 1.0
+    best = minimize_scalar(lambda k: _log_loss(k * log_odds[sure], right[sure]), bounds=(0, 1))
+    return float(best.x)
 
 
 def _regions(

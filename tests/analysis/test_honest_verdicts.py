@@ -240,6 +240,27 @@ def test_classes_that_fail_their_test_are_never_good():
     assert {each.status for each in model.predict_all(test.spectra())} == {"uncertain"}
 
 
+def test_classes_are_no_surer_than_their_test_bears_out():
+    test = mixtures(100, 1)
+    other = {"plain": "sweet", "sweet": "plain"}
+    grades = [each if row % 4 else other[each] for row, each in enumerate(test.columns["grade"])]
+
+    def share_good(table):
+        model = run_training(Sources(mixtures(), table), "pls", Request(["grade"])).model
+        assert "no_skill" not in model.about["metrics"]["grade"]
+        return np.mean([p.status == "good" for p in model.predict_all(mixtures(100, 2).spectra())])
+
+    assert share_good(test) == share_good(None) > 0.7
+    assert share_good(column(test, grade=grades)) < 0.1
+
+
+def test_a_list_of_rows_is_predicted_as_their_array_is():
+    model, rows = train(mixtures(), "grade", "pls"), mixtures(5, 1).y
+    expected = model.predict_all(rows)
+    assert len(expected) == 5
+    assert model.predict_all(list(rows)) == model.predict_all(rows.tolist()) == expected
+
+
 def test_a_forecast_must_beat_the_last_value():
     random = np.random.default_rng(0)
     level = np.sin(np.arange(120) / 6)
