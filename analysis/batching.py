@@ -18,8 +18,8 @@ def in_batches(count: int, channels: int) -> Iterator[list[slice]]:
     # Fetching each batch's memory anew would double the time.
     np.empty(8 * BATCH_VALUES)
     # Results hold no cycles, and searching a growing list of them takes a third of the time.
-    was_collecting = gc.isenabled()
-    gc.disable()
+    if was_collecting := gc.isenabled():  # if not, another thread may be about to start it again
+        gc.disable()
     try:
         yield [slice(start, start + size) for start in range(0, count, size)]
     finally:

@@ -63,7 +63,8 @@ def timed(*words):
         with suppress(psutil.NoSuchProcess):
             family = [process, *process.children()]
             peak = max(peak, sum(each.memory_info().rss for each in family))
-        time.sleep(0.05)
+        with suppress(psutil.TimeoutExpired):
+            process.wait(0.2)  # looking for children more often would slow the command
     assert process.returncode == 0
     return f"{time.perf_counter() - began:.1f} s, {peak / 1e6:.0f} MB"
 

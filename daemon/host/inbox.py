@@ -24,8 +24,9 @@ class Inbox(Generic[T]):
     def put(self, item: T) -> None:
         """Add an item, and wake the waiting thread."""
         self._items.append(item)
-        with suppress(RuntimeError):  # an earlier arrival has released it
-            self._arrival.release()
+        if self._arrival.locked():
+            with suppress(RuntimeError):  # another thread has released it meanwhile
+                self._arrival.release()
 
     def empty(self) -> bool:
         """Whether no item is waiting."""
