@@ -70,7 +70,9 @@ class Poller:
         recorder: Recorder,
         predecessor: "Poller | None",
         routine: Routine,
+        delay: float = 0.0,
     ) -> None:
+        """`delay` is the seconds from opening the instrument to its first poll."""
         self.instrument, self.recorder = instrument, recorder
         self.stopping, self.ended = threading.Event(), threading.Event()
         self.deadline = Deadline()
@@ -86,7 +88,7 @@ class Poller:
         self._backoff = Backoff(longest=5)
         self._scheduled = bool(settings.schedule) or (settings.on_demand and not follows_files)
         self._due = None if self._scheduled else time.perf_counter()  # of the next poll
-        self._phase_is_set = False
+        self._first_delay: float | None = delay  # None once the polls have their phase
         self._batch_size = 1
 
     @cached_property
@@ -217,9 +219,9 @@ class Poller:
         elif wait is None or wait > 0:
             self._wake.wait(wait)
             self._wake.clear()
+        elif self._first_delay is not None:  # opening took time, in which no poll was missed
+            self._due, self._first_delay = time.perf_counter() + self._first_delay, None
         else:
-            if not self._phase_is_set:  # opening took time, in which no poll was missed
-                self._due, self._phase_is_set = time.perf_counter(), True
             self._plan_next_poll(self._routine.run(self))
 
     def _run_job(self, job: Job, answer: Future[Any]) -> None:

@@ -19,6 +19,10 @@ from specvigil.daemon.processing.instrument import Instrument
 from specvigil.daemon.recorder import Recorder
 from specvigil.daemon.station import LoadedInstrument, LoadedStation
 
+# Many instruments begin a few at a time. All at once, they would queue at every poll, and would
+# miss polls while the outputs connect.
+TOGETHER, STAGGER = 10, 0.11  # instruments, and seconds
+
 
 def _acquisition(instrument: LoadedInstrument) -> object:
     """What cannot change without reopening the instrument."""
@@ -62,14 +66,16 @@ class Pollers:
                 fresh.append(name)
         in_order = {name: self.instruments[name] for name in station.instruments}
         self._recorder.call(self._recorder.follow, in_order).result()
-        for name in fresh:
-            self._start(name)
+        # Sensors first, so that the first spectra get their readings.
+        fresh.sort(key=lambda name: not station.instruments[name].driver.readings)
+        for place, name in enumerate(fresh):
+            self._start(name, delay=STAGGER * (place // TOGETHER))
 
-    def _start(self, name: str) -> None:
+    def _start(self, name: str, delay: float = 0.0) -> None:
         if before := self._pollers.get(name):
             before.stop()
         instrument = self.instruments[name]
-        poller = Poller(instrument, self._recorder, before, routine_for(instrument.loaded))
+        poller = Poller(instrument, self._recorder, before, routine_for(instrument.loaded), delay)
         self._pollers[name] = poller
         self._started[poller] = self._threads.start(name, poller.run)
 
