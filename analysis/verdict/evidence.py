@@ -5,12 +5,19 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import bdtrc
 
 from specvigil.analysis.fitting.metrics import rmse, score
 from specvigil.analysis.fitting.splits import Fold
 from specvigil.analysis.steps import Step, Variables, trace
 from specvigil.analysis.verdict import constants
 from specvigil.spectra.spectrum import Floats
+
+
+def misses_too_often(missed: NDArray[np.bool_], promised: float) -> bool:
+    """Say whether more test rows are missed than chance allows, if a `promised` share is right."""
+    count = np.count_nonzero(missed)
+    return bool(count and bdtrc(count - 1, len(missed), 1 - promised) < constants.ESCAPE_LEVEL)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

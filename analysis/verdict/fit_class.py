@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize, minimize_scalar
 from scipy.signal import savgol_filter
-from scipy.special import bdtrc, expit
+from scipy.special import expit
 
 from specvigil.analysis.fitting.pca import principal_components
 from specvigil.analysis.steps import Filter, Indices
 from specvigil.analysis.verdict import constants
 from specvigil.analysis.verdict.class_check import ClassCheck, ClassRegions, Members, lead
-from specvigil.analysis.verdict.evidence import TargetEvidence
+from specvigil.analysis.verdict.evidence import TargetEvidence, misses_too_often
 from specvigil.analysis.verdict.fit_space import HeldOut, space_of_spectra
 from specvigil.analysis.verdict.space import Singles
 from specvigil.analysis.verdict.spectral import Mask
@@ -76,9 +76,7 @@ def _log_loss(log_odds: Floats, right: ArrayLike) -> float:
 def _share_borne_out(log_odds: Floats, right: Mask) -> float:
     """Give what to scale the log odds by: 1, unless too many sure test rows are misnamed."""
     sure = expit(log_odds) >= constants.LEAST_PROBABILITY
-    wrong = np.count_nonzero(sure & ~right)
-    allowed = 1 - constants.LEAST_PROBABILITY
-    if not wrong or bdtrc(wrong - 1, np.count_nonzero(sure), allowed) >= constants.ESCAPE_LEVEL:
+    if not misses_too_often(~right[sure], constants.LEAST_PROBABILITY):
         return 1.0
     best = minimize_scalar(lambda k: _log_loss(k * log_odds[sure], right[sure]), bounds=(0, 1))
     return float(best.x)

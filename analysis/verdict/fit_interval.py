@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import bdtrc
 
 from specvigil.analysis.verdict import constants
-from specvigil.analysis.verdict.evidence import TargetEvidence
+from specvigil.analysis.verdict.evidence import TargetEvidence, misses_too_often
 from specvigil.analysis.verdict.limits import half_width
 from specvigil.analysis.verdict.outputs import Interval, Spread
 from specvigil.spectra.spectrum import Floats
@@ -70,7 +69,6 @@ def _holding_the_test_rows(interval: Interval, target: TargetEvidence) -> Interv
     shares = spread.at_lowest + spread.level * (predicted - interval.low).clip(0)
     errors = (predicted - target.test_reference) / shares
     errors = errors[np.isfinite(errors)]
-    escaped = np.count_nonzero(np.abs(errors) > interval.half_width)
-    if escaped and bdtrc(escaped - 1, len(errors), 1 - constants.COVERAGE) < constants.ESCAPE_LEVEL:
+    if misses_too_often(np.abs(errors) > interval.half_width, constants.COVERAGE):
         return replace(interval, half_width=half_width(errors))
     return interval
