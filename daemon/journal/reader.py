@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 PAGE = 2000  # rows a query: an open cursor would keep the daemon from resetting its WAL
 NEWEST = 2**63 - 1
 WITHIN = "instrument = coalesce(?, instrument) AND time BETWEEN ? AND ?"
+IN_PAGE = f"NOT INDEXED WHERE position BETWEEN ? AND ? AND kind = ? AND {WITHIN}"
 
 
 class Span(NamedTuple):
@@ -110,10 +111,7 @@ class JournalReader:
     def records(self, kind: str, span: Span) -> Iterator[Record]:
         """The records of a kind, in order. Each reading of one reader ends where the first did."""
         for page in self._pages("records", PAGE, span, kind):
-            yield from self._select(
-                f"NOT INDEXED WHERE position BETWEEN ? AND ? AND kind = ? AND {WITHIN}",
-                *(*page, kind, *span.values()),
-            )
+            yield from self._select(IN_PAGE, *page, kind, *span.values())
 
     def record_pages(self, kind: str, span: Span) -> list[tuple[int, int]]:
         """The first and last positions of each page in which `records` would look."""
@@ -122,8 +120,7 @@ class JournalReader:
     def json_page(self, kind: str, span: Span, page: tuple[int, int]) -> list[bytes]:
         """The JSON alone of what `records` finds in one page, which is much quicker to read."""
         rows = self.db.execute(
-            f"SELECT {format.CHECKED_JSON} FROM records NOT INDEXED "
-            f"WHERE position BETWEEN ? AND ? AND kind = ? AND {WITHIN}",
+            f"SELECT {format.CHECKED_JSON} FROM records {IN_PAGE}",
             (*page, kind, *span.values()),
         ).fetchall()
         sound = format.sound_json(rows)
@@ -136,8 +133,7 @@ class JournalReader:
         wanted = to_json(list(ids)).decode()
         for page in self._pages("records", 10 * PAGE, span, kind):
             yield from self._select(
-                f"NOT INDEXED WHERE position BETWEEN ? AND ? AND kind = ? AND {WITHIN} "
-                f"AND {sample} IN (SELECT value FROM json_each(?))",
+                f"{IN_PAGE} AND {sample} IN (SELECT value FROM json_each(?))",
                 *(*page, kind, *span.values(), wanted),
             )
 
@@ -177,10 +173,9 @@ class JournalReader:
         """
         for page in self._pages("records", PAGE, span, "result"):
             rows = self.db.execute(
-                f"SELECT spectrum, {format.RECORD} FROM records NOT INDEXED "
-                "WHERE position BETWEEN ? AND ? AND kind = 'result' "
-                f"AND coalesce(spectrum, 0) >= ? AND {WITHIN}",
-                (*page, from_spectrum, *span.values()),
+                f"SELECT spectrum, {format.RECORD} FROM records {IN_PAGE} "
+                "AND coalesce(spectrum, 0) >= ?",
+                (*page, "result", *span.values(), from_spectrum),
             ).fetchall()
             for row in rows:
                 if record := format.unpack_record(row[1:]):
