@@ -202,9 +202,12 @@ class Model:
 
         They are in order of time: a model with lags reads the earlier rows of the same point.
         """
-        rows: Any = spectra if hasattr(spectra, "__array__") else list(cast(Iterable[Any], spectra))
-        if not (isinstance(rows, list) and all(isinstance(row, Spectrum) for row in rows[:1])):
-            rows = self.spectra_of(rows)
+        if hasattr(spectra, "__array__"):
+            rows = self.spectra_of(spectra)
+        else:
+            rows = list(cast(Iterable[Any], spectra))
+            if rows and not isinstance(rows[0], Spectrum):
+                rows = self.spectra_of(rows)
         predictions = self.estimate_all(rows, dry)
         for prediction in predictions:
             self.verdict.check_amounts(prediction)
