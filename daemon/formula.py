@@ -101,8 +101,8 @@ class Formula:
                 return self._operation(sign, self._term(left), self._term(right))
             case ast.Call(ast.Name(name), [argument]) if name in FUNCTIONS:
                 function, term = FUNCTIONS[name], self._term(argument)
-                outer = _Term(lambda numbers: function(term.compute(numbers)))
-                return term._replace(compute=outer.compute) if name == "abs" else outer
+                unit, shifted = (term.unit, term.shifted) if name == "abs" else (None, False)
+                return _Term(lambda numbers: function(term.compute(numbers)), unit, shifted)
             case ast.Call(ast.Name(name), [_, _, *_] as arguments) if name in EXTREMES:
                 pick, terms = EXTREMES[name], [self._term(each) for each in arguments]
                 return _in_one_unit(
